@@ -1,0 +1,58 @@
+package eviction
+
+import (
+	"math"
+	"time"
+)
+
+// Policy is the part of the settings that decisions depend on.
+type Policy struct {
+	// Thresholds holds at most one hard and one soft threshold per signal.
+	Thresholds []Threshold
+	// MaxPodGrace caps a pod's grace under a soft threshold. Negative defers to the pod.
+	MaxPodGrace time.Duration
+	// TransitionPeriod is how long a condition outlasts its cause.
+	TransitionPeriod time.Duration
+	// IgnoreStorageLimits turns off eviction for a pod's own ephemeral-storage limit.
+	IgnoreStorageLimits bool
+}
+
+// Threshold is met while its signal has less available than Value.
+type Threshold struct {
+	Signal Signal
+	Value  Value
+	// Soft thresholds trip only after being met for Grace, and give the victim
+	// its grace. With no Grace they act as hard ones.
+	Soft  bool
+	Grace time.Duration
+	// MinimumReclaim keeps a tripped threshold tripped until this much more is available.
+	MinimumReclaim Value
+	// YieldsTo sets the threshold aside while its filesystem is on the same
+	// device as that of the named signal.
+	YieldsTo Signal
+}
+
+func (t Threshold) hard() bool { return !t.Soft || t.Grace == 0 }
+
+// Value is an amount in a signal's unit: a quantity, or a share of the capacity.
+type Value struct {
+	// Quantity is the amount or, beside a Fraction, its cap (zero for none).
+	Quantity int64
+	// Fraction is 0.1 for 10%. It is a float32 so as to round as the kubelet does.
+	Fraction float32
+}
+
+// Of resolves the value against a capacity.
+func (v Value) Of(capacity int64) int64 {
+	if v.Fraction == 0 {
+		return v.Quantity
+	}
+	share := int64(math.MaxInt64)
+	if product := float64(capacity) * float64(v.Fraction); product < math.MaxInt64 {
+		share = int64(product)
+	}
+	if v.Quantity > 0 {
+		return min(share, v.Quantity)
+	}
+	return share
+}

@@ -1,0 +1,72 @@
+// Package pod describes the unit that evictd evicts whole: a Kubernetes pod, a
+// container, a systemd unit or a command started by "evictd run".
+package pod
+
+import "time"
+
+// CriticalPriority is the lowest priority at which a pod is critical.
+const CriticalPriority = 2_000_000_000
+
+// QoS is a pod's quality-of-service class. It bears on admission, not on eviction.
+type QoS string
+
+// The classes, as Kubernetes names them.
+const (
+	BestEffort QoS = "BestEffort"
+	Burstable  QoS = "Burstable"
+	Guaranteed QoS = "Guaranteed"
+)
+
+// Resources are requests or limits, in bytes. Zero means not set.
+type Resources struct {
+	Memory           int64 `json:"memory,omitempty"`
+	EphemeralStorage int64 `json:"ephemeralStorage,omitempty"`
+}
+
+// Ref identifies a pod. Names are reused; a UID never is.
+type Ref struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	UID       string `json:"uid"`
+}
+
+// String returns "namespace/name".
+func (r Ref) String() string { return r.Namespace + "/" + r.Name }
+
+// Pod is what a runtime knows about one of its pods, usage aside.
+type Pod struct {
+	Ref
+	Runtime     string        `json:"runtime"`
+	Priority    int32         `json:"priority"`
+	QoS         QoS           `json:"qos"`
+	Requests    Resources     `json:"requests"`
+	Limits      Resources     `json:"limits"`
+	GracePeriod time.Duration `json:"gracePeriodNanoseconds"`
+
+	// Static marks a kubelet's static or mirror pod.
+	Static bool `json:"static,omitempty"`
+	// Protected pods are never evicted, but go through admission like any other.
+	Protected bool `json:"protected,omitempty"`
+	// Terminating means that something other than evictd is stopping the pod.
+	Terminating bool `json:"terminating,omitempty"`
+	// ToleratesMemoryPressure admits a best-effort pod under MemoryPressure.
+	ToleratesMemoryPressure bool `json:"toleratesMemoryPressure,omitempty"`
+}
+
+// Critical reports whether the pod is always admitted and never evicted.
+func (p Pod) Critical() bool { return p.Static || p.Priority >= CriticalPriority }
+
+// Evictable reports whether the pod may be frozen or evicted at all.
+func (p Pod) Evictable() bool { return !p.Critical() && !p.Protected }
+
+// MemoryQoS is the class of a pod that can declare memory but not CPU.
+func MemoryQoS(requests, limits Resources) QoS {
+	switch {
+	case requests.Memory == 0 && limits.Memory == 0:
+		return BestEffort
+	case requests.Memory == limits.Memory:
+		return Guaranteed
+	default:
+		return Burstable
+	}
+}
