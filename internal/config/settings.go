@@ -44,6 +44,10 @@ type Settings struct {
 
 	// Warnings are about settings that are valid but probably not what was meant.
 	Warnings []string
+
+	// Thresholds and Effective say what is in effect and where it was set.
+	Thresholds []ThresholdSetting
+	Effective  []Setting
 }
 
 // Filesystem is a further filesystem, watched under a name of its own.

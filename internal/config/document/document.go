@@ -1,0 +1,123 @@
+// Package document reads one YAML or JSON document into a tree whose nodes know
+// where they came from, so that every error can name its source and field.
+package document
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// MaxSize is the size of the largest document, in bytes.
+const MaxSize = 1 << 20
+
+// Aliases multiply a document, so its expanded form has limits of its own.
+const (
+	maxExpandedSize = 4 * MaxSize
+	nodeSize        = 32
+	maxDepth        = 64
+)
+
+// Read parses the only document in r. With none, the result is a Null node.
+func Read(source string, r io.Reader) (*Node, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", source, MaxSize>>20)
+	}
+	root := &Node{Source: source}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var parsed yaml.Node
+		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
+			return root, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: not valid YAML or JSON: %w", source, err)
+		}
+		content := parsed.Content[0]
+		if content.ShortTag() == "!!null" {
+			continue // a stray "---"
+		}
+		if root.Kind != Null {
+			return nil, fmt.Errorf("%s:%d: a second document begins here; give only one", source, content.Line)
+		}
+		e := expander{budget: maxExpandedSize}
+		if err := e.fill(root, content, 0); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// expander copies the parser's tree, resolving aliases and merge keys. Decoding
+// into Go values instead would lose line numbers and the spelling of numbers.
+type expander struct{ budget int }
+
+func (e *expander) fill(n *Node, from *yaml.Node, depth int) error {
+	e.budget -= nodeSize + len(n.Key) + len(from.Value)
+	if e.budget < 0 || depth > maxDepth {
+		return fmt.Errorf("%s:%d: too large or too deeply nested once aliases are expanded", n.Source, from.Line)
+	}
+	switch {
+	case from.Kind == yaml.AliasNode:
+		return e.fill(n, from.Alias, depth+1)
+	case from.Kind == yaml.MappingNode:
+		n.Kind = Map
+		return e.fillMap(n, from, depth)
+	case from.Kind == yaml.SequenceNode:
+		n.Kind = List
+		for _, item := range from.Content {
+			child := n.Add("", "")
+			child.line = item.Line
+			if err := e.fill(child, item, depth+1); err != nil {
+				return err
+			}
+		}
+	case from.ShortTag() == "!!null":
+		n.Kind = Null
+	default:
+		n.Kind, n.Text = Scalar, from.Value
+	}
+	return nil
+}
+
+func (e *expander) fillMap(n *Node, from *yaml.Node, depth int) error {
+	lines := map[string]int{}
+	var merged []*Node
+	for i := 0; i < len(from.Content); i += 2 {
+		key := from.Content[i]
+		if key.Kind != yaml.ScalarNode {
+			return fmt.Errorf("%s:%d: a key must be plain text", n.Source, key.Line)
+		}
+		child := n.Add(key.Value, "")
+		child.line = key.Line
+		if first, ok := lines[key.Value]; ok {
+			return child.Errorf("duplicate key, first given on line %d", first)
+		}
+		lines[key.Value] = key.Line
+		if err := e.fill(child, from.Content[i+1], depth+1); err != nil {
+			return err
+		}
+		if key.ShortTag() == "!!merge" {
+			n.Children = n.Children[:len(n.Children)-1]
+			if merged = []*Node{child}; child.Kind == List {
+				merged = child.Children
+			}
+		}
+	}
+	for _, other := range merged {
+		if err := other.Expect(Map); err != nil {
+			return err
+		}
+		for _, child := range other.Children {
+			if _, ok := lines[child.Key]; !ok {
+				lines[child.Key], child.parent = child.line, n
+				n.Children = append(n.Children, child)
+			}
+		}
+	}
+	return nil
+}

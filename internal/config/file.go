@@ -1,0 +1,171 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/evictd/evictd/internal/config/document"
+)
+
+const (
+	ownKind       = "EvictdConfiguration"
+	ownAPIVersion = "evictd/v1"
+
+	maxDropIns       = 256
+	maxDropInEntries = 4096
+	pipeTimeout      = 3 * time.Second
+)
+
+var dropInExtensions = []string{".conf", ".yaml", ".yml", ".json"}
+
+// readFiles returns a layer for the main file and for each drop-in.
+func (l *loader) readFiles(file, dir string) ([]layer, error) {
+	var layers []layer
+	if file != "" {
+		main, err := l.readLayer("--config", file)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, main)
+	}
+	if dir == "" {
+		return layers, nil
+	}
+	paths, err := l.findDropIns(dir)
+	if err != nil {
+		return nil, fmt.Errorf("--config-dir %q: %w", dir, err)
+	}
+	for _, path := range paths {
+		dropIn, err := l.readLayer("--config-dir", path)
+		if err != nil {
+			return nil, err
+		}
+		if dropIn.kubelet && filepath.Ext(path) != ".conf" {
+			l.warn("%s is ignored: the kubelet reads only drop-ins that end in .conf", path)
+		} else if len(dropIn.values) > 0 {
+			dropIn.dropIn = true
+			layers = append(layers, dropIn)
+		}
+	}
+	return layers, nil
+}
+
+func (l *loader) findDropIns(dir string) ([]string, error) {
+	var paths []string
+	entries := 0
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if name == "." || err != nil {
+			return err
+		}
+		path := filepath.Join(dir, name)
+		// Editors' lock files and a ConfigMap's second copy of itself are hidden.
+		hidden := strings.HasPrefix(entry.Name(), ".")
+		switch entries++; {
+		case entries > maxDropInEntries:
+			return fmt.Errorf("more than %d entries", maxDropInEntries)
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden, entry.IsDir():
+		case !slices.Contains(dropInExtensions, filepath.Ext(name)):
+			l.warn("%q is ignored: a drop-in ends in one of %s", path, strings.Join(dropInExtensions, ", "))
+		case len(paths) == maxDropIns:
+			return fmt.Errorf("more than %d drop-ins", maxDropIns)
+		default:
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == "." {
+		err = pathErr.Err
+	}
+	return paths, err
+}
+
+func (l *loader) readLayer(flag, path string) (layer, error) {
+	// Without O_NONBLOCK, opening a FIFO waits for a writer.
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return layer{}, fmt.Errorf("%s %q: %w", flag, path, errors.Unwrap(err))
+	}
+	defer file.Close()
+	// Only pipes and terminals take a deadline, and only they need one.
+	_ = file.SetReadDeadline(time.Now().Add(pipeTimeout))
+	root, err := document.Read(path, file)
+	if err != nil {
+		return layer{}, err
+	}
+	y := layer{origin: path, dir: filepath.Dir(path)}
+	if root.Kind == document.Null {
+		// On a reload, a drained pipe would otherwise undo every setting.
+		if info, err := file.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+			return layer{}, fmt.Errorf("%s %q: the pipe is empty and has no writer", flag, path)
+		}
+		return y, nil
+	}
+	if y.kubelet, err = isKubelet(root); err != nil {
+		return layer{}, err
+	}
+	if y.kubelet {
+		y.values, err = l.kubeletValues(root)
+	} else {
+		y.values, err = l.ownValues(root)
+	}
+	return y, err
+}
+
+// isKubelet checks a document's kind and version.
+func isKubelet(root *document.Node) (bool, error) {
+	if err := root.Expect(document.Map); err != nil {
+		return false, err
+	}
+	kind, want := ownKind, ownAPIVersion
+	var err error
+	if n := root.Get("kind"); n.Kind != document.Null {
+		if kind, err = document.Parse(n, oneOf(ownKind, kubeletKind)); err != nil {
+			return false, err
+		}
+	}
+	if kind == kubeletKind {
+		want = kubeletAPIVersion
+	}
+	switch n := root.Get("apiVersion"); {
+	case n.Kind == document.Null, strings.TrimSpace(n.Text) == want:
+		return kind == kubeletKind, nil
+	case n.Text == kubeletAPIVersion:
+		return false, n.Errorf("%q needs the line \"kind: %s\"", n.Text, kubeletKind)
+	default:
+		return false, n.Errorf("unknown version %.80q of %s; expected %q", n.Text, kind, want)
+	}
+}
+
+func (l *loader) ownValues(root *document.Node) (map[string]*document.Node, error) {
+	known := []string{"apiVersion", "kind"}
+	for _, f := range l.fields {
+		known = append(known, f.name)
+	}
+	values := map[string]*document.Node{}
+	for _, n := range root.Children {
+		values[n.Key] = n
+	}
+	return values, expectFields(root, known...)
+}
+
+// expectFields fails unless n is a map with no keys but those.
+func expectFields(n *document.Node, known ...string) error {
+	if err := n.Expect(document.Map); err != nil {
+		return err
+	}
+	for _, child := range n.Children {
+		if !slices.Contains(known, child.Key) {
+			return child.Errorf("unknown field; %s", document.Suggest(child.Key, known))
+		}
+	}
+	return nil
+}

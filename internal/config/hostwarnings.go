@@ -1,0 +1,69 @@
+package config
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/evictd/evictd/eviction"
+)
+
+func (s *Settings) warningsFor(h host) []string {
+	capacity, warnings := s.capacities(h)
+	for _, t := range s.Policy.Thresholds {
+		if warning := s.misfit(t, capacity[t.Signal], h); warning != "" {
+			warnings = append(warnings, label(t)+" "+warning)
+		}
+	}
+	if s.CountSwap && h.swap == 0 {
+		warnings = append(warnings, "countSwap is set but this host has no swap")
+	}
+	return warnings
+}
+
+// capacities leaves out the signals whose capacity only a runtime can tell.
+func (s *Settings) capacities(h host) (capacity map[eviction.Signal]int64, warnings []string) {
+	capacity = map[eviction.Signal]int64{eviction.MemoryAvailable: h.memory, eviction.PIDAvailable: h.pids}
+	if s.CountSwap {
+		capacity[eviction.MemoryAvailable] += h.swap
+	}
+	for _, fs := range append([]Filesystem{{"nodefs", s.RootDir}}, s.Filesystems...) {
+		d := h.measureDisk(fs.Path)
+		if d.err != nil {
+			warnings = append(warnings, fmt.Sprintf("the filesystem %s cannot be measured at %q: %v", fs.Name, fs.Path, d.err))
+			continue
+		}
+		if d.missing && fs.Path != s.StateDir {
+			warnings = append(warnings, fmt.Sprintf("the path %q of the filesystem %s does not exist", fs.Path, fs.Name))
+		}
+		bytes, inodes := eviction.FilesystemSignals(fs.Name)
+		capacity[bytes], capacity[inodes] = d.bytes, d.inodes
+	}
+	return capacity, warnings
+}
+
+// misfit says why a threshold cannot work on the host, or returns "".
+func (s *Settings) misfit(t eviction.Threshold, capacity int64, h host) string {
+	if t.Signal == eviction.MemoryStall && h.lacksPSI {
+		return "is never met, as this kernel reports no pressure stall information; boot it with psi=1"
+	}
+	if capacity <= 0 {
+		return ""
+	}
+	total := mebibytes(capacity)
+	if isCount(t.Signal) {
+		total = strconv.FormatInt(capacity, 10)
+	}
+	switch value := t.Value.Of(capacity); {
+	case value >= capacity:
+		return fmt.Sprintf("is always met, as it is at or above the capacity of %s", total)
+	case t.MinimumReclaim.Of(capacity) >= capacity-value:
+		return fmt.Sprintf("can never clear, as its minimum reclaim takes it to the capacity of %s", total)
+	// The working set counts the kernel's reserve as available; MemAvailable does not.
+	case t.Signal == eviction.MemoryAvailable && s.WorkingSet && value <= h.minFree:
+		return fmt.Sprintf("cannot fire in time: vm.min_free_kbytes reserves %s that the working set counts as available, "+
+			"so the kernel's OOM killer acts first; raise the threshold or use --memory-accounting=available", mebibytes(h.minFree))
+	}
+	return ""
+}
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%.0fMi", float64(bytes)/(1<<20)) }

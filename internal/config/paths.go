@@ -1,0 +1,122 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+)
+
+const (
+	socketVariable = "EVICTD_SOCKET"
+	socketName     = "evictd.sock"
+	systemRunDir   = "/run/evictd"
+	systemStateDir = "/var/lib/evictd"
+
+	// sun_path holds 108 bytes, the last of them a NUL.
+	maxSocketPath = 107
+	maxPath       = 4095
+)
+
+// DefaultSocket is where an agent run by this user listens unless told otherwise.
+func DefaultSocket() string { return defaultSocket(defaultRunDir(os.Geteuid())) }
+
+// ClientSocket is where this user's commands look for the agent: DefaultSocket,
+// or the system's socket for a user who runs no agent of their own.
+func ClientSocket() string { return clientSocket(os.Geteuid()) }
+
+func clientSocket(uid int) string {
+	socket := defaultSocket(defaultRunDir(uid))
+	if os.Getenv(socketVariable) != "" {
+		return socket
+	}
+	// After su, XDG_RUNTIME_DIR may still be another user's closed directory.
+	if _, err := os.Stat(socket); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return filepath.Join(systemRunDir, socketName)
+	}
+	return socket
+}
+
+func defaultSocket(runDir string) string {
+	return cmp.Or(os.Getenv(socketVariable), filepath.Join(runDir, socketName))
+}
+
+func defaultRunDir(uid int) string {
+	if uid == 0 {
+		return systemRunDir
+	}
+	if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "evictd")
+	}
+	return filepath.Join(os.TempDir(), fmt.Sprintf("evictd-%d", uid))
+}
+
+// defaultStateDir returns "" for a user with no home.
+func defaultStateDir(uid int) string {
+	if uid == 0 {
+		return systemStateDir
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "evictd")
+	}
+	if home := os.Getenv("HOME"); filepath.IsAbs(home) {
+		return filepath.Join(home, ".local", "state", "evictd")
+	}
+	return ""
+}
+
+// parsePath resolves a path against the directory of the file that names it.
+func (l *loader) parsePath(text string) (string, error) {
+	switch {
+	case text == "":
+		return "", errors.New("the path is empty")
+	case hasControl(text):
+		return "", fmt.Errorf("the path %.80q has a control character", text)
+	case len(text) > maxPath:
+		return "", fmt.Errorf("the path %.80q is longer than %d bytes", text, maxPath)
+	case strings.HasPrefix(text, "~"), strings.HasPrefix(text, "$"):
+		return "", fmt.Errorf("%.80q is not expanded; write the path in full", text)
+	case filepath.IsAbs(text):
+		return filepath.Clean(text), nil
+	}
+	return filepath.Abs(filepath.Join(l.layer.dir, text))
+}
+
+func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
+
+// derive fills in the settings whose defaults depend on others or on the host.
+func (l *loader) derive() (err error) {
+	if l.StateDir == "" {
+		return errors.New("--state-dir: there is no default, as neither HOME nor XDG_STATE_HOME is set")
+	}
+	if l.given[fieldRootDir].origin == originDefault {
+		l.RootDir = l.StateDir
+	}
+	if l.NodeName == "" {
+		if l.NodeName, err = os.Hostname(); err != nil {
+			return fmt.Errorf("--hostname-override: there is no default: %w", err)
+		}
+		l.NodeName = strings.ToLower(l.NodeName)
+	}
+	blame := l.given[fieldSocket]
+	if blame.origin == originDefault {
+		if os.Getenv(socketVariable) != "" {
+			blame.origin, blame.node.Source = socketVariable, socketVariable
+			l.given[fieldSocket] = blame
+		} else {
+			blame = l.given[fieldRunDir]
+		}
+		if l.Socket, err = filepath.Abs(defaultSocket(l.RunDir)); err != nil {
+			return blame.node.Errorf("%w", err)
+		}
+	}
+	if len(l.Socket) > maxSocketPath {
+		return blame.node.Errorf("the socket path %.200q is too long: %d bytes, and Linux allows %d; give a shorter --socket",
+			l.Socket, len(l.Socket), maxSocketPath)
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/evictd/evictd/eviction"
+)
+
+// buildPolicy joins the four maps into thresholds: by signal, hard before soft.
+func (l *loader) buildPolicy() error {
+	l.Policy.IgnoreStorageLimits = !l.isolation
+	for _, signal := range l.signals() {
+		if t, origin := l.hardThreshold(signal); isOn(t.Value) {
+			l.addThreshold(t, origin)
+		}
+		soft := l.soft[signal]
+		if !isOn(soft.value) {
+			continue
+		}
+		grace, ok := l.grace[signal]
+		if !ok {
+			return soft.node.Errorf("a soft threshold needs a grace period; set evictionSoftGracePeriod, or --eviction-soft-grace-period=%s=1m30s", signal)
+		}
+		l.addThreshold(eviction.Threshold{
+			Signal: signal, Value: soft.value, Soft: true, Grace: grace.value, MinimumReclaim: l.reclaim[signal].value,
+		}, soft.origin)
+	}
+	return nil
+}
+
+func (l *loader) hardThreshold(signal eviction.Signal) (t eviction.Threshold, origin string) {
+	hard, isSet := l.hard[signal]
+	reclaim, hasReclaim := l.reclaim[signal]
+	if signal == eviction.AllocatableMemoryAvailable && !isSet && slices.Contains(l.enforced, "pods") {
+		hard = l.hard[eviction.MemoryAvailable]
+		if !hasReclaim {
+			reclaim = l.reclaim[eviction.MemoryAvailable]
+		}
+	}
+	t = eviction.Threshold{Signal: signal, Value: hard.value, MinimumReclaim: reclaim.value}
+	// On one disk, imagefs's default would override what the operator chose for nodefs.
+	if nodefs, ok := nodeFsTwin[signal]; ok && hard.origin == originDefault && l.isChosen(nodefs) {
+		t.YieldsTo = nodefs
+	}
+	return t, hard.origin
+}
+
+var nodeFsTwin = map[eviction.Signal]eviction.Signal{
+	eviction.ImageFsAvailable:  eviction.NodeFsAvailable,
+	eviction.ImageFsInodesFree: eviction.NodeFsInodesFree,
+}
+
+// isChosen reports whether the operator set or turned off a threshold for the signal.
+func (l *loader) isChosen(signal eviction.Signal) bool {
+	return l.hard[signal].origin != originDefault || isOn(l.soft[signal].value)
+}
+
+func isOn(v eviction.Value) bool { return v != eviction.Value{} }
+
+func (l *loader) addThreshold(t eviction.Threshold, origin string) {
+	l.Policy.Thresholds = append(l.Policy.Thresholds, t)
+	l.Thresholds = append(l.Thresholds, l.describe(t, origin))
+}
