@@ -1,0 +1,11 @@
+// Package test drives the real evictd binary on disposable nodes.
+package test
+
+import (
+	"testing"
+
+	"github.com/evictd/evictd/test/node"
+	"github.com/evictd/evictd/test/node/nodetest"
+)
+
+func TestMain(m *testing.M) { nodetest.Main(m, node.Agent) }

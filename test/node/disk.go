@@ -1,0 +1,93 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Disk describes a filesystem of a node.
+type Disk struct {
+	// Path is the mount point: /var/lib by default, else usually /mnt/NAME.
+	Path string
+	// Size is in bytes, 256 MiB by default. ext4 keeps about a tenth for itself.
+	Size int64
+	// Inodes is rounded to what the filesystem can have. By default it follows from the size.
+	Inodes int64
+	// Tmpfs asks for a tmpfs instead of ext4. Its files count as the node's memory.
+	Tmpfs bool
+}
+
+// AddDisk mounts a new, empty filesystem. Like /tmp, any user may make files at its top.
+func (n *Node) AddDisk(disk Disk) error {
+	disk.Path, disk.Size = cmp.Or(disk.Path, "/var/lib"), cmp.Or(disk.Size, 256*MiB)
+	if disk.Tmpfs {
+		options := fmt.Sprintf("mode=1777,size=%d", disk.Size)
+		if disk.Inodes > 0 {
+			options += fmt.Sprintf(",nr_inodes=%d", disk.Inodes)
+		}
+		return n.Mount("tmpfs", disk.Path, "tmpfs", 0, options)
+	}
+
+	image, err := makeImage(n.name, disk)
+	if err != nil {
+		return err
+	}
+	defer image.Close()
+	// On v2 the loop driver charges its own cache of the image to the writer, doubling its usage.
+	device, attached, err := attachLoop(image, n.layout == V2)
+	if err != nil {
+		return err
+	}
+	defer device.Close()
+	n.mu.Lock()
+	n.loops = append(n.loops, attached)
+	n.mu.Unlock()
+	if err := n.Mount(device.Name(), disk.Path, "ext4", 0, "noinit_itable"); err != nil {
+		return err
+	}
+	return n.Do(func() error { return os.Chmod(disk.Path, 0o777|os.ModeSticky) })
+}
+
+// makeImage returns a sparse ext4 image that has no name left, so nothing can leave it behind.
+func makeImage(name string, disk Disk) (*os.File, error) {
+	mkfs, err := exec.LookPath("mkfs.ext4")
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnsupported, err)
+	}
+	image, err := os.CreateTemp("", name+"-*.img")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(image.Name())
+	args := []string{"-q", "-F", "-m", "0", "-b", "4096", "-E", "lazy_itable_init=1,lazy_journal_init=1,nodiscard"}
+	if disk.Inodes > 0 {
+		args = append(args, "-N", strconv.FormatInt(disk.Inodes, 10))
+	}
+	args = append(args, image.Name(), fmt.Sprintf("%dk", disk.Size/KiB))
+	if output, err := exec.Command(mkfs, args...).CombinedOutput(); err != nil {
+		image.Close()
+		return nil, fmt.Errorf("mkfs.ext4: %w: %s", err, output)
+	}
+	return image, nil
+}
+
+// Space is what statfs says of a filesystem.
+type Space struct {
+	Capacity, Available int64 // bytes
+	Inodes, InodesFree  int64
+}
+
+// Space measures the filesystem that holds path.
+func (n *Node) Space(path string) (Space, error) {
+	var fs unix.Statfs_t
+	err := n.Do(func() error { return os.NewSyscallError("statfs "+path, unix.Statfs(path, &fs)) })
+	return Space{
+		Capacity: int64(fs.Blocks) * fs.Bsize, Available: int64(fs.Bavail) * fs.Bsize,
+		Inodes: int64(fs.Files), InodesFree: int64(fs.Ffree),
+	}, err
+}
