@@ -111,12 +111,14 @@ func parseList(n *document.Node, parse func(string) (string, error)) ([]string, 
 		return nil, err
 	}
 	var list []string
+	seen := map[string]bool{}
 	for _, item := range items {
 		text, err := document.Parse(item, parse)
 		if err != nil {
 			return nil, err
 		}
-		if !slices.Contains(list, text) {
+		if !seen[text] {
+			seen[text] = true
 			list = append(list, text)
 		}
 	}

@@ -1,0 +1,80 @@
+# Settings for evictd. The values that are not commented out are the defaults.
+# See what is in effect with: evictd check --config /etc/evictd/config.yaml
+apiVersion: evictd/v1
+kind: EvictdConfiguration
+
+# Hard thresholds evict at once. A value is a quantity (500Mi), a percentage
+# (10%) or a percentage with a cap (10%:20Gi). 0% turns a threshold off, and a
+# signal that is not listed keeps its default.
+evictionHard:
+  memory.available: 100Mi
+  # nodefs.available: 10%
+  # nodefs.inodesFree: 5%
+  # Until you set these two, they give way to what you set for nodefs wherever
+  # both are on one device.
+  # imagefs.available: 15%
+  # imagefs.inodesFree: 5%
+  # Off by default:
+  # pid.available: 10%
+  # memory.stall: 40%
+
+# Soft thresholds evict after being met for their grace period, which is required.
+# evictionSoft:
+#   memory.available: 1Gi
+# evictionSoftGracePeriod:
+#   memory.available: 1m30s
+
+# Once a threshold has tripped, reclaim this much beyond it.
+# evictionMinimumReclaim:
+#   nodefs.available: 2Gi
+
+# The most seconds that a pod gets to stop under a soft threshold. -1 gives each
+# pod its own grace period.
+evictionMaxPodGracePeriod: 30
+
+# How long a condition such as DiskPressure outlasts its cause.
+evictionPressureTransitionPeriod: 5m
+
+# Evict a pod that passes its own ephemeral-storage limit.
+localStorageCapacityIsolation: true
+
+# "available" counts cache that the kernel can drop as free. "workingSet" is the
+# kubelet's formula.
+memoryAccounting: available
+
+# Add free swap to memory.available, and a pod's swap to its usage.
+countSwap: false
+
+# Each further filesystem adds the signals NAME.available and NAME.inodesFree.
+# filesystems:
+#   data: /srv/data
+
+# "local" pods are started by "evictd run". Add "systemd" to use systemdPods.
+runtime: [local]
+
+# The units and cgroups that may be evicted. No others are.
+# systemdPods:
+#   - unit: build@*.service
+#     priority: -10
+#     requests: {memory: 2Gi, ephemeral-storage: 10Gi}
+#     gracePeriod: 30s
+#     charge: [/var/lib/build/%i]
+#   - cgroup: /batch.slice/*
+
+# The cgroup that stands for the node. Its limits bound memory and PIDs.
+nodeCgroup: /
+
+# The defaults for root. The filesystem of rootDir is nodefs.
+# stateDir: /var/lib/evictd
+# rootDir: /var/lib/evictd
+# runDir: /run/evictd
+# socket: /run/evictd/evictd.sock
+
+# Health and metrics. "" turns the listener off.
+listen: 127.0.0.1:10290
+
+# Decide, record and report, but stop, remove and refuse nothing.
+dryRun: false
+
+logFormat: text # or json
+logLevel: info # debug, info, warn or error
