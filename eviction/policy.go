@@ -15,6 +15,9 @@ type Policy struct {
 	TransitionPeriod time.Duration
 	// IgnoreStorageLimits turns off eviction for a pod's own ephemeral-storage limit.
 	IgnoreStorageLimits bool
+	// DryRun says that evictions will not be carried out. A victim then counts as
+	// relief on its way, so that nobody is chosen in its place.
+	DryRun bool
 }
 
 // Threshold is met while its signal has less available than Value.

@@ -1,0 +1,38 @@
+// Package admission decides whether a node takes a new pod. Its verdicts are pure.
+package admission
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/pod"
+)
+
+// Verdict is the answer for one pod.
+type Verdict struct {
+	Admit bool `json:"admit"`
+	// Reason is the first condition that refuses the pod.
+	Reason string `json:"reason,omitempty"`
+	// Message is in the kubelet's words.
+	Message string `json:"message,omitempty"`
+}
+
+// Pressure applies the kubelet's rules to the node's conditions. A condition that
+// is Unknown refuses nobody.
+func Pressure(conditions []eviction.Condition, candidate pod.Pod) Verdict {
+	var held []eviction.ConditionType
+	for _, condition := range conditions {
+		if condition.Status == eviction.True {
+			held = append(held, condition.Type)
+		}
+	}
+	refusing := held
+	if candidate.QoS != pod.BestEffort || candidate.ToleratesMemoryPressure {
+		refusing = slices.DeleteFunc(slices.Clone(held), func(c eviction.ConditionType) bool { return c == eviction.MemoryPressure })
+	}
+	if len(refusing) == 0 || candidate.Critical() {
+		return Verdict{Admit: true}
+	}
+	return Verdict{Reason: string(refusing[0]), Message: fmt.Sprintf("The node had condition: %v. ", held)}
+}

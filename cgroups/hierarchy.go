@@ -1,0 +1,136 @@
+// Package cgroups reads, freezes and kills control groups, on cgroup v1 and v2.
+package cgroups
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// DefaultMount is where the kernel's cgroups are mounted.
+const DefaultMount = "/sys/fs/cgroup"
+
+// Mode is the layout of a host's cgroups.
+type Mode string
+
+// The layouts. Hybrid has its controllers on v1, beside an empty v2 tree.
+const (
+	V1     Mode = "v1"
+	Hybrid Mode = "hybrid"
+	V2     Mode = "v2"
+)
+
+type controller int
+
+const (
+	memory controller = iota
+	pids
+	freezer
+	controllerCount
+)
+
+var controllerNames = [controllerCount]string{"memory", "pids", "freezer"}
+
+// Hierarchy is the cgroups under one mount point.
+type Hierarchy struct {
+	mount string
+	mode  Mode
+}
+
+// Detect finds the layout at a mount point.
+func Detect(mount string) (Hierarchy, error) {
+	for _, layout := range []struct {
+		mode   Mode
+		marker string
+	}{{V2, "cgroup.controllers"}, {Hybrid, "unified/cgroup.controllers"}, {V1, "memory/cgroup.procs"}} {
+		if _, err := os.Stat(filepath.Join(mount, layout.marker)); err == nil {
+			return Hierarchy{mount, layout.mode}, nil
+		}
+	}
+	return Hierarchy{}, fmt.Errorf("no cgroup v2 tree and no v1 memory controller under %s", mount)
+}
+
+// Mode returns the layout.
+func (h Hierarchy) Mode() Mode { return h.mode }
+
+// directory is where a group's files for the controller are.
+func (h Hierarchy) directory(c controller, group string) string {
+	if h.mode == V2 {
+		return filepath.Join(h.mount, path.Clean("/"+group))
+	}
+	return filepath.Join(h.mount, controllerNames[c], path.Clean("/"+group))
+}
+
+// Open holds the group at a path such as "/system.slice/a.service". On v1 it must
+// exist under the memory controller; the others are used where they have it.
+func (h Hierarchy) Open(group string) (*Group, error) {
+	if h.mode == "" {
+		return nil, errors.New("this host has no usable cgroups")
+	}
+	g := &Group{hierarchy: h, path: path.Clean("/" + group)}
+	for c := range controllerCount {
+		if h.mode == V2 && c != memory {
+			g.roots[c] = g.roots[memory]
+			continue
+		}
+		root, err := os.OpenRoot(h.directory(c, group))
+		if err != nil && (c == memory || !errors.Is(err, fs.ErrNotExist)) {
+			g.Close()
+			return nil, err
+		}
+		g.roots[c] = root
+	}
+	return g, nil
+}
+
+// Create makes a group beneath an existing parent, if need be, and opens it. On v2
+// that enables the memory and pids controllers in the parent, which the kernel
+// refuses while the parent has processes of its own.
+func (h Hierarchy) Create(group string) (*Group, error) {
+	if h.mode == V2 {
+		if err := enableControllers(h.directory(memory, path.Dir(group))); err != nil {
+			return nil, err
+		}
+	}
+	for c := range controllerCount {
+		if _, err := os.Stat(h.directory(c, "/")); err != nil || h.mode == "" {
+			continue
+		}
+		// On v1 the parent may be known to only some of the controllers.
+		if err := os.MkdirAll(h.directory(c, group), 0o755); err != nil {
+			return nil, err
+		}
+	}
+	return h.Open(group)
+}
+
+func enableControllers(directory string) error {
+	offered, err := os.ReadFile(filepath.Join(directory, "cgroup.controllers"))
+	if err != nil {
+		return err
+	}
+	for _, name := range controllerNames[:freezer] {
+		if !slices.Contains(strings.Fields(string(offered)), name) {
+			continue
+		}
+		if err := os.WriteFile(filepath.Join(directory, "cgroup.subtree_control"), []byte("+"+name), 0); err != nil {
+			return fmt.Errorf("enable the %s controller: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// Glob returns the paths of the groups that match a [path.Match] pattern.
+func (h Hierarchy) Glob(pattern string) ([]string, error) {
+	top := h.directory(memory, "/")
+	matches, err := filepath.Glob(filepath.Join(h.directory(memory, pattern), "cgroup.procs"))
+	for i, match := range matches {
+		matches[i] = path.Clean("/" + strings.TrimPrefix(filepath.Dir(match), top))
+	}
+	return matches, err
+}

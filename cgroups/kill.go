@@ -1,0 +1,120 @@
+package cgroups
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// signalBatch bounds the descriptors that signalling holds at once.
+const signalBatch = 512
+
+// ErrHoldsVitalProcess refuses to signal a group that holds PID 1 or the caller.
+var ErrHoldsVitalProcess = errors.New("it holds PID 1 or this process")
+
+// members lists the processes, having checked that all may be signalled.
+func (g *Group) members() ([]int, error) {
+	processes, err := g.Processes()
+	if slices.Contains(processes, 1) || slices.Contains(processes, os.Getpid()) {
+		return nil, fmt.Errorf("cgroup %s: %w", g.path, ErrHoldsVitalProcess)
+	}
+	return processes, err
+}
+
+// Signal sends a signal to every process in the group, and to no other even if a
+// PID is reused meanwhile.
+func (g *Group) Signal(signal unix.Signal) error {
+	processes, err := g.members()
+	if err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(processes, signalBatch) {
+		err = errors.Join(err, g.signalEach(batch, signal))
+	}
+	return err
+}
+
+// signalEach pins each process with a pidfd, and only then checks that it belongs.
+func (g *Group) signalEach(processes []int, signal unix.Signal) (failure error) {
+	pidfds := make([]int, len(processes))
+	for i, pid := range processes {
+		pidfd, err := unix.PidfdOpen(pid, 0)
+		if err != nil {
+			pidfds[i] = -1
+			// A PID that has been reused for a thread gives EINVAL or ENOENT.
+			if !errors.Is(err, unix.ESRCH) && !errors.Is(err, unix.EINVAL) && !errors.Is(err, unix.ENOENT) {
+				failure = fmt.Errorf("hold process %d: %w", pid, err)
+			}
+			continue
+		}
+		pidfds[i] = pidfd
+		defer func() { _ = unix.Close(pidfd) }()
+	}
+	members, err := g.members()
+	if err != nil {
+		return err
+	}
+	for i, pid := range processes {
+		if _, member := slices.BinarySearch(members, pid); !member || pidfds[i] < 0 {
+			continue
+		}
+		if err := unix.PidfdSendSignal(pidfds[i], signal, nil, 0); err != nil && !errors.Is(err, unix.ESRCH) {
+			failure = fmt.Errorf("signal process %d: %w", pid, err)
+		}
+	}
+	return failure
+}
+
+// Kill ends every process in the group, however fast they fork, and waits until
+// none is left or the context ends. It starts no process and writes to no disk.
+func (g *Group) Kill(ctx context.Context) error {
+	if _, err := g.members(); err != nil {
+		return err
+	}
+	if g.unified() && g.write(memory, "cgroup.kill", "1") == nil { // Linux 5.14 and later.
+		return g.Wait(ctx)
+	}
+
+	// With forks refused, each round of signals can only leave fewer processes.
+	if limit, err := g.TaskLimit(); err == nil && g.write(pids, "pids.max", "0") == nil {
+		defer g.restoreTaskLimit(limit)
+	}
+	var failure error
+	err := g.poll(ctx, func() { failure = errors.Join(g.Signal(unix.SIGKILL), g.thawForDeath()) })
+	if err != nil {
+		return errors.Join(err, failure)
+	}
+	return nil
+}
+
+// restoreTaskLimit leaves a group that somebody else made fit to be used again.
+func (g *Group) restoreTaskLimit(limit int64) {
+	value := "max"
+	if limit != Unlimited {
+		value = fmt.Sprint(limit)
+	}
+	_ = g.write(pids, "pids.max", value) // It fails only if the group has gone.
+}
+
+// Wait returns when the group is empty or the context ends.
+func (g *Group) Wait(ctx context.Context) error { return g.poll(ctx, func() {}) }
+
+// poll calls each until the group is empty. v1 has no event for that.
+func (g *Group) poll(ctx context.Context, each func()) error {
+	for pause := time.Millisecond; ; pause = min(pause+pause/4, 100*time.Millisecond) {
+		each()
+		if empty, err := g.Empty(); empty || errors.Is(err, os.ErrClosed) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("cgroup %s still has processes: %w", g.path, ctx.Err())
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package cgroups
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/evictd/evictd/internal/kernelfile"
+)
+
+// Tasks counts the group's threads, zombies included: each holds a PID.
+func (g *Group) Tasks() (int64, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.number(pids, "pids.current")
+}
+
+// TaskLimit reads the group's own limit on Tasks.
+func (g *Group) TaskLimit() (int64, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.limit(pids, "pids.max")
+}
+
+// Processes lists the live processes of the group and its descendants, in order.
+// One outside this PID namespace is listed as 0, or on v1 not at all. A group that
+// has been removed has none.
+func (g *Group) Processes() ([]int, error) {
+	directories, err := subtree(g.roots[memory])
+	if err != nil {
+		return nil, fmt.Errorf("cgroup %s: %w", g.path, err)
+	}
+	var processes []int
+	for _, directory := range directories {
+		text, err := g.roots[memory].ReadFile(path.Join(directory, "cgroup.procs"))
+		// A threaded group cannot be listed; its parent lists its processes.
+		if err != nil && directory == "." && !Gone(err) {
+			return nil, fmt.Errorf("cgroup %s: %w", g.path, err)
+		}
+		for field := range bytes.FieldsSeq(text) {
+			if pid, err := strconv.Atoi(string(field)); err == nil {
+				processes = append(processes, pid)
+			}
+		}
+	}
+	slices.Sort(processes)
+	return slices.Compact(processes), nil
+}
+
+// Empty reports whether the group and its descendants have no live process.
+func (g *Group) Empty() (bool, error) {
+	if !g.unified() {
+		processes, err := g.Processes()
+		return err == nil && len(processes) == 0, err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	events, err := g.text(memory, "cgroup.events")
+	if Gone(err) {
+		return true, nil
+	}
+	populated, ok := kernelfile.Field(events, "populated")
+	return ok && populated == 0, err
+}

@@ -1,0 +1,136 @@
+package eviction
+
+import (
+	"time"
+
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+// Decision is what one Step concluded, and why.
+type Decision struct {
+	Conditions []Condition
+	Thresholds []ThresholdStatus
+	// Actions are to be started in order.
+	Actions []Action
+	// Finished lists the evictions that came to an end. Rates measured before
+	// then describe a pod that is gone, and should be dropped.
+	Finished []Finished
+	// Measure lists the per-pod figures that coming Steps will need.
+	Measure []Measurement
+	// Next is the longest that the next Step may wait.
+	Next time.Duration
+}
+
+// ThresholdStatus is where one threshold stands.
+type ThresholdStatus struct {
+	Threshold Threshold
+	// Value is the amount available below which the threshold is met.
+	Value int64
+	// Known is false when the signal has no current reading. Met and Tripped are
+	// then as they last were.
+	Known bool
+	Met   bool
+	// Tripped means met for at least the threshold's grace.
+	Tripped  bool
+	MetSince stats.Instant
+	// Reason says what is being done about a tripped threshold.
+	Reason *Reason
+}
+
+// ActionKind says what to do.
+type ActionKind string
+
+// The actions.
+const (
+	// Evict begins an eviction: at once, or by a request to stop if Grace is set.
+	Evict ActionKind = "evict"
+	// Stop carries on with an eviction that has begun, in the same two ways.
+	Stop ActionKind = "stop"
+	// Reclaim removes garbage until Signal has Target available.
+	Reclaim ActionKind = "reclaim"
+	Freeze  ActionKind = "freeze"
+	Thaw    ActionKind = "thaw"
+)
+
+// Action is one thing to do.
+type Action struct {
+	Kind   ActionKind
+	Pod    pod.Ref
+	Signal Signal
+	Grace  time.Duration
+	Target int64
+	// Why is a sentence for people.
+	Why string
+	// Reason has the figures behind an Evict.
+	Reason *Reason
+}
+
+// Finished is the end of an eviction.
+type Finished struct {
+	Pod pod.Ref
+	// Freed is how far the signal rose from its lowest point, or nil if unknown.
+	Freed *int64
+	// Survived means that the pod still had processes at the deadline.
+	Survived bool
+}
+
+// Measurement asks that the pods' use of a resource be kept up to date.
+type Measurement struct {
+	Resource Resource
+	// UID narrows the request to one pod.
+	UID string
+	// MaxAge is the age at which to measure again. Zero means that a decision waits.
+	MaxAge time.Duration
+}
+
+// Reason holds the figures behind a choice. Amounts are in the unit of the
+// signal's resource; for memory.stall, Threshold and Available are in 0.01%.
+type Reason struct {
+	Signal Signal `json:"signal"`
+	Soft   bool   `json:"soft"`
+	// Mount is where the starved filesystem is mounted.
+	Mount     string `json:"mount,omitempty"`
+	Threshold int64  `json:"threshold"`
+	Available int64  `json:"available"`
+	// Shortfall is what is missing to reach the threshold plus minimum reclaim.
+	Shortfall int64 `json:"shortfall"`
+	Decline   int64 `json:"declinePerSecond"`
+	// Need is the shortfall plus ten seconds of the decline.
+	Need int64 `json:"need"`
+	// Unowned is what is in use by no pod, or nil while a pod's usage is unknown.
+	Unowned *int64 `json:"unowned"`
+	Verdict string `json:"verdict"`
+	// Ranking has every pod, in the order in which they would go.
+	Ranking []Rank `json:"ranking"`
+}
+
+// Rank is one pod's place in a ranking.
+type Rank struct {
+	pod.Ref
+	Priority int32 `json:"priority"`
+	Request  int64 `json:"request"`
+	// Usage is nil when unknown.
+	Usage       *int64           `json:"usage"`
+	UsageByKind map[string]int64 `json:"usageByKind,omitempty"`
+	Growth      int64            `json:"growthPerSecond"`
+	// Relief is what evicting the pod frees, plus ten seconds of its growth.
+	Relief int64 `json:"relief"`
+	Fate   Fate  `json:"fate"`
+}
+
+// Fate says why a pod was taken or passed over.
+type Fate string
+
+// The fates.
+const (
+	FateVictim     Fate = "victim"
+	FateNext       Fate = "needed too, if the next look agrees"
+	FateSpared     Fate = "spared: the others cover the need"
+	FateNotReached Fate = "not reached: pods ahead of it cover the need"
+	FateNoHelp     Fate = "evicting it would not end the pressure"
+	FateUndecided  Fate = "no decision yet"
+	FateUnknown    Fate = "usage unknown"
+	FateProtected  Fate = "critical or protected"
+	FateLeaving    Fate = "already being stopped"
+)

@@ -1,0 +1,81 @@
+package eviction
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// longestHold is how long pods stay frozen at most.
+	longestHold = 3 * time.Second
+	// holdPause is the least time from one hold to the next, unless an eviction
+	// came between them.
+	holdPause = 15 * time.Second
+)
+
+// hold buys time by freezing the candidates that use up the pool, and reports
+// whether any is frozen.
+func (p *pass) hold(s *shortage) bool {
+	if !p.mayHold(s) {
+		return false
+	}
+	// A writer that is slow to measure cannot be told from an idle pod.
+	askedAt := s.episode.askedAt
+	suspectUnmeasured := askedAt != 0 && !p.within(currentUsage, askedAt) && !p.explained(s)
+	for _, e := range s.ranking {
+		grows := e.growth >= max(s.decline/10, s.pool.Resource.noise()) || s.exhausts(e)
+		if !e.candidate() || p.isFrozen(e.pod.UID) || !grows && (!suspectUnmeasured || !s.unanswered(e, askedAt)) {
+			continue
+		}
+		if !p.holds(s.pool) {
+			s.episode.heldSince = p.Now
+		}
+		p.state.frozen = append(p.state.frozen, frozenPod{e.pod.Ref, s.pool, e.growth})
+		p.act(Action{Kind: Freeze, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Why: "the resource would run out before a decision"})
+	}
+	return p.holds(s.pool)
+}
+
+func (p *pass) mayHold(s *shortage) bool {
+	if p.holds(s.pool) {
+		return p.within(longestHold, s.episode.heldSince)
+	}
+	return !p.within(holdPause, s.episode.heldSince) || s.episode.LastEviction > s.episode.heldSince
+}
+
+func (p *pass) holds(of pool) bool {
+	return slices.ContainsFunc(p.state.frozen, func(f frozenPod) bool { return f.pool == of })
+}
+
+func (p *pass) isFrozen(uid string) bool {
+	return slices.ContainsFunc(p.state.frozen, func(f frozenPod) bool { return f.ref.UID == uid })
+}
+
+func (p *pass) growthBeforeFreeze(uid string, of pool) int64 {
+	for _, f := range p.state.frozen {
+		if f.ref.UID == uid && f.pool == of {
+			return f.growth
+		}
+	}
+	return 0
+}
+
+// abandonHold ends the hold that a pod has escaped, since it buys no time.
+func (p *pass) abandonHold(uid string) {
+	for _, f := range p.state.frozen {
+		if f.ref.UID == uid {
+			p.episodeOf(f.pool).heldSince = p.Now.Add(-longestHold)
+		}
+	}
+}
+
+// releaseHolds thaws the pods that no decision is waiting on any more.
+func (p *pass) releaseHolds() {
+	p.state.frozen = slices.DeleteFunc(p.state.frozen, func(f frozenPod) bool {
+		if slices.Contains(p.waiting, f.pool) && p.within(longestHold, p.episodeOf(f.pool).heldSince) {
+			return false
+		}
+		p.act(Action{Kind: Thaw, Pod: f.ref})
+		return true
+	})
+}

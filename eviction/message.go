@@ -1,0 +1,48 @@
+package eviction
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// message opens with the kubelet's words, which operators' alerts already match.
+func (s *shortage) message(victim *entry) string {
+	starved := s.pool.Resource
+	text := fmt.Sprintf("The node was low on resource: %s. ", starved)
+	if s.stalled() {
+		const perPercent = 100
+		text += fmt.Sprintf("Stall threshold: %d%%, stalled: %d%%. ",
+			(s.reading.Capacity-s.Value)/perPercent, (s.reading.Capacity-s.reading.Available)/perPercent)
+	} else {
+		text += fmt.Sprintf("Threshold quantity: %s, available: %s. ", starved.quantity(s.Value), starved.quantity(s.reading.Available))
+	}
+	text += fmt.Sprintf("Pod %s was using %s", victim.pod.Name, starved.quantity(victim.usage.Amount))
+	if starved == Memory || starved == Storage {
+		text += ", request is " + starved.quantity(victim.request)
+	}
+	if victim.growth >= starved.noise() && !s.stalled() {
+		text += ", growing by " + starved.quantity(victim.growth&^(starved.roundTo()-1)) + " a second"
+	}
+	return text + ". "
+}
+
+func limitMessage(limit, used int64) string {
+	return fmt.Sprintf("Pod ephemeral local storage usage exceeds the total limit of containers %s. It was using %s. ",
+		Storage.quantity(limit), Storage.quantity(used))
+}
+
+// roundTo is the step to which an estimate of the resource is worth giving.
+func (r Resource) roundTo() int64 {
+	if r == Inodes || r == PIDs {
+		return 1
+	}
+	return 1 << 20
+}
+
+func (r Resource) quantity(amount int64) string {
+	if r == Inodes || r == PIDs {
+		return fmt.Sprint(amount)
+	}
+	return resource.NewQuantity(amount, resource.BinarySI).String()
+}

@@ -1,0 +1,133 @@
+package eviction
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+// State is what one Step hands to the next. Its JSON form is for a restart within
+// the same boot: timers and evictions carry on, while freezes and reclaim, which
+// end with the process, are left out.
+type State struct{ data stateData }
+
+// MarshalJSON implements [json.Marshaler].
+func (s State) MarshalJSON() ([]byte, error) { return json.Marshal(s.data) }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (s *State) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &s.data) }
+
+type stateData struct {
+	At         stats.Instant     `json:"at"`
+	Met        []metThreshold    `json:"met,omitempty"`
+	Conditions [3]conditionState `json:"conditions"`
+	Episodes   []episode         `json:"episodes,omitempty"`
+	Victims    []victim          `json:"victims,omitempty"`
+	// Evicted holds the UIDs of evicted pods that are still listed.
+	Evicted []string `json:"evicted,omitempty"`
+
+	frozen                     []frozenPod
+	reclaimBegan, reclaimEnded stats.Instant
+}
+
+func (s stateData) clone() stateData {
+	s.Met = slices.Clone(s.Met)
+	s.Episodes = slices.Clone(s.Episodes)
+	s.Victims = slices.Clone(s.Victims)
+	s.Evicted = slices.Clone(s.Evicted)
+	s.frozen = slices.Clone(s.frozen)
+	return s
+}
+
+type metThreshold struct {
+	Signal  Signal        `json:"signal"`
+	Soft    bool          `json:"soft"`
+	Since   stats.Instant `json:"since"`
+	Tripped bool          `json:"tripped"`
+}
+
+type conditionState struct {
+	Status  Status        `json:"status"`
+	Since   stats.Instant `json:"since"`
+	LastMet stats.Instant `json:"lastMet"`
+}
+
+// pool is a stock that signals draw on. Signals on one device share a pool.
+type pool struct {
+	Resource Resource `json:"resource"`
+	Device   uint64   `json:"device,omitempty"`
+}
+
+// episode lasts while a pool has a tripped threshold.
+type episode struct {
+	Pool pool `json:"pool"`
+	// Stranded is what evicted writers left in directories that are never deleted.
+	Stranded int64 `json:"stranded,omitempty"`
+	// Misses counts the evictions in a row that did not help.
+	Misses       int           `json:"misses,omitempty"`
+	LastEviction stats.Instant `json:"lastEviction,omitempty"`
+
+	askedAt   stats.Instant
+	heldSince stats.Instant
+}
+
+type victim struct {
+	Pod pod.Ref `json:"pod"`
+	// Watch is the signal that should rise when the victim is gone.
+	Watch Signal `json:"watch"`
+	Pool  pool   `json:"pool"`
+	// Expected is how far it should rise, and Kept what will stay.
+	Expected int64 `json:"expected"`
+	Kept     int64 `json:"kept"`
+	// OthersDecline is the rate at which others go on consuming, hiding the rise.
+	OthersDecline int64 `json:"othersDecline"`
+	Lowest        int64 `json:"lowest"`
+	Freed         int64 `json:"freed"`
+
+	Began stats.Instant `json:"began"`
+	Grace time.Duration `json:"grace"`
+	// Progress is when the victim was killed, or last gave something back.
+	Progress stats.Instant `json:"progress,omitempty"`
+	Stopped  stats.Instant `json:"stopped,omitempty"`
+	Removed  stats.Instant `json:"removed,omitempty"`
+
+	// issued is false after a restart, when no worker is acting on the victim.
+	issued bool
+}
+
+type frozenPod struct {
+	ref  pod.Ref
+	pool pool
+	// growth is the pod's rate when it was frozen, which a thaw would bring back.
+	growth int64
+}
+
+// episodeOf returns the pool's episode, valid until the next call.
+func (p *pass) episodeOf(of pool) *episode {
+	i := slices.IndexFunc(p.state.Episodes, func(e episode) bool { return e.Pool == of })
+	if i < 0 {
+		i = len(p.state.Episodes)
+		p.state.Episodes = append(p.state.Episodes, episode{Pool: of})
+	}
+	return &p.state.Episodes[i]
+}
+
+func (p *pass) forgetEndedEpisodes(watches []*watch) {
+	p.state.Episodes = slices.DeleteFunc(p.state.Episodes, func(e episode) bool {
+		return !slices.ContainsFunc(watches, func(w *watch) bool {
+			// A filesystem with no reading may not have a device to compare yet.
+			return w.Tripped && (w.pool == e.Pool || !w.Known && w.pool.Resource == e.Pool.Resource)
+		})
+	})
+	if len(p.state.Evicted) == 0 {
+		return
+	}
+	listed := make(map[string]bool, len(p.Pods))
+	for i := range p.Pods {
+		listed[p.Pods[i].UID] = true
+	}
+	p.state.Evicted = slices.DeleteFunc(p.state.Evicted, func(uid string) bool { return !listed[uid] })
+}

@@ -1,0 +1,97 @@
+// Package eviction decides when a node is under pressure and which pod must go.
+//
+// [Step] is a pure function: it has no clock, does no I/O and changes none of its
+// arguments, so the same arguments always give the same result.
+package eviction
+
+import (
+	"time"
+
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+// Input is all that one Step learns about the world.
+type Input struct {
+	Now     stats.Instant
+	Summary stats.Summary
+	// Pods are the live pods, in any order, each with a UID of its own.
+	Pods []pod.Pod
+	// Garbage says that a Reclaim action would find something to remove.
+	Garbage bool
+	// Outcomes have come in since the last Step.
+	Outcomes []Outcome
+}
+
+// Outcome reports on an earlier action.
+type Outcome struct {
+	Kind OutcomeKind
+	UID  string
+}
+
+// OutcomeKind says what happened.
+type OutcomeKind string
+
+// A stop that fails needs no outcome: it runs into a deadline.
+const (
+	// Stopped: the pod has no process left.
+	Stopped OutcomeKind = "stopped"
+	// Removed: what goes with the stopped pod is gone from disk.
+	Removed OutcomeKind = "removed"
+	// Reclaimed: the Reclaim action is over, however it went.
+	Reclaimed OutcomeKind = "reclaimed"
+	// FreezeFailed: the pod runs on.
+	FreezeFailed OutcomeKind = "freeze-failed"
+)
+
+// pass is one Step in progress.
+type pass struct {
+	Input
+	policy   Policy
+	state    stateData
+	decision Decision
+	// waiting holds the pools whose decision is put off in this pass.
+	waiting []pool
+}
+
+// Step looks at the node once. The zero State is that of a fresh start.
+func Step(policy Policy, state State, input Input) (State, Decision) {
+	p := pass{Input: input, policy: policy, state: state.data.clone()}
+	p.decision.Next = longestPause
+
+	watches := p.evaluateThresholds()
+	p.reportConditions(watches)
+	p.applyOutcomes()
+	p.followVictims(watches)
+	p.enforceStorageLimits()
+	p.relieveTripped(watches)
+	p.releaseHolds()
+	p.forgetEndedEpisodes(watches)
+	for _, w := range watches {
+		p.pace(w)
+		p.decision.Thresholds = append(p.decision.Thresholds, w.ThresholdStatus)
+	}
+
+	p.state.At = p.Now
+	return State{p.state}, p.decision
+}
+
+func (p *pass) applyOutcomes() {
+	for _, outcome := range p.Outcomes {
+		switch outcome.Kind {
+		case Stopped, Removed:
+			p.noteVictimOutcome(outcome)
+		case Reclaimed:
+			p.state.reclaimBegan, p.state.reclaimEnded = 0, p.Now
+		case FreezeFailed:
+			p.abandonHold(outcome.UID)
+		}
+	}
+}
+
+func (p *pass) act(action Action) { p.decision.Actions = append(p.decision.Actions, action) }
+
+func (p *pass) lookAgainIn(d time.Duration) { p.decision.Next = min(p.decision.Next, max(d, 0)) }
+
+// within reports whether the instant is set and less than d ago.
+func (p *pass) within(d time.Duration, of stats.Instant) bool { return of != 0 && p.Now.Sub(of) < d }

@@ -1,0 +1,132 @@
+package eviction
+
+import (
+	"slices"
+	"time"
+)
+
+// victimPatience is how long a killed pod may give nothing back before the next
+// decision is made without it.
+const victimPatience = 5 * time.Second
+
+// begin starts an eviction. Stopping a pod thaws it, so it needs no Thaw.
+func (p *pass) begin(v victim, reason *Reason, message string) {
+	v.Began, v.issued = p.Now, true
+	if v.Grace == 0 {
+		v.Progress = p.Now
+	}
+	p.state.Victims = append(p.state.Victims, v)
+	p.state.Evicted = append(p.state.Evicted, v.Pod.UID)
+	p.state.frozen = slices.DeleteFunc(p.state.frozen, func(f frozenPod) bool { return f.ref.UID == v.Pod.UID })
+	p.act(Action{Kind: Evict, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Why: message, Reason: reason})
+	p.lookAgainIn(waitingPause)
+}
+
+func (v *victim) inGrace() bool { return v.Progress == 0 }
+
+// awaitedVictim returns a victim whose end may change the pool's reading.
+func (p *pass) awaitedVictim(of pool) *victim {
+	for i := range p.state.Victims {
+		v := &p.state.Victims[i]
+		if v.Stopped == 0 || v.Pool == of || of.Resource.onDisk() && v.Removed == 0 {
+			return v
+		}
+	}
+	return nil
+}
+
+func (p *pass) noteVictimOutcome(outcome Outcome) {
+	for i := range p.state.Victims {
+		switch v := &p.state.Victims[i]; {
+		case v.Pod.UID != outcome.UID:
+		case outcome.Kind == Stopped && v.Stopped == 0:
+			v.Stopped, v.Progress = p.Now, p.Now
+		case outcome.Kind == Removed && v.Removed == 0:
+			v.Removed, v.Progress = p.Now, p.Now
+		}
+	}
+}
+
+func (p *pass) followVictims(watches []*watch) {
+	var hard Signal
+	if i := slices.IndexFunc(watches, func(w *watch) bool { return w.Tripped && w.Known && w.Threshold.hard() }); i >= 0 {
+		hard = watches[i].Threshold.Signal
+	}
+	remaining := p.state.Victims[:0]
+	for _, v := range p.state.Victims {
+		if p.policy.DryRun {
+			p.decision.Finished = append(p.decision.Finished, Finished{Pod: v.Pod})
+			continue
+		}
+		p.press(&v, hard)
+		if !p.settle(&v, watches) {
+			remaining = append(remaining, v)
+		}
+	}
+	p.state.Victims = remaining
+}
+
+// press kills a victim whose grace is over, and takes up again after a restart.
+func (p *pass) press(v *victim, hard Signal) {
+	stop := Action{Kind: Stop, Pod: v.Pod}
+	left := v.Grace - p.Now.Sub(v.Began)
+	switch {
+	case v.inGrace() && hard != "":
+		stop.Signal, stop.Why = hard, "Its grace was cut short by the hard threshold on "+string(hard)+". "
+	case v.inGrace() && left <= 0:
+		stop.Why = "It was killed when its grace of " + v.Grace.String() + " ran out. "
+	case v.issued:
+		return
+	case v.inGrace():
+		stop.Grace = left
+	}
+	if stop.Grace == 0 {
+		v.Progress = p.Now
+	}
+	v.issued = true
+	p.act(stop)
+}
+
+// settle reports whether the eviction is over: the resource is back, or the
+// deadline has passed.
+func (p *pass) settle(v *victim, watches []*watch) bool {
+	reading := v.Watch.Reading(&p.Summary, p.Now)
+	if reading.Time != 0 {
+		v.Lowest = min(v.Lowest, reading.Available)
+		risen := reading.Available - v.Lowest
+		if !v.inGrace() && risen-v.Freed > v.Expected/100 && v.Freed < v.Expected {
+			v.Progress = p.Now
+		}
+		v.Freed = max(v.Freed, risen)
+	}
+	if v.inGrace() {
+		p.lookAgainIn(min(v.Grace-p.Now.Sub(v.Began), gracePause))
+		return false
+	}
+
+	done := v.Stopped
+	if v.Pool.Resource.onDisk() {
+		done = v.Removed
+	}
+	hidden := min(v.OthersDecline, 1<<40) * min(p.Now.Sub(v.Began).Milliseconds(), victimPatience.Milliseconds()) / 1000
+	stillMet := slices.ContainsFunc(watches, func(w *watch) bool { return w.Met && w.pool == v.Pool })
+	back := done != 0 && reading.Time > done && (sum(v.Freed, hidden) >= v.Expected/2 || !stillMet && !p.within(secondLook, done))
+	if !back && p.within(victimPatience, v.Progress) {
+		p.lookAgainIn(waitingPause)
+		return false
+	}
+
+	finished := Finished{Pod: v.Pod, Survived: v.Stopped == 0}
+	if reading.Time != 0 {
+		finished.Freed = new(v.Freed)
+	}
+	p.decision.Finished = append(p.decision.Finished, finished)
+
+	episode := p.episodeOf(v.Pool)
+	episode.LastEviction, episode.Stranded = p.Now, sum(episode.Stranded, v.Kept)
+	episode.Misses++
+	if back {
+		episode.Misses = 0
+	}
+	return true
+}

@@ -1,0 +1,171 @@
+// Package dirtree sizes and removes directory trees that their owners may be
+// changing meanwhile. It follows no link and enters no mount, at any depth.
+package dirtree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// heldLevels is how many directories a walk keeps open. It returns to deeper ones
+// through "..", so that no depth can use up the descriptors.
+const heldLevels = 64
+
+// Identity tells a file from every other.
+type Identity struct{ Device, Inode uint64 }
+
+// IdentityOf returns the identity of the file described.
+func IdentityOf(stat *unix.Stat_t) Identity { return Identity{stat.Dev, stat.Ino} }
+
+// Open opens a directory by an absolute path that has no link in it.
+func Open(path string) (fd int, stat unix.Stat_t, err error) {
+	fd, stat, err = openDirectory(unix.AT_FDCWD, path, 0)
+	if err != nil {
+		err = fmt.Errorf("open %s: %w", path, err)
+	}
+	return fd, stat, err
+}
+
+func openDirectory(parent int, name string, resolve uint64) (fd int, stat unix.Stat_t, err error) {
+	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: resolve | unix.RESOLVE_NO_SYMLINKS}
+	for fd, err = unix.Openat2(parent, name, &how); errors.Is(err, unix.EINTR); {
+		fd, err = unix.Openat2(parent, name, &how)
+	}
+	if err != nil {
+		return -1, stat, err
+	}
+	if err = unix.Fstat(fd, &stat); err != nil {
+		_ = unix.Close(fd)
+		return -1, stat, err
+	}
+	return fd, stat, nil
+}
+
+// visitor is what a walk does.
+type visitor interface {
+	// entry sees each name, and says whether it is a directory to try to enter.
+	entry(parent int, name string, isDirectory bool) bool
+	// enter says whether to go on into a directory that has been opened.
+	enter(fd int, stat *unix.Stat_t) bool
+	// leave follows the last entry of a directory.
+	leave(parent int, name string)
+}
+
+type level struct {
+	// fd is -1 while the directory is closed.
+	fd       int
+	name     string
+	identity Identity
+	pending  []string
+}
+
+type walker struct {
+	visitor visitor
+	levels  []level
+	buffer  []byte
+}
+
+// walk visits the named subdirectories of an open directory or, given no name, all
+// that is in it. The descriptor stays the caller's.
+func walk(ctx context.Context, top int, v visitor, names ...string) error {
+	w := walker{visitor: v, levels: []level{{fd: top, pending: names}}, buffer: make([]byte, 32<<10)}
+	defer func() {
+		for _, l := range w.levels[1:] {
+			closeIfOpen(l.fd)
+		}
+	}()
+	if len(names) == 0 {
+		if err := w.list(ctx); err != nil {
+			return err
+		}
+	}
+	for {
+		switch {
+		case len(w.current().pending) > 0:
+			if err := w.descend(ctx); err != nil {
+				return err
+			}
+		case len(w.levels) > 1:
+			w.ascend()
+		default:
+			return nil
+		}
+	}
+}
+
+func (w *walker) current() *level { return &w.levels[len(w.levels)-1] }
+
+func (w *walker) list(ctx context.Context) error {
+	current := w.current()
+	for ctx.Err() == nil {
+		n, err := unix.Getdents(current.fd, w.buffer)
+		switch {
+		case errors.Is(err, unix.EINTR):
+			continue
+		case n == 0, errors.Is(err, unix.ENOENT):
+			return nil
+		case err != nil:
+			return fmt.Errorf("list a directory: %w", err)
+		}
+		for name, isDirectory := range directoryEntries(w.buffer[:n]) {
+			if w.visitor.entry(current.fd, name, isDirectory) {
+				current.pending = append(current.pending, name)
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+func (w *walker) descend(ctx context.Context) error {
+	parent := w.current()
+	name := parent.pending[len(parent.pending)-1]
+	parent.pending = parent.pending[:len(parent.pending)-1]
+
+	fd, stat, err := openDirectory(parent.fd, name, unix.RESOLVE_NO_XDEV)
+	switch {
+	case isAny(err, unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.EXDEV, unix.EACCES):
+		return nil // Gone, replaced, a mount, or not ours to read.
+	case err != nil:
+		return fmt.Errorf("open a directory: %w", err)
+	case !w.visitor.enter(fd, &stat):
+		return unix.Close(fd)
+	}
+	if len(w.levels) > heldLevels {
+		closeIfOpen(parent.fd)
+		parent.fd = -1
+	}
+	w.levels = append(w.levels, level{fd: fd, name: name, identity: IdentityOf(&stat)})
+	return w.list(ctx)
+}
+
+func (w *walker) ascend() {
+	child := *w.current()
+	defer closeIfOpen(child.fd)
+	w.levels = w.levels[:len(w.levels)-1]
+	parent := w.current()
+	if parent.fd < 0 {
+		fd, stat, err := openDirectory(child.fd, "..", unix.RESOLVE_NO_XDEV)
+		if err != nil || IdentityOf(&stat) != parent.identity {
+			// The child was moved, perhaps out of the tree. Only held levels are safe.
+			closeIfOpen(fd)
+			w.levels = w.levels[:heldLevels]
+			return
+		}
+		parent.fd = fd
+	}
+	w.visitor.leave(parent.fd, child.name)
+}
+
+func closeIfOpen(fd int) {
+	if fd >= 0 {
+		_ = unix.Close(fd)
+	}
+}
+
+func isAny(err error, targets ...unix.Errno) bool {
+	return slices.ContainsFunc(targets, func(target unix.Errno) bool { return errors.Is(err, target) })
+}

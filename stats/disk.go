@@ -1,0 +1,95 @@
+package stats
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	concurrentWalks = 6
+	// slotLease is how long a walk keeps others waiting, so that a huge or hung
+	// tree cannot hide the small ones behind it.
+	slotLease = 500 * time.Millisecond
+)
+
+type deviceSeries struct{ bytes, inodes series }
+
+// MeasureDisk starts a measurement of one pod's disk usage, or with no UID of every
+// pod's, unless the last is younger than maxAge. A maxAge of zero means that
+// somebody is waiting.
+func (p *Provider) MeasureDisk(uid string, maxAge time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := Now()
+	start := func(reader *podReader) {
+		if reader != nil && reader.diskLane.start(now, maxAge) {
+			p.walks++
+			go p.walk(reader, reader.target)
+		}
+	}
+	if uid != "" {
+		start(p.pods[uid])
+		return
+	}
+	for _, reader := range p.pods {
+		start(reader)
+	}
+}
+
+// Walks counts the measurements of a pod's disk usage that have been started.
+func (p *Provider) Walks() int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.walks
+}
+
+func (p *Provider) walk(reader *podReader, target Target) {
+	select {
+	case p.walkSlots <- struct{}{}:
+	case <-reader.ctx.Done():
+		return
+	}
+	release := sync.OnceFunc(func() { <-p.walkSlots })
+	lease := time.AfterFunc(slotLease, release)
+	began := Now()
+	found, err := sizePod(reader.ctx, p.config.Proc, target)
+	lease.Stop()
+	release()
+
+	p.mu.Lock()
+	reader.recordDisk(began, found, err)
+	p.podsChanged = true
+	p.mu.Unlock()
+	p.changed()
+}
+
+func (r *podReader) recordDisk(began Instant, found tallies, err error) {
+	previous := r.latest.Disk
+	follows := r.diskLane.finish(began) && previous.Error == ""
+	if err != nil {
+		r.latest.Disk = Disk{Time: began, Error: err.Error()}
+		return
+	}
+	maps.DeleteFunc(r.disk, func(device uint64, _ *deviceSeries) bool { return !follows || found[device] == nil })
+
+	r.latest.Disk = Disk{Time: began, Repeated: follows}
+	for _, device := range slices.Sorted(maps.Keys(found)) {
+		history, tally := r.disk[device], found[device]
+		if history == nil {
+			history = &deviceSeries{}
+			r.disk[device] = history
+			if follows {
+				history.bytes.trend(previous.Time, 0)
+				history.inodes.trend(previous.Time, 0)
+			}
+		}
+		r.latest.Disk.Devices = append(r.latest.Disk.Devices, DeviceUsage{
+			Device:      device,
+			Bytes:       history.bytes.usage(began, tally.all.Bytes, tally.kept.Bytes),
+			Inodes:      history.inodes.usage(began, tally.all.Inodes, tally.kept.Inodes),
+			BytesByKind: tally.byKind,
+		})
+	}
+}

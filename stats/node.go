@@ -1,0 +1,170 @@
+package stats
+
+import (
+	"errors"
+	"time"
+
+	"github.com/evictd/evictd/cgroups"
+)
+
+// stallWindow is the time over which a stall is averaged.
+const stallWindow = 3 * time.Second
+
+// nodeReader takes the readings whose cost does not depend on the number of pods.
+type nodeReader struct {
+	proc      procfs
+	hierarchy cgroups.Hierarchy
+	// node is nil on a host without cgroups.
+	node *cgroups.Group
+
+	podsPath    string
+	pods        *cgroups.Group
+	podsTriedAt Instant
+
+	memory, allocatable, pids, stall, reclaim series
+}
+
+func (a Accounting) used(memory cgroups.Memory) int64 {
+	if a.WorkingSet {
+		return memory.WorkingSet()
+	}
+	return memory.Unreclaimable()
+}
+
+func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, error) {
+	host, err := n.proc.meminfo()
+	if err != nil {
+		return Reading{}, err
+	}
+	limit := int64(cgroups.Unlimited)
+	if n.node != nil {
+		if limit, err = n.node.MemoryLimit(); err != nil {
+			return Reading{}, err
+		}
+	}
+	available, capacity := host.available, min(host.total, limit)
+
+	if accounting.WorkingSet || limit != cgroups.Unlimited {
+		if n.node == nil {
+			return Reading{}, errors.New("the working set cannot be read without cgroups")
+		}
+		memory, err := n.node.Memory()
+		if err != nil {
+			return Reading{}, err
+		}
+		if accounting.WorkingSet {
+			available = host.total - host.hugePages - accounting.used(memory)
+		}
+		available = min(available, limit-accounting.used(memory))
+	}
+
+	if accounting.Swap {
+		var used int64
+		swapLimit := int64(cgroups.Unlimited)
+		if n.node != nil {
+			used, swapLimit = n.node.Swap()
+		}
+		available = max(available, 0) + max(min(host.swapFree, swapLimit-used), 0)
+		capacity += min(host.swapTotal, swapLimit)
+	}
+	return n.memory.reading(now, available, capacity), nil
+}
+
+// readAllocatable looks for the pods' parent, which may come and go with the pods.
+func (n *nodeReader) readAllocatable(now Instant, accounting Accounting) (Reading, error) {
+	if n.pods == nil && n.podsPath != "" && now.Sub(n.podsTriedAt) >= time.Second {
+		n.podsTriedAt = now
+		if n.pods, _ = n.hierarchy.Open(n.podsPath); n.pods != nil {
+			n.pods.KeepFilesOpen()
+		}
+	}
+	if n.pods == nil {
+		return Reading{Absent: true}, nil
+	}
+	limit, err := n.pods.MemoryLimit()
+	if cgroups.Gone(err) {
+		n.pods.Close()
+		n.pods, limit = nil, cgroups.Unlimited
+	}
+	if limit == cgroups.Unlimited {
+		n.allocatable.reset()
+		return Reading{Absent: true}, nil
+	}
+	memory, memoryErr := n.pods.Memory()
+	if err := errors.Join(err, memoryErr); err != nil {
+		return Reading{}, err
+	}
+	return n.allocatable.reading(now, limit-accounting.used(memory), limit), nil
+}
+
+func (n *nodeReader) readPIDs(now Instant) (Reading, error) {
+	count, capacity, err := n.proc.tasks()
+	if err != nil {
+		return Reading{}, err
+	}
+	available := capacity - count
+	if n.node != nil {
+		limit, err := n.node.TaskLimit()
+		if err != nil {
+			return Reading{}, err
+		}
+		if limit != cgroups.Unlimited {
+			if count, err = n.node.Tasks(); err != nil {
+				return Reading{}, err
+			}
+			available, capacity = min(available, limit-count), min(capacity, limit)
+		}
+	}
+	return n.pids.reading(now, available, capacity), nil
+}
+
+// readStall counts a stall only while the node itself is reclaiming. The kernel's
+// figure also has the waits of any cgroup that is at a limit of its own.
+func (n *nodeReader) readStall(now Instant) (Reading, error) {
+	if n.node == nil {
+		return Reading{}, errors.New("stalls cannot be read without cgroups")
+	}
+	total, err := n.node.MemoryStall()
+	if err != nil {
+		return Reading{}, err
+	}
+	reclaims, err := n.proc.reclaimScans()
+	if err != nil {
+		return Reading{}, err
+	}
+	hits, _ := n.node.LimitHits(false) // The host's root has no limit to hit.
+	n.reclaim.add(now, reclaims+hits, stallWindow)
+
+	share, known := n.stall.share(now, total)
+	if !known {
+		return Reading{}, nil
+	}
+	if !n.reclaim.rising() {
+		share = 0
+	}
+	return Reading{Time: now, Available: StallScale - share, Capacity: StallScale}, nil
+}
+
+// share records a total of stalled time and returns its share of the window.
+func (s *series) share(at Instant, total time.Duration) (share int64, known bool) {
+	s.add(at, int64(total), stallWindow)
+	perSecond, span := s.rate(stallWindow)
+	return min(perSecond/(int64(time.Second)/StallScale), StallScale), span >= stallWindow/2
+}
+
+func (s *series) rising() bool {
+	return len(s.samples) > 0 && s.samples[len(s.samples)-1].value > s.samples[0].value
+}
+
+func (n *nodeReader) forgetTrends() {
+	for _, s := range []*series{&n.memory, &n.allocatable, &n.pids, &n.stall, &n.reclaim} {
+		s.reset()
+	}
+}
+
+func (n *nodeReader) close() {
+	n.proc.close()
+	if n.pods != nil {
+		n.pods.Close()
+	}
+}

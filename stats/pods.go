@@ -1,0 +1,160 @@
+package stats
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/cgroups"
+)
+
+// Target says where a pod's usage is to be found.
+type Target struct {
+	UID string
+	// Cgroup stays the caller's, who may close it once the pod is no longer tracked.
+	Cgroup      *cgroups.Group
+	Directories []Directory
+	// OutsideAllocatable means that the pod is not beneath Config.PodsCgroup.
+	OutsideAllocatable bool
+	// ScratchInMemory means that files on tmpfs go with the pod.
+	ScratchInMemory bool
+}
+
+// podReader is one pod's history. Its fields are guarded by the provider's mutex.
+type podReader struct {
+	target Target
+	// ctx ends the pod's walk when the pod is no longer tracked.
+	ctx    context.Context
+	cancel context.CancelFunc
+	latest Pod
+
+	memory, tasks, refaults, stall, limitHits series
+
+	diskLane lane
+	disk     map[uint64]*deviceSeries
+}
+
+func newPodReader(ctx context.Context, target Target) *podReader {
+	reader := &podReader{latest: Pod{OutsideAllocatable: target.OutsideAllocatable}, disk: map[uint64]*deviceSeries{}}
+	reader.ctx, reader.cancel = context.WithCancel(ctx)
+	return reader
+}
+
+// cgroupSample is one look at a pod's cgroup.
+type cgroupSample struct {
+	time                Instant
+	memory              cgroups.Memory
+	memoryErr, tasksErr error
+	tasks, swap         int64
+	stall               time.Duration
+	limitHits           int64
+}
+
+func sampleCgroup(group *cgroups.Group, accounting Accounting) (s cgroupSample) {
+	s.time = Now()
+	s.memory, s.memoryErr = group.Memory()
+	s.tasks, s.tasksErr = group.Tasks()
+	if accounting.Swap {
+		s.swap, _ = group.Swap()
+	}
+	if accounting.Stall {
+		// Without these the pod merely is not excused for a stall of its own making.
+		s.stall, _ = group.MemoryStall()
+		s.limitHits, _ = group.LimitHits(true)
+	}
+	return s
+}
+
+func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) {
+	if !follows {
+		for _, history := range []*series{&r.memory, &r.tasks, &r.refaults, &r.stall, &r.limitHits} {
+			history.reset()
+		}
+	}
+	failed := Usage{Time: s.time, Failed: true}
+	r.latest.Memory, r.latest.Tasks, r.latest.Footprint = failed, failed, failed
+	if s.tasksErr == nil {
+		r.latest.Tasks = r.tasks.usage(s.time, s.tasks, 0)
+	}
+	if s.memoryErr != nil {
+		return
+	}
+
+	// Shared memory that nobody has mapped is taken to be tmpfs files, which stay.
+	var kept int64
+	if !r.target.ScratchInMemory {
+		kept = max(s.memory.Shmem-s.memory.Mapped, 0)
+	}
+	r.latest.Cgroup = s.memory
+	r.latest.Memory = r.memory.usage(s.time, accounting.used(s.memory)+s.swap, kept)
+	if !accounting.Stall {
+		return
+	}
+
+	refaults := r.refaults.trend(s.time, s.memory.Refaults*int64(os.Getpagesize()))
+	share, _ := r.stall.share(s.time, s.stall)
+	r.limitHits.add(s.time, s.limitHits, stallWindow)
+	r.latest.OwnLimitStall = 0
+	if r.limitHits.rising() {
+		r.latest.OwnLimitStall, refaults = share, Trend{Known: refaults.Known}
+	}
+	r.latest.Footprint = Usage{Time: s.time, Amount: s.memory.Usage + s.swap, Kept: kept, Growth: refaults}
+}
+
+// MeasureCgroups starts a reading of every pod's memory and tasks, unless the last
+// is younger than maxAge. A maxAge of zero means that somebody is waiting.
+func (p *Provider) MeasureCgroups(maxAge time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.pods) == 0 || !p.cgroupsLane.start(Now(), maxAge) {
+		return
+	}
+	readers, accounting := slices.Collect(maps.Values(p.pods)), p.accounting
+	groups := make([]*cgroups.Group, len(readers))
+	for i, reader := range readers {
+		groups[i] = reader.target.Cgroup
+	}
+	go func() {
+		began := Now()
+		samples := make([]cgroupSample, len(groups))
+		for i, group := range groups {
+			samples[i] = sampleCgroup(group, accounting)
+		}
+		p.mu.Lock()
+		follows := p.cgroupsLane.finish(began)
+		for i, reader := range readers {
+			reader.record(samples[i], accounting, follows)
+		}
+		p.podsChanged = true
+		p.mu.Unlock()
+		p.changed()
+	}()
+}
+
+// AwaitPods measures what is older than maxAge about the pods, and returns when all
+// has come in or the context ends.
+func (p *Provider) AwaitPods(ctx context.Context, maxAge time.Duration) {
+	oldest := Now().Add(-maxAge)
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		var cgroupsDue, diskDue bool
+		for uid, pod := range p.Summary().Pods {
+			cgroupsDue = cgroupsDue || pod.Memory.Time < oldest
+			if pod.Disk.Time < oldest {
+				diskDue = true
+				p.MeasureDisk(uid, time.Nanosecond)
+			}
+		}
+		if cgroupsDue {
+			p.MeasureCgroups(time.Nanosecond)
+		} else if !diskDue {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,213 @@
+package stats
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/evictd/evictd/cgroups"
+)
+
+// Config says where a Provider reads.
+type Config struct {
+	// Proc is where procfs is mounted; "/proc" if empty.
+	Proc      string
+	Hierarchy cgroups.Hierarchy
+	// Node is the cgroup that stands for the node, or nil. It stays the caller's.
+	Node *cgroups.Group
+	// PodsCgroup is the path of the pods' common parent, which need not exist.
+	PodsCgroup string
+	// Changed is called, from any goroutine, when a slow reading has come in.
+	Changed func()
+}
+
+// Accounting says how memory is counted.
+type Accounting struct {
+	// WorkingSet selects the kubelet's formula, in which active cache is not free.
+	WorkingSet bool
+	// Swap adds swap to the node's memory and to each pod's usage.
+	Swap bool
+	// Stall turns on the stall readings.
+	Stall bool
+}
+
+// Watched names a filesystem by a path on it.
+type Watched struct{ Name, Path string }
+
+// Source is the health of one place that readings come from.
+type Source struct {
+	Name string
+	// Err is nil while it works.
+	Err error
+}
+
+// Provider keeps a Summary up to date. None of its methods but AwaitPods waits for
+// a disk or for the pods, and all are safe for concurrent use.
+type Provider struct {
+	config Config
+	// ctx ends the walks when the provider is closed.
+	ctx       context.Context
+	cancel    context.CancelFunc
+	walkSlots chan struct{}
+
+	// nodeMu keeps the fast readings from queueing behind mu.
+	nodeMu sync.Mutex
+	node   nodeReader
+
+	mu         sync.Mutex
+	accounting Accounting
+	summary    Summary
+	sources    [4]Source
+	watched    []Watched
+	mounts     map[string]*mountReader
+	pods       map[string]*podReader
+	// podsChanged means that summary.Pods is out of date.
+	podsChanged bool
+	cgroupsLane lane
+	walks       int64
+}
+
+// NewProvider returns a provider that has read nothing yet.
+func NewProvider(config Config) *Provider {
+	config.Proc = cmp.Or(config.Proc, "/proc")
+	if config.Node != nil {
+		config.Node.KeepFilesOpen()
+	}
+	p := &Provider{
+		config: config, walkSlots: make(chan struct{}, concurrentWalks), pods: map[string]*podReader{},
+		node: nodeReader{
+			proc:      procfs{mount: config.Proc, open: map[string]*os.File{}},
+			hierarchy: config.Hierarchy, node: config.Node, podsPath: config.PodsCgroup,
+		},
+	}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	return p
+}
+
+// Close ends the walks and releases the descriptors.
+func (p *Provider) Close() {
+	p.cancel()
+	p.nodeMu.Lock()
+	defer p.nodeMu.Unlock()
+	p.node.close()
+}
+
+func (p *Provider) changed() {
+	if p.config.Changed != nil {
+		p.config.Changed()
+	}
+}
+
+// Configure sets what is watched and how it is counted.
+func (p *Provider) Configure(accounting Accounting, filesystems []Watched) {
+	p.mu.Lock()
+	recount := p.accounting != accounting
+	p.accounting, p.watched = accounting, slices.Clone(filesystems)
+	mounts := map[string]*mountReader{}
+	for _, filesystem := range filesystems {
+		mounts[filesystem.Path] = cmp.Or(p.mounts[filesystem.Path], &mountReader{path: filesystem.Path})
+	}
+	p.mounts = mounts
+	if recount {
+		for _, reader := range p.pods {
+			reader.memory.reset()
+		}
+	}
+	p.mu.Unlock()
+	if recount {
+		p.ForgetTrends()
+	}
+}
+
+// Refresh reads the node's memory and PIDs, and starts a reading of each filesystem.
+func (p *Provider) Refresh() {
+	p.mu.Lock()
+	accounting, now := p.accounting, Now()
+	for _, mount := range p.mounts {
+		p.refreshMount(mount, now)
+	}
+	p.mu.Unlock()
+
+	p.nodeMu.Lock()
+	defer p.nodeMu.Unlock()
+	memory, memoryErr := p.node.readMemory(Now(), accounting)
+	allocatable, allocatableErr := p.node.readAllocatable(Now(), accounting)
+	pids, pidsErr := p.node.readPIDs(Now())
+	stall, stallErr := Reading{Absent: true}, error(nil)
+	if accounting.Stall {
+		stall, stallErr = p.node.readStall(Now())
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.summary.Memory, p.summary.Allocatable, p.summary.PIDs, p.summary.Stall = memory, allocatable, pids, stall
+	p.sources = [...]Source{{"memory", memoryErr}, {"allocatable", allocatableErr}, {"pids", pidsErr}, {"stall", stallErr}}
+}
+
+// ForgetTrends starts the node's rates afresh, as is due when their cause has gone.
+func (p *Provider) ForgetTrends() {
+	p.nodeMu.Lock()
+	defer p.nodeMu.Unlock()
+	p.node.forgetTrends()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, mount := range p.mounts {
+		mount.bytes.reset()
+		mount.inodes.reset()
+	}
+}
+
+// Summary returns the latest readings.
+func (p *Provider) Summary() Summary {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.podsChanged {
+		p.summary.Pods, p.podsChanged = make(map[string]Pod, len(p.pods)), false
+		for uid, reader := range p.pods {
+			p.summary.Pods[uid] = reader.latest
+		}
+	}
+	summary := p.summary
+	summary.Filesystems = make([]Filesystem, len(p.watched))
+	for i, watched := range p.watched {
+		summary.Filesystems[i] = p.mounts[watched.Path].latest
+		summary.Filesystems[i].Name, summary.Filesystems[i].Path = watched.Name, watched.Path
+	}
+	return summary
+}
+
+// Sources returns the health of the node's readings.
+func (p *Provider) Sources() []Source {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sources := slices.DeleteFunc(slices.Clone(p.sources[:]), func(s Source) bool {
+		return s.Name == "" || s.Name == "allocatable" && p.summary.Allocatable.Absent || s.Name == "stall" && p.summary.Stall.Absent
+	})
+	for _, watched := range p.watched {
+		sources = append(sources, Source{watched.Name, p.mounts[watched.Path].failure(Now())})
+	}
+	return sources
+}
+
+// Track sets the pods that can be measured. It measures nothing.
+func (p *Provider) Track(targets []Target) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	before := maps.Clone(p.pods)
+	clear(p.pods)
+	for _, target := range targets {
+		reader := before[target.UID]
+		if reader == nil {
+			reader = newPodReader(p.ctx, target)
+		}
+		delete(before, target.UID)
+		reader.target, p.pods[target.UID] = target, reader
+	}
+	for _, gone := range before {
+		gone.cancel()
+	}
+	p.podsChanged = true
+}
