@@ -21,7 +21,7 @@ func TestLayoutShowsTheLimitsAtItsRoot(t *testing.T) {
 		expect(t, "memory limit", n.ReadFile(n.CgroupRoot("memory")+limit), "134217728\n")
 		expect(t, "PID limit", n.ReadFile(n.CgroupRoot("pids")+"/pids.max"), "99\n")
 		expect(t, "cgroup2 mounted", strings.Contains(n.ReadFile("/proc/1/mounts"), "cgroup2"), layout != node.V1)
-		for _, line := range strings.Fields(n.Run(node.Cmd("cat", "/proc/self/cgroup", "/proc/1/cgroup"))) {
+		for line := range strings.FieldsSeq(n.Run(node.Cmd("cat", "/proc/self/cgroup", "/proc/1/cgroup"))) {
 			if !strings.HasSuffix(line, home) {
 				t.Errorf("a process is in %s, want %s", line, home)
 			}
