@@ -1,0 +1,149 @@
+version: "2"
+
+run:
+  build-tags: [guest]
+  timeout: 10m
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - exhaustive
+    - gocheckcompilerdirectives
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - modernize
+    - nilerr
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - recvcheck
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    errcheck:
+      exclude-functions:
+        - golang.org/x/sys/unix.Close
+    # The layers, from the bottom. Each may import, of this module, only itself and those before it.
+    depguard:
+      rules:
+        pod:
+          list-mode: lax
+          files: ["${base-path}/pod/**"]
+          deny: &module [{pkg: github.com/evictd/evictd/, desc: it lies in a later layer}]
+          allow:
+            - github.com/evictd/evictd/pod
+        cgroups:
+          list-mode: lax
+          files: ["${base-path}/cgroups/**"]
+          deny: *module
+          allow:
+            - github.com/evictd/evictd/pod
+            - github.com/evictd/evictd/cgroups
+        stats:
+          list-mode: lax
+          files: ["${base-path}/stats/**"]
+          deny: *module
+          allow:
+            - github.com/evictd/evictd/pod
+            - github.com/evictd/evictd/cgroups
+            - github.com/evictd/evictd/stats
+        eviction:
+          list-mode: lax
+          files: ["${base-path}/eviction/**"]
+          deny: *module
+          allow:
+            - github.com/evictd/evictd/pod
+            - github.com/evictd/evictd/cgroups
+            - github.com/evictd/evictd/stats
+            - github.com/evictd/evictd/eviction
+        admission:
+          list-mode: lax
+          files: ["${base-path}/admission/**"]
+          deny: *module
+          allow:
+            - github.com/evictd/evictd/pod
+            - github.com/evictd/evictd/cgroups
+            - github.com/evictd/evictd/stats
+            - github.com/evictd/evictd/eviction
+            - github.com/evictd/evictd/admission
+        gc:
+          list-mode: lax
+          files: ["${base-path}/internal/gc/**"]
+          deny: *module
+          allow:
+            - github.com/evictd/evictd/pod
+            - github.com/evictd/evictd/cgroups
+            - github.com/evictd/evictd/stats
+            - github.com/evictd/evictd/eviction
+            - github.com/evictd/evictd/admission
+            - github.com/evictd/evictd/internal/gc
+        runtime:
+          list-mode: lax
+          files: ["${base-path}/internal/runtime/**"]
+          deny: *module
+          allow:
+            - github.com/evictd/evictd/pod
+            - github.com/evictd/evictd/cgroups
+            - github.com/evictd/evictd/stats
+            - github.com/evictd/evictd/eviction
+            - github.com/evictd/evictd/admission
+            - github.com/evictd/evictd/internal/gc
+            - github.com/evictd/evictd/internal/runtime
+        edges:
+          list-mode: lax
+          files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/api/**", "${base-path}/internal/metrics/**"]
+          deny: *module
+          allow:
+            - github.com/evictd/evictd/pod
+            - github.com/evictd/evictd/cgroups
+            - github.com/evictd/evictd/stats
+            - github.com/evictd/evictd/eviction
+            - github.com/evictd/evictd/admission
+            - github.com/evictd/evictd/internal/gc
+            - github.com/evictd/evictd/internal/runtime
+            - github.com/evictd/evictd/internal/config
+            - github.com/evictd/evictd/internal/journal
+            - github.com/evictd/evictd/internal/api
+            - github.com/evictd/evictd/internal/metrics
+        agent:
+          files: ["${base-path}/internal/agent/**"]
+          deny: [{pkg: github.com/evictd/evictd/cmd, desc: it lies in a later layer}]
+        shipped:
+          files: ["$all", "!${base-path}/test/**"]
+          deny: [{pkg: github.com/evictd/evictd/test, desc: the harness is not part of the product}]
+        pure:
+          files: ["${base-path}/eviction/**", "${base-path}/admission/**", "!$test"]
+          deny:
+            - {pkg: log, desc: decisions are pure functions}
+            - {pkg: math/rand, desc: decisions are pure functions}
+            - {pkg: net, desc: decisions are pure functions}
+            - {pkg: os, desc: decisions are pure functions}
+            - {pkg: syscall, desc: decisions are pure functions}
+  exclusions:
+    presets: [common-false-positives, std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/evictd/evictd]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

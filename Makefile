@@ -1,0 +1,34 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+GOLANGCI_LINT ?= $(firstword $(wildcard .cache/golangci-lint/bin/golangci-lint) golangci-lint)
+
+.PHONY: build run test test-vm lint bench demo clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/evictd ./cmd/evictd
+
+run: build
+	bin/evictd $(ARGS)
+
+# No cached results, as Go cannot see that the node tests depend on the programs they build.
+# Two packages at a time, as those tests race the agent against the kernel.
+test:
+	test/delegate go test -race -count=1 -p 2 -timeout 15m $(if $(RUN),-run "$$RUN") $(or $(PACKAGES),./...)
+
+test-vm:
+	test/vm/run
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+
+bench:
+	test/delegate go run ./test/bench $(ARGS)
+
+demo:
+	test/delegate go run ./test/demo $(ARGS)
+
+clean:
+	rm -rf bin dist
+
+# Unexpanded, so that a regular expression keeps its dollar signs.
+override RUN := $(value RUN)
+export RUN
