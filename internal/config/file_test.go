@@ -30,7 +30,7 @@ func TestSpellingsReadTheSame(t *testing.T) {
 		"comments": "# top\n---\n" + strings.ReplaceAll(clean, "\n", " # why\n") + "---\n",
 		"quoted":   "evictionHard: {'pid.available': '1000'}\nevictionMaxPodGracePeriod: \"20\"\ndryRun: 'true'",
 		"YAML 1.1": "evictionHard: {pid.available: 1e3}\nevictionMaxPodGracePeriod: 020\ndryRun: yes\nevictionSoft:\n",
-		"JSON":     "\ufeff{\r\n\t\"evictionHard\":{\"pid.available\":1000},\r\n\t\"evictionMaxPodGracePeriod\":20,\"dryRun\":true\r\n}",
+		"JSON":     "\ufeff{\r\n\t\"evictionHard\":{\"pid.available\":1000},\r\n\t\"evictionMaxPodGracePeriod\":20.0,\"dryRun\":true\r\n}",
 	} {
 		equal(t, name, values(load(t, inFile(content))), want)
 	}

@@ -30,7 +30,7 @@ func parseDuration(text string) (time.Duration, error) {
 }
 
 func parseInt32(text string) (int32, error) {
-	n, err := strconv.ParseInt(text, 10, 32)
+	n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32) // as JSON writers print 20
 	if errors.Is(err, strconv.ErrRange) {
 		return 0, fmt.Errorf("%.80q is out of range: it overflows 32 bits", text)
 	} else if err != nil {
