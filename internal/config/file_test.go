@@ -44,15 +44,15 @@ func TestEmptyFilesChangeNothing(t *testing.T) {
 }
 
 func TestSizeLimits(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := 1; i < 40; i++ {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	many := files{}
 	for i := range maxDropIns + 1 {
 		many[fmt.Sprintf("conf.d/%d.conf", i)] = ""
 	}
-	expectError(t, prepare(t, inFile(bomb)), "once aliases are expanded")
+	expectError(t, prepare(t, inFile(string(bomb))), "once aliases are expanded")
 	expectError(t, prepare(t, inFile("a: &a [*a]")), "once aliases are expanded")
 	expectError(t, prepare(t, inFile(strings.Repeat("#", document.MaxSize+1))), "config.yaml: larger than the limit of 1 MiB")
 	expectError(t, prepare(t, many), "more than 256 drop-ins")

@@ -11,6 +11,8 @@ import (
 	"github.com/evictd/evictd/internal/config/quantity"
 )
 
+const maxDecimals = 20
+
 // The bounds keep a percentage that is not zero from rounding to it, or to infinity.
 var percentage = regexp.MustCompile(`^(\d{1,9}(\.\d{0,20})?|\.\d{1,20})%$`)
 
@@ -102,7 +104,7 @@ func format(v eviction.Value, amount func(int64) string) string {
 	}
 	// The fewest decimals that read back the same: 10%, not 10.0000001%.
 	var percent string
-	for decimals := 0; decimals <= 20; decimals++ {
+	for decimals := range maxDecimals + 1 {
 		percent = strconv.FormatFloat(float64(v.Fraction)*100, 'f', decimals, 64)
 		if fraction(percent) == v.Fraction {
 			break
