@@ -7,6 +7,9 @@ import (
 
 // Freeze asks the kernel to stop every task of the group, and does not wait.
 func (g *Group) Freeze() error {
+	if _, err := g.members(); err != nil {
+		return err
+	}
 	return g.write(freezer, g.pick("freezer.state", "cgroup.freeze"), g.pick("FROZEN", "1"))
 }
 

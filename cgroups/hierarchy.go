@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // DefaultMount is where the kernel's cgroups are mounted.
@@ -24,6 +26,8 @@ const (
 	Hybrid Mode = "hybrid"
 	V2     Mode = "v2"
 )
+
+var errNoCgroups = errors.New("this host has no usable cgroups")
 
 type controller int
 
@@ -70,7 +74,7 @@ func (h Hierarchy) directory(c controller, group string) string {
 // exist under the memory controller; the others are used where they have it.
 func (h Hierarchy) Open(group string) (*Group, error) {
 	if h.mode == "" {
-		return nil, errors.New("this host has no usable cgroups")
+		return nil, errNoCgroups
 	}
 	g := &Group{hierarchy: h, path: path.Clean("/" + group)}
 	for c := range controllerCount {
@@ -125,12 +129,40 @@ func enableControllers(directory string) error {
 	return nil
 }
 
-// Glob returns the paths of the groups that match a [path.Match] pattern.
-func (h Hierarchy) Glob(pattern string) ([]string, error) {
-	top := h.directory(memory, "/")
-	matches, err := filepath.Glob(filepath.Join(h.directory(memory, pattern), "cgroup.procs"))
-	for i, match := range matches {
-		matches[i] = path.Clean("/" + strings.TrimPrefix(filepath.Dir(match), top))
+// CanCreate says why this process could not make groups beneath the given one,
+// which need not exist yet.
+func (h Hierarchy) CanCreate(group string) error {
+	if h.mode == "" {
+		return errNoCgroups
 	}
-	return matches, err
+	directory := h.directory(memory, group)
+	err := unix.Access(directory, unix.W_OK)
+	if errors.Is(err, fs.ErrNotExist) {
+		directory = filepath.Dir(directory)
+		err = unix.Access(directory, unix.W_OK)
+	}
+	if err != nil {
+		return &fs.PathError{Op: "write to", Path: directory, Err: err}
+	}
+	return nil
+}
+
+// Children returns the paths of the groups directly beneath one.
+func (h Hierarchy) Children(group string) (children []string) {
+	entries, _ := os.ReadDir(h.directory(memory, group)) // A group that has gone has none.
+	for _, entry := range entries {
+		if entry.IsDir() {
+			children = append(children, path.Join(group, entry.Name()))
+		}
+	}
+	return children
+}
+
+// Glob returns the paths of the groups that match a [path.Match] pattern.
+func (h Hierarchy) Glob(pattern string) []string {
+	matches, _ := filepath.Glob(filepath.Join(h.directory(memory, pattern), "cgroup.procs")) // A bad pattern matches none.
+	for i, match := range matches {
+		matches[i] = path.Clean("/" + strings.TrimPrefix(filepath.Dir(match), h.directory(memory, "/")))
+	}
+	return matches
 }

@@ -14,14 +14,20 @@ import (
 // signalBatch bounds the descriptors that signalling holds at once.
 const signalBatch = 512
 
-// ErrHoldsVitalProcess refuses to signal a group that holds PID 1 or the caller.
-var ErrHoldsVitalProcess = errors.New("it holds PID 1 or this process")
+var errVital = errors.New("it holds PID 1 or this process")
+
+// HoldsVitalProcess reports whether the group holds PID 1 or the calling process.
+// Such a group is never signalled or frozen.
+func (g *Group) HoldsVitalProcess() bool {
+	_, err := g.members()
+	return errors.Is(err, errVital)
+}
 
 // members lists the processes, having checked that all may be signalled.
 func (g *Group) members() ([]int, error) {
 	processes, err := g.Processes()
 	if slices.Contains(processes, 1) || slices.Contains(processes, os.Getpid()) {
-		return nil, fmt.Errorf("cgroup %s: %w", g.path, ErrHoldsVitalProcess)
+		return nil, fmt.Errorf("cgroup %s: %w", g.path, errVital)
 	}
 	return processes, err
 }
@@ -80,11 +86,12 @@ func (g *Group) Kill(ctx context.Context) error {
 		return g.Wait(ctx)
 	}
 
-	// With forks refused, each round of signals can only leave fewer processes.
+	// With forks refused, each further round can only leave fewer processes. The
+	// first comes before that, so that a pod does not see its forks fail.
+	failure := g.Signal(unix.SIGKILL)
 	if limit, err := g.TaskLimit(); err == nil && g.write(pids, "pids.max", "0") == nil {
 		defer g.restoreTaskLimit(limit)
 	}
-	var failure error
 	err := g.poll(ctx, func() { failure = errors.Join(g.Signal(unix.SIGKILL), g.thawForDeath()) })
 	if err != nil {
 		return errors.Join(err, failure)

@@ -100,6 +100,8 @@ type Reason struct {
 	Need int64 `json:"need"`
 	// Unowned is what is in use by no pod, or nil while a pod's usage is unknown.
 	Unowned *int64 `json:"unowned"`
+	// Nobody means that the choice is made, and is to evict nobody.
+	Nobody  bool   `json:"nobody,omitempty"`
 	Verdict string `json:"verdict"`
 	// Ranking has every pod, in the order in which they would go.
 	Ranking []Rank `json:"ranking"`

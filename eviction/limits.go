@@ -33,26 +33,21 @@ func (p *pass) enforceStorageLimits() {
 
 	for _, candidate := range limited {
 		disk, limit := p.Summary.Pods[candidate.UID].Disk, candidate.Limits.EphemeralStorage
-		var used int64
-		for _, device := range disk.Devices {
-			used = sum(used, device.Bytes.Amount)
-		}
-		if used > limit && disk.Error == "" && p.within(usageLifetime, disk.Time) {
+		used, _ := disk.Total()
+		if used.Amount > limit && used.Measured() && p.within(usageLifetime, used.Time) {
 			p.evictOverLimit(candidate, disk, used)
 			continue
 		}
-		maxAge := min(max(timeToUse(max(limit-used, 0), limitFillRate), shortestLimitCheck), longestLimitCheck)
+		maxAge := min(max(timeToUse(max(limit-used.Amount, 0), limitFillRate), shortestLimitCheck), longestLimitCheck)
 		p.decision.Measure = append(p.decision.Measure, Measurement{Resource: Storage, UID: candidate.UID, MaxAge: maxAge})
 		p.lookAgainIn(maxAge)
 	}
 }
 
-func (p *pass) evictOverLimit(offender *pod.Pod, disk stats.Disk, used int64) {
-	limit := offender.Limits.EphemeralStorage
+func (p *pass) evictOverLimit(offender *pod.Pod, disk stats.Disk, total stats.Usage) {
+	used, limit := total.Amount, offender.Limits.EphemeralStorage
 	byKind := map[string]int64{}
-	var relief int64
 	for _, device := range disk.Devices {
-		relief = sum(relief, device.Bytes.Amount-device.Bytes.Kept)
 		for kind, bytes := range device.BytesByKind {
 			byKind[kind] += bytes
 		}
@@ -74,7 +69,7 @@ func (p *pass) evictOverLimit(offender *pod.Pod, disk stats.Disk, used int64) {
 		Verdict: "evicting " + offender.String() + ": it is over its own limit",
 		Ranking: []Rank{{
 			Ref: offender.Ref, Priority: offender.Priority, Request: offender.Requests.EphemeralStorage,
-			Usage: &used, UsageByKind: byKind, Relief: relief, Fate: FateVictim,
+			Usage: &used, UsageByKind: byKind, Relief: used - total.Kept, Fate: FateVictim,
 		}},
 	}, limitMessage(limit, used))
 }

@@ -35,6 +35,14 @@ type Threshold struct {
 	YieldsTo Signal
 }
 
+// Kind returns "hard" or "soft", as the threshold was set.
+func (t Threshold) Kind() string {
+	if t.Soft {
+		return "soft"
+	}
+	return "hard"
+}
+
 func (t Threshold) hard() bool { return !t.Soft || t.Grace == 0 }
 
 // Value is an amount in a signal's unit: a quantity, or a share of the capacity.

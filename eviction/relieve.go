@@ -154,6 +154,7 @@ func (p *pass) evictNobody(s *shortage, why string) {
 	s.episode.askedAt = 0
 	s.seal(choice{})
 	s.Reason = s.reason(&p.Summary, "evicting nobody: "+why)
+	s.Reason.Nobody = true
 }
 
 func (p *pass) evict(s *shortage, chosen choice, why string) {

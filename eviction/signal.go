@@ -1,6 +1,11 @@
 package eviction
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/evictd/evictd/stats"
+)
 
 // Signal names something that is watched against a threshold.
 type Signal string
@@ -35,6 +40,16 @@ const (
 // FilesystemSignals returns the two signals of the named filesystem.
 func FilesystemSignals(name string) (bytes, inodes Signal) {
 	return Signal(name + bytesSuffix), Signal(name + inodesSuffix)
+}
+
+// Signals returns the signals that exist in a summary, known or not.
+func Signals(summary *stats.Summary) []Signal {
+	signals := []Signal{MemoryAvailable, AllocatableMemoryAvailable, MemoryStall}
+	for _, filesystem := range summary.Filesystems {
+		bytes, inodes := FilesystemSignals(filesystem.Name)
+		signals = append(signals, bytes, inodes)
+	}
+	return slices.DeleteFunc(append(signals, PIDAvailable), func(s Signal) bool { return s.latest(summary).Absent })
 }
 
 // Resource is what a signal counts.

@@ -20,6 +20,15 @@ func (s State) MarshalJSON() ([]byte, error) { return json.Marshal(s.data) }
 // UnmarshalJSON implements [json.Unmarshaler].
 func (s *State) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &s.data) }
 
+// Evicting returns the UIDs of the pods whose eviction has begun and not finished.
+func (s State) Evicting() []string {
+	var uids []string
+	for _, v := range s.data.Victims {
+		uids = append(uids, v.Pod.UID)
+	}
+	return uids
+}
+
 type stateData struct {
 	At         stats.Instant     `json:"at"`
 	Met        []metThreshold    `json:"met,omitempty"`
@@ -28,6 +37,8 @@ type stateData struct {
 	Victims    []victim          `json:"victims,omitempty"`
 	// Evicted holds the UIDs of evicted pods that are still listed.
 	Evicted []string `json:"evicted,omitempty"`
+	// DryRun says whether those evictions were only pretended.
+	DryRun bool `json:"dryRun,omitempty"`
 
 	frozen                     []frozenPod
 	reclaimBegan, reclaimEnded stats.Instant

@@ -52,9 +52,13 @@ func (p *pass) followVictims(watches []*watch) {
 	if i := slices.IndexFunc(watches, func(w *watch) bool { return w.Tripped && w.Known && w.Threshold.hard() }); i >= 0 {
 		hard = watches[i].Threshold.Signal
 	}
+	pretended := p.state.DryRun
+	if p.state.DryRun = p.policy.DryRun; pretended && !p.policy.DryRun {
+		p.state.Evicted = nil
+	}
 	remaining := p.state.Victims[:0]
 	for _, v := range p.state.Victims {
-		if p.policy.DryRun {
+		if pretended || p.policy.DryRun {
 			p.decision.Finished = append(p.decision.Finished, Finished{Pod: v.Pod})
 			continue
 		}

@@ -132,29 +132,3 @@ func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 		p.changed()
 	}()
 }
-
-// AwaitPods measures what is older than maxAge about the pods, and returns when all
-// has come in or the context ends.
-func (p *Provider) AwaitPods(ctx context.Context, maxAge time.Duration) {
-	oldest := Now().Add(-maxAge)
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		var cgroupsDue, diskDue bool
-		for uid, pod := range p.Summary().Pods {
-			cgroupsDue = cgroupsDue || pod.Memory.Time < oldest
-			if pod.Disk.Time < oldest {
-				diskDue = true
-				p.MeasureDisk(uid, time.Nanosecond)
-			}
-		}
-		if cgroupsDue {
-			p.MeasureCgroups(time.Nanosecond)
-		} else if !diskDue {
-			return
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-	}
-}

@@ -44,7 +44,7 @@ type Source struct {
 	Err error
 }
 
-// Provider keeps a Summary up to date. None of its methods but AwaitPods waits for
+// Provider keeps a Summary up to date. None of its methods but Await waits for
 // a disk or for the pods, and all are safe for concurrent use.
 type Provider struct {
 	config Config

@@ -20,8 +20,11 @@ const unlinkedKind = "unlinked"
 
 // Directory is a tree that a pod is charged for.
 type Directory struct {
-	// Path is absolute and has no link in it.
+	// Path is absolute. A link in it fails the measurement, unless Resolve is set.
 	Path string
+	// Resolve is for a path that an operator gave, such as a unit's StateDirectory.
+	// Links in it are followed if root owns them.
+	Resolve bool
 	// Kind is the key under which the tree appears in BytesByKind.
 	Kind string
 	// Kept means that the tree stays when the pod is evicted.
@@ -61,6 +64,9 @@ func sizePod(ctx context.Context, proc string, target Target) (tallies, error) {
 	var sizer dirtree.Sizer
 	var trees []tree
 	for _, directory := range target.Directories {
+		if directory.Resolve {
+			directory.Path = dirtree.ResolveTrusted(directory.Path)
+		}
 		fd, stat, err := dirtree.Open(directory.Path)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

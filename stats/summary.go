@@ -114,6 +114,9 @@ type Usage struct {
 	Growth Trend
 }
 
+// Measured reports whether Amount is a measurement, of whatever age.
+func (u Usage) Measured() bool { return u.Time != 0 && !u.Failed }
+
 // Disk is one measurement of all that a pod has on disk.
 type Disk struct {
 	Time Instant
@@ -143,4 +146,15 @@ func (d Disk) On(device uint64) DeviceUsage {
 	}
 	none := Usage{Time: d.Time, Failed: d.Error != "", Growth: Trend{Known: d.Repeated}}
 	return DeviceUsage{Device: device, Bytes: none, Inodes: none}
+}
+
+// Total returns the usage on all devices together, with no rates.
+func (d Disk) Total() (bytes, inodes Usage) {
+	bytes = Usage{Time: d.Time, Failed: d.Error != ""}
+	inodes = bytes
+	for _, device := range d.Devices {
+		bytes.Amount, bytes.Kept = bytes.Amount+device.Bytes.Amount, bytes.Kept+device.Bytes.Kept
+		inodes.Amount, inodes.Kept = inodes.Amount+device.Inodes.Amount, inodes.Kept+device.Inodes.Kept
+	}
+	return bytes, inodes
 }

@@ -1,0 +1,114 @@
+// Package freezer freezes pods so that no crash can leave one frozen: each is
+// marked first, and only what is marked is ever thawed.
+package freezer
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/jsonfile"
+)
+
+const markVersion = 1
+
+// mark names a cgroup by identity, since its path may be used again.
+type mark struct {
+	Cgroup string `json:"cgroup"`
+	ID     uint64 `json:"id"`
+}
+
+// Freezer is safe for concurrent use.
+type Freezer struct {
+	hierarchy cgroups.Hierarchy
+	directory string
+
+	mu     sync.Mutex
+	frozen map[string]bool
+}
+
+// New returns a freezer that keeps its marks beneath the run directory.
+func New(hierarchy cgroups.Hierarchy, runDir string) *Freezer {
+	return &Freezer{hierarchy: hierarchy, directory: filepath.Join(runDir, "frozen"), frozen: map[string]bool{}}
+}
+
+func (f *Freezer) markPath(uid string) string { return filepath.Join(f.directory, uid+".json") }
+
+// Freeze freezes a pod. One that somebody else has paused is left to them.
+func (f *Freezer) Freeze(uid string, group *cgroups.Group) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if paused, err := group.Frozen(); paused || err != nil {
+		return err
+	}
+	id, err := group.ID()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(f.directory, 0o700); err != nil {
+		return err
+	}
+	if err := jsonfile.Write(f.markPath(uid), markVersion, mark{group.Path(), id}); err != nil {
+		return err
+	}
+	f.frozen[uid] = true
+	return group.Freeze()
+}
+
+// Thaw undoes Freeze, and does nothing to a pod that this freezer did not freeze.
+func (f *Freezer) Thaw(uid string) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.frozen[uid] {
+		return nil
+	}
+	delete(f.frozen, uid)
+	return f.thawMarked(f.markPath(uid))
+}
+
+// ThawAll thaws every marked pod, whichever process marked it, and counts them.
+func (f *Freezer) ThawAll() (thawed int, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	clear(f.frozen)
+	entries, err := os.ReadDir(f.directory)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	}
+	for _, entry := range entries {
+		path := filepath.Join(f.directory, entry.Name())
+		switch {
+		case strings.HasPrefix(entry.Name(), "."): // A draft, so the freeze never came.
+			err = errors.Join(err, os.Remove(path))
+		case strings.HasSuffix(entry.Name(), ".json"):
+			thawed++
+			err = errors.Join(err, f.thawMarked(path))
+		}
+	}
+	return thawed, err
+}
+
+func (f *Freezer) thawMarked(path string) error {
+	marked, err := jsonfile.Read[mark](path, markVersion)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return errors.Join(err, os.Rename(path, jsonfile.AsideName(path)))
+	}
+	group, err := f.hierarchy.Open(marked.Cgroup)
+	if err == nil {
+		defer group.Close()
+		var id uint64
+		if id, err = group.ID(); err == nil && id == marked.ID {
+			err = group.Thaw()
+		}
+	}
+	if err != nil && !cgroups.Gone(err) {
+		return err
+	}
+	return os.Remove(path)
+}

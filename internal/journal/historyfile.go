@@ -1,0 +1,126 @@
+package journal
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/evictd/evictd/internal/jsonfile"
+)
+
+const (
+	historyVersion = 1
+	maxLine        = 1 << 20
+	maxHistorySize = 64 << 20
+)
+
+// line is one line of the file. Each has the version, so that any can be read alone.
+type line struct {
+	Version int `json:"version"`
+	Record
+}
+
+// historyFile is JSON lines, appended to and now and then rewritten shorter.
+type historyFile struct {
+	path  string
+	lines int
+	size  int64
+	// damaged means that the file must be set aside before anything is written.
+	damaged bool
+	// missing means that it has been, and that no new one has been written yet.
+	missing bool
+}
+
+func (f *historyFile) load() (records []Record, err error) {
+	defer func() { f.damaged = err != nil }()
+	file, err := os.Open(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+
+	scanner := bufio.NewScanner(io.LimitReader(file, maxHistorySize))
+	scanner.Buffer(nil, maxLine)
+	for scanner.Scan() {
+		f.lines++
+		f.size += int64(len(scanner.Bytes())) + 1
+		var read line
+		switch lineErr := json.Unmarshal(scanner.Bytes(), &read); {
+		case lineErr != nil:
+			err = cmp.Or(err, fmt.Errorf("%s:%d: %w", f.path, f.lines, lineErr))
+		case read.Version != historyVersion:
+			err = cmp.Or(err, fmt.Errorf("%s:%d: format version %d, and this evictd reads %d", f.path, f.lines, read.Version, historyVersion))
+		default:
+			records = append(records, read.Record)
+		}
+	}
+	if scanErr := scanner.Err(); scanErr != nil {
+		err = cmp.Or(err, fmt.Errorf("%s:%d: %w", f.path, f.lines+1, scanErr))
+	}
+	return records[max(len(records)-Capacity, 0):], err
+}
+
+// save brings the file up to date with the records, of which the last few are new.
+func (f *historyFile) save(records []Record, fresh int) error {
+	if f.damaged {
+		if err := os.Rename(f.path, jsonfile.AsideName(f.path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		f.damaged, f.missing = false, true
+	}
+	switch {
+	case f.missing || f.lines+fresh > Capacity+Capacity/4:
+		return f.rewrite(records)
+	case fresh == 0:
+		return nil
+	}
+	// A file that somebody moved or edited, or that a failed write left torn, is
+	// not appended to.
+	if info, err := os.Stat(f.path); err != nil && f.size > 0 || err == nil && info.Size() != f.size {
+		return f.rewrite(records)
+	}
+	size, err := writeLines(f.path, os.O_APPEND, records[len(records)-fresh:])
+	if err != nil {
+		_ = os.Truncate(f.path, f.size) // If it fails, the sizes differ next time.
+		return err
+	}
+	f.lines, f.size = f.lines+fresh, f.size+size
+	return nil
+}
+
+func (f *historyFile) rewrite(records []Record) error {
+	draft := f.path + ".draft"
+	size, err := writeLines(draft, os.O_TRUNC, records)
+	if err == nil {
+		err = os.Rename(draft, f.path)
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+		return err
+	}
+	f.lines, f.size, f.missing = len(records), size, false
+	return nil
+}
+
+func writeLines(path string, mode int, records []Record) (size int64, err error) {
+	var text bytes.Buffer
+	for _, record := range records {
+		if err := json.NewEncoder(&text).Encode(line{historyVersion, record}); err != nil {
+			return 0, err
+		}
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	size, err = text.WriteTo(file)
+	return size, cmp.Or(err, file.Sync(), file.Close())
+}

@@ -1,0 +1,140 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/internal/dirtree"
+	"github.com/evictd/evictd/internal/runtime/roster"
+)
+
+// sweepPeriod is how soon a pod is cleared away if nobody reports its end.
+const sweepPeriod = 5 * time.Second
+
+// Run clears away ended pods until the context ends.
+func (r *Runtime) Run(ctx context.Context) {
+	ticker := time.NewTicker(sweepPeriod)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, p := range r.all() {
+			_ = r.Remove(ctx, p.Pod.UID) // It logs its own failures.
+		}
+	}
+}
+
+func (r *Runtime) all() []*localPod {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.pods))
+}
+
+// noticeEnd reports whether a pod has ended. It lasts as long as any of its processes.
+func (r *Runtime) noticeEnd(p *localPod) bool {
+	if _, group := r.find(p.Pod.UID); group != nil {
+		if empty, _ := group.Empty(); !empty {
+			return false
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if p.state == live {
+		r.config.Roster.Delete(p.Pod.UID)
+		r.markEnded(p)
+	}
+	return p.state == ended
+}
+
+// markEnded needs r.mu held.
+func (r *Runtime) markEnded(p *localPod) {
+	p.state = ended
+	r.remains++
+}
+
+func (r *Runtime) forget(p *localPod) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.pods[p.Pod.UID] == p && p.state == ended {
+		r.remains--
+	}
+	delete(r.pods, p.Pod.UID)
+}
+
+// Leave clears a pod away at its owner's word, if it has indeed ended.
+func (r *Runtime) Leave(ctx context.Context, uid string, caller Caller) error {
+	if p, _ := r.find(uid); p != nil && caller.UID != 0 && caller.UID != p.Owner {
+		return fmt.Errorf("%w: the pod is another user's", ErrForbidden)
+	}
+	return r.Remove(ctx, uid)
+}
+
+// Remove implements [roster.Manager]. It leaves a pod that has a process alone.
+func (r *Runtime) Remove(ctx context.Context, uid string) error {
+	p, _ := r.find(uid)
+	if p == nil || !r.noticeEnd(p) {
+		return nil
+	}
+	p.removing.Lock()
+	defer p.removing.Unlock()
+
+	err := errors.Join(dirtree.Remove(ctx, r.scratchPath(uid)), r.removeCgroup(p))
+	if err == nil {
+		if err = os.Remove(r.recordPath(uid)); err == nil || errors.Is(err, fs.ErrNotExist) {
+			r.forget(p)
+			return nil
+		}
+	}
+	if !p.failedBefore && ctx.Err() == nil {
+		p.failedBefore = true
+		r.config.Log.Warn("cannot clear away an ended pod; trying on", "pod", p.Pod.String(), "uid", uid, "error", err)
+	}
+	return err
+}
+
+func (r *Runtime) removeCgroup(p *localPod) error {
+	r.mu.Lock()
+	group := p.group
+	r.mu.Unlock()
+	if group == nil {
+		return nil
+	}
+	r.config.Ending()
+	if !p.Scope {
+		if err := group.Remove(); err != nil {
+			return err
+		}
+	}
+	group.Close()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p.group = nil
+	return nil
+}
+
+// HasGarbage reports whether an ended pod has yet to be cleared away.
+func (r *Runtime) HasGarbage() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.remains > 0
+}
+
+// Garbage lists the ended pods, oldest first.
+func (r *Runtime) Garbage() []roster.Garbage {
+	pods := slices.DeleteFunc(r.all(), func(p *localPod) bool { return !r.noticeEnd(p) })
+	slices.SortFunc(pods, func(a, b *localPod) int { return a.Started.Compare(b.Started) })
+	garbage := make([]roster.Garbage, len(pods))
+	for i, p := range pods {
+		garbage[i] = roster.Garbage{Pod: p.Pod.Ref, Remove: func(ctx context.Context) error { return r.Remove(ctx, p.Pod.UID) }}
+	}
+	return garbage
+}

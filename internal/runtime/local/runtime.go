@@ -1,0 +1,171 @@
+// Package local is the runtime that needs nothing but Linux. A pod is a process
+// that asked to be one, with its descendants, a cgroup and a scratch directory.
+package local
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+const (
+	// Name is the runtime's name.
+	Name = "local"
+	// Slice is the pods' common parent, beneath the node's cgroup.
+	Slice = "evictd.slice"
+
+	maxPods       = 4096
+	recordVersion = 1
+	// podPrefix starts the names of a pod's cgroup and scratch directory.
+	podPrefix = "pod-"
+)
+
+// Scopes has a service manager make the pods' cgroups.
+type Scopes interface {
+	StartScope(ctx context.Context, scope, slice, description string, pid int, memoryLimit int64) error
+}
+
+// Config is what the runtime works with.
+type Config struct {
+	Hierarchy  cgroups.Hierarchy
+	NodeCgroup string
+	// Scopes is nil where the runtime makes the cgroups itself.
+	Scopes Scopes
+	// StateDir has no link in its path.
+	StateDir string
+	// RunDir is this agent's own, and lasts as long as the boot.
+	RunDir string
+	Roster *roster.Roster
+	// Ending is called before a pod's cgroup, and the counters in it, are removed.
+	Ending func()
+	Log    *slog.Logger
+}
+
+// record is what finds a pod again after a restart.
+type record struct {
+	Pod     pod.Pod   `json:"pod"`
+	Owner   uint32    `json:"owner"`
+	Charge  []string  `json:"charge,omitempty"`
+	Started time.Time `json:"started"`
+	Cgroup  string    `json:"cgroup"`
+	// Scope means that the cgroup is the service manager's to remove.
+	Scope bool `json:"scope,omitempty"`
+}
+
+type podState int
+
+const (
+	starting podState = iota
+	live
+	// ended pods have no process, and may still have scratch space.
+	ended
+)
+
+type localPod struct {
+	record
+	// state and group are guarded by the runtime's mutex.
+	state podState
+	group *cgroups.Group
+
+	// removing is held by whoever is deleting the remains.
+	removing     sync.Mutex
+	failedBefore bool
+}
+
+// Runtime is safe for concurrent use.
+type Runtime struct {
+	config          Config
+	scratchInMemory bool
+	unable          error
+	// joining lets one pod start at a time, which bounds the threads that it takes.
+	joining sync.Mutex
+
+	mu   sync.Mutex
+	pods map[string]*localPod
+	// remains counts the ended pods.
+	remains int
+}
+
+// New returns a runtime that has found the pods of an earlier agent again.
+func New(config Config) (*Runtime, error) {
+	r := &Runtime{config: config, pods: map[string]*localPod{}}
+	if err := os.MkdirAll(r.recordDir(), 0o700); err != nil {
+		return nil, err
+	}
+	var filesystem unix.Statfs_t
+	r.scratchInMemory = unix.Statfs(config.StateDir, &filesystem) == nil && filesystem.Type == unix.TMPFS_MAGIC
+	if config.Scopes == nil {
+		if err := config.Hierarchy.CanCreate(path.Join(config.NodeCgroup, Slice)); err != nil {
+			r.unable = fmt.Errorf("this agent can observe but cannot hold or evict local pods, which takes root or a delegated --node-cgroup: %w", err)
+		}
+	}
+	return r, r.recover()
+}
+
+// Close lets go of the pods, which run on.
+func (r *Runtime) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, p := range r.pods {
+		if p.group != nil {
+			p.group.Close()
+		}
+	}
+}
+
+func (r *Runtime) recordDir() string            { return filepath.Join(r.config.RunDir, "pods") }
+func (r *Runtime) recordPath(uid string) string { return filepath.Join(r.recordDir(), uid+".json") }
+func (r *Runtime) scratchDir() string           { return filepath.Join(r.config.StateDir, "scratch") }
+func (r *Runtime) scratchPath(uid string) string {
+	return filepath.Join(r.scratchDir(), podPrefix+uid)
+}
+
+func (r *Runtime) cgroupPath(uid string) string {
+	return path.Join(r.config.NodeCgroup, Slice, podPrefix+uid+".scope")
+}
+
+// enrol makes a pod live. The caller holds r.mu.
+func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
+	p.state, p.group = live, group
+	directories := []stats.Directory{{Path: r.scratchPath(p.Pod.UID), Kind: "scratch"}}
+	for _, charged := range p.Charge {
+		directories = append(directories, stats.Directory{Path: charged, Kind: "charged", Kept: true, Owner: p.Owner})
+	}
+	r.config.Roster.Put(roster.Entry{
+		Pod: p.Pod, Started: p.Started, Manager: r,
+		Target: stats.Target{UID: p.Pod.UID, Cgroup: group, Directories: directories, ScratchInMemory: r.scratchInMemory},
+	})
+}
+
+func (r *Runtime) find(uid string) (*localPod, *cgroups.Group) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.pods[uid]
+	if p == nil || p.state != live {
+		return p, nil
+	}
+	return p, p.group
+}
+
+// Dismiss implements [roster.Manager]. Nothing restarts a local pod.
+func (r *Runtime) Dismiss(_ context.Context, uid string, graceful bool) error {
+	if _, group := r.find(uid); group != nil && graceful {
+		return group.Signal(unix.SIGTERM)
+	}
+	return nil
+}
+
+// Check says why no pod could be started, if that is so.
+func (r *Runtime) Check() error { return r.unable }
