@@ -1,0 +1,67 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/internal/api"
+)
+
+// joinCommand is the child's side of "run". The agent moves only the very process
+// that calls it, so the child asks for itself, and then becomes the user's command.
+const joinCommand = "__join"
+
+func newJoinCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: joinCommand + " ORDER COMMAND [ARG...]", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var o order
+			if err := json.Unmarshal([]byte(args[0]), &o); err != nil {
+				return usageError{err}
+			}
+			if err := join(cmd.Context(), o); err != nil {
+				return err
+			}
+			_ = unix.Close(o.Report)
+			path, err := lookPath(args[1])
+			if err != nil {
+				return err
+			}
+			warn("cannot run %q: %v", args[1], unix.Exec(path, args[1:], os.Environ()))
+			return exitError(exitCannotExecute)
+		},
+	}
+}
+
+func join(ctx context.Context, o order) error {
+	started, err := o.Socket.Start(ctx, o.Spec)
+	switch {
+	case api.Unavailable(err) && !o.Strict:
+		warn("warning: running the command unguarded: %v", err)
+		return nil
+	case err != nil:
+		return err
+	case started.Pod == nil:
+		warn("%s", describeVerdict(started.Verdict))
+		return exitError(exitRefused)
+	case started.Verdict.Message != "":
+		warn("warning: %s", describeVerdict(started.Verdict))
+	}
+	// If the parent has gone, the command runs all the same.
+	_, _ = unix.Write(o.Report, []byte(started.Pod.UID))
+
+	if started.Pod.Warning != "" {
+		warn("warning: %s", strings.TrimSpace(started.Pod.Warning))
+		return nil
+	}
+	if err := unix.Access(started.Pod.Scratch, unix.W_OK|unix.X_OK); err != nil {
+		warn("warning: leaving TMPDIR as it is, since you cannot use %s: %v", started.Pod.Scratch, err)
+		return nil
+	}
+	return os.Setenv("TMPDIR", started.Pod.Scratch)
+}

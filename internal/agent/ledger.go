@@ -1,0 +1,158 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/stats"
+)
+
+const (
+	checkpointPeriod = time.Second
+	// unsavedKept is how many records the checkpoint holds for a history that cannot be written.
+	unsavedKept = 100
+)
+
+// ledger follows each eviction from the decision into the history, across restarts.
+type ledger struct {
+	history *journal.History
+	runDir  string
+	boot    string
+	log     *slog.Logger
+
+	// checkpointed is the loop's alone.
+	checkpointed stats.Instant
+
+	mu       sync.Mutex
+	underway []journal.Record
+	// finished is closed and replaced whenever an eviction finishes.
+	finished chan struct{}
+	err      error
+}
+
+func openLedger(dirs *directories, log *slog.Logger) (*ledger, eviction.State) {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it, all boots look alike.
+	l := &ledger{
+		history: journal.OpenHistory(dirs.state, log), runDir: dirs.run, boot: string(bytes.TrimSpace(boot)),
+		log: log, finished: make(chan struct{}),
+	}
+	checkpoint, err := journal.LoadCheckpoint(l.runDir, l.boot)
+	if err != nil {
+		log.Warn("set a damaged checkpoint aside; timers start afresh", "error", err)
+	}
+	for _, record := range checkpoint.Unsaved {
+		l.history.Add(record)
+	}
+	l.underway = checkpoint.Underway
+	return l, checkpoint.State
+}
+
+func (l *ledger) begin(action eviction.Action, dryRun bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.underway = append(l.underway, journal.Record{
+		Time: time.Now().UTC(), Action: journal.Evict, Ref: action.Pod, Signal: action.Signal, Message: action.Why,
+		DryRun: dryRun, GraceSeconds: action.Grace.Seconds(), Reason: journal.Abridge(action.Reason),
+	})
+}
+
+// index needs l.mu held.
+func (l *ledger) index(uid string) int {
+	return slices.IndexFunc(l.underway, func(r journal.Record) bool { return r.UID == uid })
+}
+
+func (l *ledger) amend(uid, sentence string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.index(uid); i >= 0 {
+		l.underway[i].Message += sentence
+	}
+}
+
+func (l *ledger) finish(finished eviction.Finished) (journal.Record, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	i := l.index(finished.Pod.UID)
+	if i < 0 {
+		return journal.Record{}, false
+	}
+	record := l.underway[i]
+	record.Freed = finished.Freed
+	l.history.Add(record)
+	l.underway = slices.Delete(l.underway, i, i+1)
+	close(l.finished)
+	l.finished = make(chan struct{})
+	return record, true
+}
+
+// records returns the history with the evictions that are under way, oldest first.
+func (l *ledger) records() []journal.Record {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	records := l.history.Records()
+	for _, record := range l.underway {
+		if !slices.ContainsFunc(records, record.Same) {
+			records = append(records, record)
+		}
+	}
+	return records
+}
+
+// evictionOf returns the record of a pod's real eviction, finished or not.
+func (l *ledger) evictionOf(uid string) (journal.Record, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.index(uid); i >= 0 && !l.underway[i].DryRun {
+		return l.underway[i], true
+	}
+	return l.history.Eviction(uid)
+}
+
+// await returns when the pod has no eviction under way, or the context ends.
+func (l *ledger) await(ctx context.Context, uid string) {
+	for {
+		l.mu.Lock()
+		underway, finished := l.index(uid) >= 0, l.finished
+		l.mu.Unlock()
+		if !underway {
+			return
+		}
+		select {
+		case <-finished:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// checkpointIfDue writes nothing while the node is healthy and stays so.
+func (l *ledger) checkpointIfDue(state *eviction.State, now stats.Instant, decision eviction.Decision, changed bool) {
+	timing := slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True })
+	if changed || timing && now.Sub(l.checkpointed) >= checkpointPeriod {
+		l.checkpoint(state)
+	}
+}
+
+func (l *ledger) checkpoint(state *eviction.State) {
+	l.mu.Lock()
+	checkpoint := journal.Checkpoint{Boot: l.boot, State: *state, Underway: slices.Clone(l.underway), Unsaved: l.history.Unsaved(unsavedKept)}
+	l.mu.Unlock()
+	err := checkpoint.Save(l.runDir)
+	l.checkpointed = stats.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.err = err
+}
+
+func (l *ledger) sources() []stats.Source {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return []stats.Source{{Name: "history", Err: l.history.Check()}, {Name: "checkpoint", Err: l.err}}
+}

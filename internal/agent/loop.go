@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+// firstReadingPatience is how long the first Step waits for the filesystems, so
+// that it does not report them as unknown.
+const firstReadingPatience = 250 * time.Millisecond
+
+// view is the outcome of the last Step, for everything outside the loop.
+type view struct {
+	at       stats.Instant
+	decision eviction.Decision
+	evicting []string
+	// ready means that every source has answered or failed.
+	ready bool
+}
+
+// loop holds what only the loop's goroutine touches.
+type loop struct {
+	*agent
+	state    eviction.State
+	revision uint64
+	pods     []pod.Pod
+	pending  []eviction.Outcome
+	narrator narrator
+	ready    bool
+}
+
+func newLoop(a *agent, state eviction.State) *loop {
+	return &loop{agent: a, state: state, narrator: narrator{log: a.Log.Logger}}
+}
+
+// run turns until the context ends, calling started once there is a view.
+func (l *loop) run(ctx context.Context, started func()) {
+	l.provider.Refresh()
+	for patience := time.After(firstReadingPatience); patience != nil && !l.allAnswered(); {
+		select {
+		case <-l.wake:
+		case <-patience:
+			patience = nil
+		}
+	}
+	due := stats.Now().Add(l.turn(ctx))
+	started()
+	defer l.ledger.checkpoint(&l.state)
+
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		timer.Reset(due.Sub(stats.Now()))
+		select {
+		case <-ctx.Done():
+			return
+		case outcome := <-l.outcomes:
+			l.pending = append(l.pending, outcome)
+		case <-l.poke:
+			due = 0
+		case <-l.wake:
+		case <-timer.C:
+		}
+		// Only time brings new readings, or each statfs would set off the next.
+		refresh := stats.Now() >= due
+		if refresh {
+			l.provider.Refresh()
+		}
+		if next := stats.Now().Add(l.turn(ctx)); refresh || next < due {
+			due = next
+		}
+	}
+}
+
+// turn makes one Step, starts what it asks for, and returns the pause until the next.
+func (l *loop) turn(ctx context.Context) time.Duration {
+	l.followRoster()
+	input := eviction.Input{
+		Summary: l.provider.Summary(), Now: stats.Now(), Pods: l.pods,
+		Garbage: l.local != nil && l.local.HasGarbage(), Outcomes: l.pending,
+	}
+	var decision eviction.Decision
+	l.state, decision = eviction.Step(l.current.Load().policy, l.state, input)
+	l.pending = nil
+
+	l.ready = l.ready || l.allAnswered()
+	l.view.Store(&view{at: input.Now, decision: decision, evicting: l.state.Evicting(), ready: l.ready})
+	l.act(ctx, decision.Actions)
+	l.measure(decision.Measure)
+	for _, finished := range decision.Finished {
+		l.finish(finished)
+	}
+	if len(decision.Finished) > 0 {
+		l.provider.ForgetTrends()
+	}
+
+	changed := l.narrator.tell(decision, l.sources())
+	l.ledger.checkpointIfDue(&l.state, input.Now, decision, changed)
+	l.manager.turned(l.view.Load())
+	return decision.Next
+}
+
+func (l *loop) followRoster() {
+	revision := l.roster.Revision()
+	if revision == l.revision {
+		return
+	}
+	entries := l.roster.List()
+	l.revision, l.pods = revision, make([]pod.Pod, len(entries))
+	for i, entry := range entries {
+		l.pods[i] = entry.Pod
+	}
+	l.provider.Track(targetsOf(entries))
+}
+
+func targetsOf(entries []roster.Entry) []stats.Target {
+	targets := make([]stats.Target, len(entries))
+	for i, entry := range entries {
+		targets[i] = entry.Target
+	}
+	return targets
+}
+
+func (l *loop) measure(requests []eviction.Measurement) {
+	for _, request := range requests {
+		if request.Resource == eviction.Memory || request.Resource == eviction.PIDs {
+			l.provider.MeasureCgroups(request.MaxAge)
+		} else {
+			l.provider.MeasureDisk(request.UID, request.MaxAge)
+		}
+		if l.systemd != nil && request.UID == "" && request.MaxAge < time.Second {
+			l.systemd.Hurry()
+		}
+	}
+}
+
+func (l *loop) allAnswered() bool {
+	sources := l.provider.Sources()
+	return !slices.ContainsFunc(l.provider.Summary().Filesystems, func(f stats.Filesystem) bool {
+		failed := slices.ContainsFunc(sources, func(s stats.Source) bool { return s.Name == f.Name && s.Err != nil })
+		return f.Bytes.Time == 0 && !f.Bytes.Absent && !failed
+	})
+}

@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/oom"
+	"github.com/evictd/evictd/stats"
+)
+
+// narrator logs what differs from one Step to the next.
+type narrator struct {
+	log        *slog.Logger
+	conditions [3]eviction.Status
+	thresholds map[thresholdKey]thresholdNote
+	failing    map[string]bool
+}
+
+type thresholdKey struct {
+	signal eviction.Signal
+	soft   bool
+}
+
+type thresholdNote struct {
+	met bool
+	// idle is the last reason given for evicting nobody.
+	idle string
+}
+
+// tell reports whether a condition or a threshold changed.
+func (n *narrator) tell(decision eviction.Decision, sources []stats.Source) (changed bool) {
+	if n.thresholds == nil {
+		n.thresholds, n.failing = map[thresholdKey]thresholdNote{}, map[string]bool{}
+		n.conditions = [...]eviction.Status{eviction.False, eviction.False, eviction.False}
+	}
+	for _, source := range sources {
+		switch failing := source.Err != nil; {
+		case failing && !n.failing[source.Name]:
+			n.log.Warn("a source has failed", "source", source.Name, "error", source.Err)
+		case !failing && n.failing[source.Name]:
+			n.log.Info("a source works again", "source", source.Name)
+		}
+		n.failing[source.Name] = source.Err != nil
+	}
+	for _, status := range decision.Thresholds {
+		changed = n.threshold(status) || changed
+	}
+	for i, condition := range decision.Conditions {
+		if condition.Status != n.conditions[i] {
+			changed, n.conditions[i] = true, condition.Status
+			level := slog.LevelWarn
+			if condition.Status == eviction.False {
+				level = slog.LevelInfo
+			}
+			n.log.Log(context.Background(), level, "a condition has changed", "condition", condition.Type, "status", condition.Status)
+		}
+	}
+	return changed
+}
+
+func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
+	key := thresholdKey{status.Threshold.Signal, status.Threshold.Soft}
+	note := n.thresholds[key]
+	if changed = status.Met != note.met; changed {
+		note = thresholdNote{met: status.Met}
+		n.log.Info("a threshold was crossed", "signal", key.signal, "kind", status.Threshold.Kind(), "threshold", status.Value, "met", status.Met)
+	}
+	if reason := status.Reason; reason != nil && reason.Nobody && reason.Verdict != note.idle {
+		note.idle = reason.Verdict
+		n.log.Warn("under pressure, but evicting nobody", "signal", key.signal, "why", reason.Verdict, "mount", reason.Mount,
+			"available", reason.Available, "need", reason.Need, "unowned", optional(reason.Unowned))
+	}
+	n.thresholds[key] = note
+	return changed
+}
+
+func (n *narrator) eviction(action eviction.Action, dryRun bool) {
+	n.log.Warn("evicting a pod", "pod", action.Pod.String(), "uid", action.Pod.UID, "signal", action.Signal,
+		"grace", action.Grace, "dryRun", dryRun, "message", strings.TrimSpace(action.Why))
+}
+
+// optional makes a figure that may be unknown fit for a log.
+func optional(figure *int64) any {
+	if figure == nil {
+		return "unknown"
+	}
+	return *figure
+}
+
+func (a *agent) reportOOMKills(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case kill := <-a.OOMKills:
+			a.reportOOMKill(kill)
+		}
+	}
+}
+
+// reportOOMKill passes over a kill elsewhere on a machine of which the node is a part.
+func (a *agent) reportOOMKill(kill oom.Kill) {
+	a.oom.Total()
+	ours := a.node == nil || a.node.HostRoot()
+	attrs := []any{"process", kill.Process, "cgroup", kill.Cgroup}
+	for _, entry := range a.roster.List() {
+		if strings.Contains(kill.Cgroup+"/", entry.Target.Cgroup.Path()+"/") {
+			ours, attrs = true, append(attrs, "pod", entry.Pod.String())
+		}
+	}
+	if ours {
+		a.Log.Error("the kernel's OOM killer took a process", attrs...)
+	}
+}

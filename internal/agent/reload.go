@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/runtime/systemd"
+	"github.com/evictd/evictd/stats"
+)
+
+// stallTriggerPercent wakes the loop well below any useful stall threshold.
+const stallTriggerPercent = 5
+
+// configuration is the settings in effect. It is replaced whole, never changed.
+type configuration struct {
+	policy   eviction.Policy
+	warnings []string
+	// reloadErr is why the last reload was refused.
+	reloadErr error
+	// stopTrigger ends the stall trigger, if there is one.
+	stopTrigger context.CancelFunc
+}
+
+// apply puts settings into effect. The timers are in the loop's state, and go on.
+func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings []string) {
+	next := &configuration{policy: settings.Policy, warnings: append(warnings, settings.Warnings...)}
+	next.policy.DryRun = settings.DryRun
+	stall := slices.ContainsFunc(next.policy.Thresholds, func(t eviction.Threshold) bool { return t.Signal == eviction.MemoryStall })
+
+	// Pods write to their scratch space, and no runtime here keeps images elsewhere.
+	podsDir := settings.RootDir
+	if a.local != nil {
+		podsDir = a.dirs.state
+	}
+	watched := []stats.Watched{{Name: "nodefs", Path: settings.RootDir}, {Name: "imagefs", Path: podsDir}, {Name: "containerfs", Path: podsDir}}
+	for _, filesystem := range settings.Filesystems {
+		watched = append(watched, stats.Watched(filesystem))
+	}
+	a.provider.Configure(stats.Accounting{WorkingSet: settings.WorkingSet, Swap: settings.CountSwap, Stall: stall}, watched)
+
+	if a.systemd != nil {
+		rules := make([]systemd.Rule, len(settings.SystemdPods))
+		for i, rule := range settings.SystemdPods {
+			rules[i] = systemd.Rule(rule)
+		}
+		a.systemd.SetRules(rules)
+	}
+	if stall && a.node != nil {
+		next.stopTrigger = a.startStallTrigger(ctx)
+	}
+	_ = a.Log.SetLevel(settings.LogLevel) // The settings hold no bad level.
+	a.metrics.Expect(next.policy)
+	if previous := a.current.Swap(next); previous != nil && previous.stopTrigger != nil {
+		previous.stopTrigger()
+	}
+	signal(a.poke)
+	for _, warning := range next.warnings {
+		a.Log.Warn("check the settings", "warning", warning)
+	}
+}
+
+// addHostWarnings may wait for a hung filesystem, so it follows apply.
+func (a *agent) addHostWarnings(settings *config.Settings) {
+	warnings := settings.HostWarnings()
+	for _, warning := range warnings {
+		a.Log.Warn("check the settings", "warning", warning)
+	}
+	next := *a.current.Load()
+	next.warnings = slices.Concat(next.warnings, warnings)
+	a.current.Store(&next)
+}
+
+func (a *agent) startStallTrigger(ctx context.Context) context.CancelFunc {
+	ctx, cancel := context.WithCancel(ctx)
+	a.workers.Go(func() {
+		err := a.node.NotifyMemoryStall(ctx, stallTriggerPercent, func() {
+			a.metrics.StallWakeups.Inc()
+			signal(a.poke)
+		})
+		if err != nil {
+			a.Log.Warn("stalls are only looked for once a second", "error", err)
+		}
+	})
+	return cancel
+}
+
+func (a *agent) serveReloads(ctx context.Context) {
+	a.addHostWarnings(a.Settings)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.Reloads:
+		}
+		settings, err := a.Load()
+		if err != nil {
+			kept := *a.current.Load()
+			kept.reloadErr = err
+			a.current.Store(&kept)
+			a.Log.Error("refused to reload; keeping the old settings", "error", err)
+			continue
+		}
+		warnings := a.needingRestart(settings)
+		if settings.RootDir == settings.StateDir {
+			settings.RootDir = a.Settings.StateDir
+		}
+		a.apply(ctx, settings, warnings)
+		a.Log.Info("reloaded the settings")
+		a.addHostWarnings(settings)
+	}
+}
+
+// needingRestart warns of the changed settings that a reload cannot apply.
+func (a *agent) needingRestart(next *config.Settings) (warnings []string) {
+	for _, setting := range [][3]string{
+		{"runtime", fmt.Sprint(a.Settings.Runtimes), fmt.Sprint(next.Runtimes)},
+		{"stateDir", a.Settings.StateDir, next.StateDir},
+		{"runDir", a.Settings.RunDir, next.RunDir},
+		{"socket", a.Settings.Socket, next.Socket},
+		{"listen", a.Settings.Listen, next.Listen},
+		{"nodeCgroup", a.Settings.NodeCgroup, next.NodeCgroup},
+		{"hostnameOverride", a.Settings.NodeName, next.NodeName},
+		{"logFormat", a.Settings.LogFormat, next.LogFormat},
+	} {
+		if name, running, wanted := setting[0], setting[1], setting[2]; running != wanted {
+			warnings = append(warnings, fmt.Sprintf("%s stays %q until the agent is restarted", name, running))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"k8s.io/kubelet/pkg/apis/stats/v1alpha1"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/metrics"
+	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/stats"
+)
+
+const (
+	// stalledAfter is how long the loop may go without a Step. It makes one a second.
+	stalledAfter = 10 * time.Second
+	// A report measures the pods unless that was done within reportAge, and waits
+	// up to reportPatience for the figures.
+	reportAge      = 100 * time.Millisecond
+	reportPatience = time.Second
+)
+
+func (v *view) turning() bool { return stats.Now().Sub(v.at) < stalledAfter }
+
+func (a *agent) sources() []stats.Source {
+	sources := append(a.provider.Sources(), a.ledger.sources()...)
+	if a.local != nil {
+		sources = append(sources, stats.Source{Name: "runtime/local", Err: a.local.Check()})
+	}
+	if a.systemd != nil {
+		sources = append(sources, stats.Source{Name: "runtime/systemd", Err: a.systemd.Check()})
+	}
+	return sources
+}
+
+func (a *agent) health() api.Health {
+	v := a.view.Load()
+	health := api.Health{Turning: v.turning(), Ready: v.ready}
+	for _, source := range a.sources() {
+		reported := api.Source{Name: source.Name}
+		if source.Err != nil {
+			reported.Error = source.Err.Error()
+		}
+		health.Sources = append(health.Sources, reported)
+	}
+	return health
+}
+
+func (a *agent) snapshot() metrics.Snapshot {
+	current := a.current.Load()
+	return metrics.Snapshot{
+		Summary: a.provider.Summary(), Now: stats.Now(), Decision: a.view.Load().decision, Sources: a.sources(),
+		Pods: len(a.roster.List()), DryRun: current.policy.DryRun, ReloadFailed: current.reloadErr != nil,
+		OOMKills: a.oom.Total(), DiskWalks: a.provider.Walks(), DroppedLogLines: a.Log.Dropped(),
+	}
+}
+
+// History implements [api.Reporter].
+func (a *agent) History() []journal.Record { return a.ledger.records() }
+
+// measured returns the node and its pods as they are now.
+func (a *agent) measured(ctx context.Context) (stats.Summary, []roster.Entry) {
+	ctx, cancel := context.WithTimeout(ctx, reportPatience)
+	defer cancel()
+	a.readAfresh(ctx, eviction.MemoryAvailable)
+	a.provider.Await(ctx, reportAge)
+	return a.provider.Summary(), a.roster.List()
+}
+
+// Summary implements [api.Reporter].
+func (a *agent) Summary(ctx context.Context) v1alpha1.Summary {
+	summary, pods := a.measured(ctx)
+	return api.KubeletSummary(a.Settings.NodeName, &summary, pods)
+}
+
+// Status implements [api.Reporter].
+func (a *agent) Status(ctx context.Context) api.Status {
+	summary, pods := a.measured(ctx)
+	v, current := a.view.Load(), a.current.Load()
+	status := api.Status{
+		Node: a.Settings.NodeName, Version: a.Version, Cgroups: string(a.hierarchy.Mode()), DryRun: current.policy.DryRun,
+		Pods: []api.Pod{}, Sources: a.health().Sources, OOMKills: a.oom.Total(), Warnings: append([]string{}, current.warnings...),
+	}
+	if current.reloadErr != nil {
+		status.Warnings = append(status.Warnings, "the last reload was refused, so the old settings are in effect: "+current.reloadErr.Error())
+	}
+	for _, condition := range v.decision.Conditions {
+		status.Conditions = append(status.Conditions, api.Condition{Type: condition.Type, Status: condition.Status, Since: wall(condition.Since)})
+	}
+	for _, signal := range eviction.Signals(&summary) {
+		status.Signals = append(status.Signals, signalStatus(signal, &summary, v.decision.Thresholds))
+	}
+	for _, entry := range pods {
+		usage := summary.Pods[entry.Pod.UID]
+		bytes, inodes := usage.Disk.Total()
+		status.Pods = append(status.Pods, api.Pod{
+			Pod: entry.Pod, Started: entry.Started, Evicting: slices.Contains(v.evicting, entry.Pod.UID),
+			Memory: amount(usage.Memory), Tasks: amount(usage.Tasks), Storage: amount(bytes), Inodes: amount(inodes), StorageError: usage.Disk.Error,
+		})
+	}
+	return status
+}
+
+func wall(at stats.Instant) time.Time { return at.Wall().UTC().Round(time.Millisecond) }
+
+func amount(usage stats.Usage) *int64 {
+	if !usage.Measured() {
+		return nil
+	}
+	return &usage.Amount
+}
+
+func signalStatus(signal eviction.Signal, summary *stats.Summary, thresholds []eviction.ThresholdStatus) api.Signal {
+	status := api.Signal{Signal: signal, Thresholds: []api.Threshold{}}
+	if reading := signal.Reading(summary, stats.Now()); reading.Time != 0 {
+		status.Available, status.Capacity = &reading.Available, &reading.Capacity
+	}
+	if filesystem, ok := summary.Filesystem(signal.Filesystem()); ok && filesystem.Mount != "" {
+		status.Mount, status.Device = filesystem.Mount, fmt.Sprintf("%d:%d", unix.Major(filesystem.Device), unix.Minor(filesystem.Device))
+	}
+	for _, t := range thresholds {
+		if t.Threshold.Signal != signal {
+			continue
+		}
+		threshold := api.Threshold{
+			Kind: t.Threshold.Kind(), Setting: config.FormatValue(t.Threshold.Value), Met: t.Met, Tripped: t.Tripped, Reason: journal.Abridge(t.Reason),
+		}
+		if t.Known {
+			threshold.Value = &t.Value
+		}
+		if t.Met {
+			threshold.MetSince = new(wall(t.MetSince))
+		}
+		if t.Met && !t.Tripped {
+			threshold.TripsAt = new(wall(t.MetSince.Add(t.Threshold.Grace)))
+		}
+		status.Thresholds = append(status.Thresholds, threshold)
+	}
+	return status
+}

@@ -1,0 +1,94 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/pod"
+)
+
+const (
+	// admitTimeout is how long a hung agent can hold up a new pod.
+	admitTimeout = 5 * time.Second
+	// callTimeout allows for the service manager and for disks as well.
+	callTimeout = 30 * time.Second
+)
+
+// Client calls the agent at the path of its socket.
+type Client string
+
+// Status returns the node's signals, conditions and pods.
+func (c Client) Status(ctx context.Context) (Status, error) {
+	return call[Status](ctx, c, callTimeout, http.MethodGet, "/v1/status", nil)
+}
+
+// History returns the past evictions and removals, oldest first.
+func (c Client) History(ctx context.Context) ([]journal.Record, error) {
+	return call[[]journal.Record](ctx, c, callTimeout, http.MethodGet, "/v1/history", nil)
+}
+
+// Admit asks whether the node would take a pod.
+func (c Client) Admit(ctx context.Context, candidate pod.Pod) (admission.Verdict, error) {
+	return call[admission.Verdict](ctx, c, admitTimeout, http.MethodPost, "/v1/admit", candidate)
+}
+
+// Start asks admission and, if it is given, makes the calling process a pod.
+func (c Client) Start(ctx context.Context, spec local.Spec) (Started, error) {
+	return call[Started](ctx, c, callTimeout, http.MethodPost, "/v1/pods", spec)
+}
+
+// End reports that a pod's command has exited, and asks whether it was evicted.
+func (c Client) End(ctx context.Context, uid string) (Ended, error) {
+	return call[Ended](ctx, c, callTimeout, http.MethodPost, "/v1/pods/"+url.PathEscape(uid)+"/end", nil)
+}
+
+// Unavailable reports whether an error says that the agent gave no verdict, as
+// opposed to finding fault with the request.
+func Unavailable(err error) bool {
+	answered, ok := errors.AsType[*Error](err)
+	return err != nil && (!ok || answered.Code >= http.StatusInternalServerError)
+}
+
+func call[T any](ctx context.Context, socket Client, timeout time.Duration, method, path string, body any) (result T, err error) {
+	var text bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&text).Encode(body); err != nil {
+			return result, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "http://evictd"+path, &text)
+	if err != nil {
+		return result, err
+	}
+	client := http.Client{Timeout: timeout, Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", string(socket))
+		},
+	}}
+	response, err := client.Do(request)
+	if err != nil {
+		return result, fmt.Errorf("cannot reach the agent at %s: %w", socket, errors.Unwrap(err))
+	}
+	defer func() { _ = response.Body.Close() }()
+
+	if response.StatusCode != http.StatusOK {
+		failure := &Error{Code: response.StatusCode, Message: "the agent answered " + response.Status}
+		_ = json.NewDecoder(response.Body).Decode(failure) // The status is the message otherwise.
+		return result, failure
+	}
+	if err := json.NewDecoder(response.Body).Decode(&result); err != nil {
+		return result, fmt.Errorf("read the agent's answer: %w", err)
+	}
+	return result, nil
+}

@@ -1,0 +1,189 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"k8s.io/kubelet/pkg/apis/stats/v1alpha1"
+
+	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/pod"
+)
+
+const (
+	maxBody = 256 << 10
+	// concurrentReports bounds the large answers that are being put together.
+	concurrentReports = 4
+)
+
+// Reporter answers questions about the node.
+type Reporter interface {
+	Status(ctx context.Context) Status
+	Summary(ctx context.Context) v1alpha1.Summary
+	History() []journal.Record
+}
+
+// Gate lets pods in and out.
+type Gate interface {
+	Admit(candidate pod.Pod) admission.Verdict
+	Start(ctx context.Context, spec local.Spec, caller local.Caller) (Started, error)
+	End(ctx context.Context, uid string, caller local.Caller) (Ended, error)
+}
+
+// Routes is what stands behind the agent's HTTP.
+type Routes struct {
+	Health   func() Health
+	Metrics  http.Handler
+	Reporter Reporter
+	Gate     Gate
+}
+
+// Public returns the routes for anyone who can reach the TCP listener.
+func (r Routes) Public() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", r.probe("the loop has stopped turning", func(h Health) bool { return h.Turning }))
+	mux.HandleFunc("GET /readyz", r.probe("the first full reading is not in yet", func(h Health) bool { return h.Ready }))
+	mux.Handle("GET /metrics", queued(make(chan struct{}, concurrentReports), r.Metrics))
+	return mux
+}
+
+// Control returns the routes of the socket, whose callers are known.
+func (r Routes) Control() *http.ServeMux {
+	mux, reports := r.Public(), make(chan struct{}, concurrentReports)
+	report := func(pattern string, produce func(context.Context) any) {
+		mux.Handle(pattern, queued(reports, answer(func(request *http.Request) (any, error) { return produce(request.Context()), nil })))
+	}
+	report("GET /stats/summary", func(ctx context.Context) any { return r.Reporter.Summary(ctx) })
+	report("GET /v1/status", func(ctx context.Context) any { return r.Reporter.Status(ctx) })
+	report("GET /v1/history", func(context.Context) any { return append([]journal.Record{}, r.Reporter.History()...) })
+
+	mux.Handle("POST /v1/admit", answer(func(request *http.Request) (any, error) {
+		var candidate pod.Pod
+		if err := decode(request, &candidate); err != nil {
+			return nil, err
+		}
+		if err := mayClaim(callerOf(request), candidate); err != nil {
+			return nil, err
+		}
+		return r.Gate.Admit(candidate), nil
+	}))
+	mux.Handle("POST /v1/pods", answer(func(request *http.Request) (any, error) {
+		var spec local.Spec
+		if err := decode(request, &spec); err != nil {
+			return nil, err
+		}
+		if err := errors.Join(spec.Validate(), mayClaim(callerOf(request), spec.Pod())); err != nil {
+			return nil, err
+		}
+		return r.Gate.Start(request.Context(), spec, callerOf(request))
+	}))
+	mux.Handle("POST /v1/pods/{uid}/end", answer(func(request *http.Request) (any, error) {
+		return r.Gate.End(request.Context(), request.PathValue("uid"), callerOf(request))
+	}))
+	return mux
+}
+
+func mayClaim(caller local.Caller, claimed pod.Pod) error {
+	if claimed.Critical() && caller.UID != 0 {
+		return fmt.Errorf("%w: only root may claim a critical priority (%d or more) or a static pod", local.ErrForbidden, pod.CriticalPriority)
+	}
+	return nil
+}
+
+func (r Routes) probe(failure string, passes func(Health) bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		health, verdict := r.Health(), "ok"
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		if !passes(health) {
+			verdict = failure
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		if request.URL.Query().Has("verbose") {
+			for _, source := range health.Sources {
+				if source.Error == "" {
+					_, _ = fmt.Fprintf(w, "[+]%s ok\n", source.Name)
+				} else {
+					_, _ = fmt.Fprintf(w, "[-]%s failed: %q\n", source.Name, source.Error)
+				}
+			}
+		}
+		_, _ = fmt.Fprint(w, verdict)
+	}
+}
+
+func decode(request *http.Request, into any) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(nil, request.Body, maxBody))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return &Error{http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is over %d bytes", maxBody)}
+	} else if err != nil {
+		return &Error{http.StatusBadRequest, "request body: " + err.Error()}
+	}
+	return nil
+}
+
+func answer(produce func(*http.Request) (any, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		body, err := produce(request)
+		w.Header().Set("Content-Type", "application/json")
+		if err != nil {
+			w.WriteHeader(codeOf(err))
+			body = Error{Message: err.Error()}
+		}
+		_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
+	}
+}
+
+func codeOf(err error) int {
+	switch coded, ok := errors.AsType[*Error](err); {
+	case ok:
+		return coded.Code
+	case errors.Is(err, local.ErrInvalid):
+		return http.StatusBadRequest
+	case errors.Is(err, local.ErrForbidden):
+		return http.StatusForbidden
+	case errors.Is(err, local.ErrConflict):
+		return http.StatusConflict
+	default:
+		return http.StatusServiceUnavailable
+	}
+}
+
+// queued makes requests take turns at putting their answers together.
+func queued(turns chan struct{}, next http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		select {
+		case turns <- struct{}{}:
+		case <-request.Context().Done():
+			return
+		}
+		writer := &turnEnder{ResponseWriter: w, turns: turns}
+		defer writer.end()
+		next.ServeHTTP(writer, request)
+	}
+}
+
+// turnEnder ends a turn when the answer starts to go out, so that a client which
+// does not read it keeps nobody waiting.
+type turnEnder struct {
+	http.ResponseWriter
+	turns chan struct{}
+}
+
+func (t *turnEnder) Write(body []byte) (int, error) {
+	t.end()
+	return t.ResponseWriter.Write(body)
+}
+
+func (t *turnEnder) end() {
+	if t.turns != nil {
+		<-t.turns
+		t.turns = nil
+	}
+}
