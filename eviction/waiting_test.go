@@ -1,0 +1,93 @@
+package eviction
+
+import (
+	"testing"
+	"time"
+)
+
+func withGarbage(t *testing.T, garbage, growth int64, takes time.Duration) *world {
+	w := newWorld(t, NodeFsAvailable, 500*mi, 499*mi,
+		&tenant{name: "bystander", used: 200 * mi}, &tenant{name: "writer", priority: 9, used: gi, growth: growth})
+	w.garbage, w.reclaimTime = garbage, takes
+	return w
+}
+
+func TestReclaimComesFirstAndMayBeEnough(t *testing.T) {
+	w := withGarbage(t, gi, 0, 20*time.Second).run(time.Minute)
+	w.want(Evict)
+	w.want(Freeze)
+	if reclaims := w.of(Reclaim); len(reclaims) != 1 || reclaims[0].Target != 500*mi {
+		t.Errorf("reclaims %+v", reclaims)
+	}
+	withGarbage(t, ki, 0, time.Second).run(time.Minute).want(Evict, "bystander")
+}
+
+func TestWriterIsFrozenWhileReclaimRuns(t *testing.T) {
+	w := withGarbage(t, 50*gi, gi, 2*time.Second).run(3 * time.Second)
+	w.want(Freeze, "writer")
+	w.want(Thaw, "writer")
+	w.want(Evict)
+	if w.exhausted {
+		t.Error("the disk filled")
+	}
+}
+
+func TestFrozenWriterIsStillTheOneToGo(t *testing.T) {
+	w := withGarbage(t, ki, gi, time.Second).run(time.Minute)
+	w.want(Freeze, "writer")
+	w.want(Evict, "writer")
+}
+
+func TestHoldHasALimit(t *testing.T) {
+	w := withGarbage(t, 50*gi, gi, time.Hour).run(longestHold - waitingPause)
+	w.want(Evict)
+	w.run(2*waitingPause).want(Evict, "writer")
+	if w.exhausted {
+		t.Error("the disk filled")
+	}
+}
+
+func TestWriterThatCannotBeFrozenIsNotWaitedFor(t *testing.T) {
+	w := withGarbage(t, 50*gi, gi, time.Hour)
+	w.cannotHold = true
+	if w.run(time.Second).want(Evict, "writer"); w.exhausted {
+		t.Error("the disk filled")
+	}
+}
+
+func TestUnexplainedDropIsMeasuredBeforeAnyKill(t *testing.T) {
+	hog := &tenant{name: "hog", priority: 9, used: 5 * gi, growth: 20 * mi, unmeasured: true}
+	w := newWorld(t, NodeFsAvailable, 2*gi, gi, &tenant{name: "bystander", used: 1100 * mi}, hog)
+	w.run(10 * time.Second).want(Evict)
+	if measure := w.last.Measure; len(measure) != 1 || measure[0].MaxAge != 0 {
+		t.Errorf("measure %+v, want an urgent request", measure)
+	}
+	hog.unmeasured = false
+	w.run(time.Minute).want(Evict, "hog")
+}
+
+func TestPodThatIsSlowToMeasureIsFrozenBeforeTheDiskFills(t *testing.T) {
+	hog := &tenant{name: "hog", used: 5 * gi, growth: gi, unmeasured: true}
+	w := newWorld(t, NodeFsAvailable, 500*mi, 499*mi, &tenant{name: "idle", used: mi}, hog).run(2 * time.Second)
+	w.want(Freeze, "hog")
+	hog.unmeasured = false
+	if w.run(time.Minute).want(Evict, "hog"); w.exhausted {
+		t.Error("the disk filled")
+	}
+}
+
+func TestMeasuredHogIsNotKeptWaitingByAPodWithoutStatistics(t *testing.T) {
+	for _, other := range []*tenant{{name: "slow", priority: -9, unmeasured: true}, {name: "broken", priority: -9, unreadable: true}} {
+		newWorld(t, MemoryAvailable, 500*mi, 499*mi, other, &tenant{name: "hog", used: gi, growth: 100 * mi}).run(0).want(Evict, "hog")
+	}
+	w := newWorld(t, MemoryAvailable, 500*mi, 499*mi, &tenant{name: "hung", priority: -9, unmeasured: true}, &tenant{name: "steady-hog", used: gi})
+	w.run(measurePatience+time.Second).want(Evict, "steady-hog")
+}
+
+func TestTwoHogsAreBothStoppedInTime(t *testing.T) {
+	w := newWorld(t, MemoryAvailable, 500*mi, 520*mi, append(many(2, tenant{name: "hog", priority: 9, used: 10 * mi, growth: gi}),
+		many(5, tenant{name: "small", used: 100 * mi})...)...)
+	if w.run(time.Minute).want(Evict, "hog000", "hog001"); w.exhausted {
+		t.Error("memory ran out")
+	}
+}
