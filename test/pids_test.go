@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 
 	"github.com/evictd/evictd/test/agenttest"
@@ -45,6 +46,23 @@ func TestDaemoniserIsEndedWhole(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestRunSeesItsPodOutWithNoPIDToSpare(t *testing.T) {
+	n := nodetest.New(t, node.Config{PIDs: 200})
+	a := agenttest.Start(t, n)
+	var pods []*nodetest.Process
+	for i := range 4 {
+		pods = append(pods, a.Hold(fmt.Sprint("pod-", i), "-- hog"))
+	}
+	// It takes each PID that a pod gives back.
+	n.Start(node.Cmd("hog", "--pids", "max", "--fork-storm")).WaitOutput("holding")
+
+	for _, pod := range pods {
+		pod.Signal(syscall.SIGTERM)
+		agenttest.WantExit(t, pod, 0, "got SIGTERM")
+	}
+	a.AwaitPods()
 }
 
 // awaitTasks waits until the node is back to a number of tasks, give or take threads of the agent.

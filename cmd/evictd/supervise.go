@@ -6,10 +6,16 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/internal/threads"
 )
+
+// spareThreads covers waiting for the child, polling, running, and one handover.
+const spareThreads = 4
 
 var forwarded = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH}
 
@@ -39,6 +45,9 @@ func supervise(o order, command []string) (uid string, status int, err error) {
 		}
 	}
 	defer signal.Stop(signals)
+	// The pod may end on a node with no free PID, and its status must not be lost then.
+	runtime.GOMAXPROCS(1)
+	threads.Reserve(spareThreads)
 	child, err := os.StartProcess("/proc/self/exe", append([]string{"evictd", joinCommand, string(text)}, command...),
 		&os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 	_ = unix.Close(pipe[1])
