@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"strings"
 
@@ -28,14 +29,22 @@ func newJoinCommand() *cobra.Command {
 				return err
 			}
 			_ = unix.Close(o.Report)
-			path, err := lookPath(args[1])
-			if err != nil {
-				return err
-			}
-			warn("cannot run %q: %v", args[1], unix.Exec(path, args[1:], os.Environ()))
-			return exitError(exitCannotExecute)
+			return become(args[1:])
 		},
 	}
+}
+
+// become replaces this process with the command, and returns only if it cannot.
+func become(command []string) error {
+	path, err := lookPath(command[0])
+	if err != nil {
+		return err
+	}
+	if err = unix.Exec(path, command, os.Environ()); errors.Is(err, unix.ENOEXEC) {
+		// A script with no "#!" line is the shell's, as for execvp.
+		_ = unix.Exec("/bin/sh", append([]string{"sh", "--", path}, command[1:]...), os.Environ())
+	}
+	return cannotRun(command[0], err)
 }
 
 func join(ctx context.Context, o order) error {

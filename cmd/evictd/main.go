@@ -51,9 +51,7 @@ func statusOf(err error) int {
 func newRootCommand() *cobra.Command {
 	root := newAgentCommand()
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return usageError{fmt.Errorf("%w%s; see \"%s --help\"", err, suggestFlag(cmd, err), cmd.CommandPath())}
-	})
+	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		newRunCommand(), newJoinCommand(), newAdmitCommand(), newCheckCommand(),
 		newStatusCommand(), newHistoryCommand(), newThawCommand(), newVersionCommand(),

@@ -84,7 +84,8 @@ func figure(resource eviction.Resource, amount *int64) string {
 		return strconv.FormatInt(*amount, 10)
 	}
 	scaled, unit := float64(*amount)/1024, 0
-	for ; scaled >= 1024; unit++ {
+	// What would round up to 1024 belongs to the next unit.
+	for ; scaled >= 1023.95; unit++ {
 		scaled /= 1024
 	}
 	return strings.TrimSuffix(strconv.FormatFloat(scaled, 'f', 1, 64), ".0") + "KMGTPE"[unit:unit+1] + "i"

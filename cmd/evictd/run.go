@@ -128,9 +128,13 @@ func lookPath(name string) (string, error) {
 	if err == nil || errors.Is(err, exec.ErrDot) {
 		return path, nil
 	}
-	warn("cannot run %q: %v", name, errors.Unwrap(err))
+	return "", cannotRun(name, errors.Unwrap(err))
+}
+
+func cannotRun(name string, err error) error {
+	warn("cannot run %q: %v", name, err)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return "", exitError(exitNotFound)
+		return exitError(exitNotFound)
 	}
-	return "", exitError(exitCannotExecute)
+	return exitError(exitCannotExecute)
 }

@@ -23,15 +23,17 @@ func noArguments(cmd *cobra.Command, args []string) error {
 			names = append(names, sub.Name())
 		}
 	}
-	return usageError{fmt.Errorf("unknown command %q%s", args[0], document.Suggest(args[0], names))}
+	return usageError{fmt.Errorf("unknown command %q; %s", args[0], document.Suggest(args[0], names))}
 }
 
-func suggestFlag(cmd *cobra.Command, err error) string {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok || unknown.GetSpecifiedShortnames() != "" {
-		return ""
+// flagError adds the nearest flag if one is near, and otherwise points to the help.
+func flagError(cmd *cobra.Command, err error) error {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+		if name, edits := document.Nearest(unknown.GetSpecifiedName(), names); edits <= max(2, len(name)/3) {
+			return usageError{fmt.Errorf("%w; did you mean %q?", err, "--"+name)}
+		}
 	}
-	var names []string
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-	return document.Suggest("--"+unknown.GetSpecifiedName(), names)
+	return usageError{fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())}
 }
