@@ -41,10 +41,15 @@ func (r *Runtime) all() []*localPod {
 
 // noticeEnd reports whether a pod has ended. It lasts as long as any of its processes.
 func (r *Runtime) noticeEnd(p *localPod) bool {
-	if _, group := r.find(p.Pod.UID); group != nil {
-		if empty, _ := group.Empty(); !empty {
-			return false
-		}
+	r.mu.Lock()
+	state, group := p.state, p.group
+	r.mu.Unlock()
+	// A pod that is starting may be live by the next look, and has not been seen empty.
+	if state != live {
+		return state == ended
+	}
+	if empty, _ := group.Empty(); !empty {
+		return false
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
