@@ -78,8 +78,7 @@ var Follow = sync.OnceValues(func() (<-chan Kill, error) {
 	go parser.StreamOoms(logged)
 	go func() {
 		for kill := range logged {
-			// The parser replays the log from its start, with times good to a second.
-			if kill.TimeOfDeath.After(began.Add(-time.Second)) {
+			if isNew(kill.TimeOfDeath.Sub(began), time.Since(began)) {
 				select {
 				case kills <- Kill{kill.ProcessName, kill.ContainerName}:
 				default:
@@ -89,3 +88,11 @@ var Follow = sync.OnceValues(func() (<-chan Kill, error) {
 	}()
 	return kills, nil
 })
+
+// isNew tells a new kill from the old ones that the parser replays first, by how long
+// after the start it was logged and was read. The log's times are good to a second at
+// best, and fall behind for good when the machine is suspended or its clock drifts.
+func isNew(logged, read time.Duration) bool {
+	const longestReplay = 10 * time.Second
+	return logged > -time.Second || read > longestReplay
+}
