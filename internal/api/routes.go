@@ -120,6 +120,9 @@ func decode(request *http.Request, into any) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, request.Body, maxBody))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
+	if err == nil && decoder.More() {
+		err = errors.New("there is more after the JSON value")
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return &Error{http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is over %d bytes", maxBody)}
 	} else if err != nil {

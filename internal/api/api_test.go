@@ -1,0 +1,104 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func TestProbesFailApartAndListTheSources(t *testing.T) {
+	sources := []Source{{Name: "memory"}, {Name: "nodefs", Error: "hung\n"}}
+	for _, c := range []struct {
+		health     Health
+		path, body string
+		code       int
+	}{
+		{Health{Turning: true}, "/healthz", "ok", 200},
+		{Health{Turning: true}, "/readyz", "the first full reading is not in yet", 503},
+		{Health{Ready: true}, "/healthz", "the loop has stopped turning", 503},
+		{Health{Turning: true, Sources: sources}, "/healthz?verbose", "[+]memory ok\n[-]nodefs failed: \"hung\\n\"\nok", 200},
+	} {
+		answer := httptest.NewRecorder()
+		Routes{Health: func() Health { return c.health }}.Public().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, c.path, nil))
+		if answer.Code != c.code || answer.Body.String() != c.body {
+			t.Errorf("%s with %+v: %d %q", c.path, c.health, answer.Code, answer.Body)
+		}
+	}
+}
+
+func TestListenSocketReplacesOnlyADeadSocket(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s")
+	first, err := ListenSocket(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ListenSocket(path); err == nil {
+		t.Error("a live socket was replaced")
+	}
+	first.(*net.UnixListener).SetUnlinkOnClose(false)
+	first.Close()
+	second, err := ListenSocket(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	second.Close()
+
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ListenSocket(path); err == nil {
+		t.Error("a file was replaced")
+	}
+}
+
+func TestIdleClientsCannotShutOthersOut(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s")
+	listener, err := ListenSocket(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	served := make(chan error, 1)
+	go func() {
+		served <- Serve(ctx, listener, answer(func(*http.Request) (any, error) { return Status{Node: "n"}, nil }))
+	}()
+
+	idle := make([]net.Conn, maxConnections)
+	for i := range idle {
+		if idle[i], err = net.Dial("unix", path); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if status, err := Client(path).Status(ctx); err != nil || status.Node != "n" {
+		t.Errorf("got %+v, %v", status, err)
+	}
+	// Sooner than the server would give up on its request.
+	_ = idle[0].SetDeadline(time.Now().Add(2 * time.Second))
+	if _, err := idle[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the oldest connection should be closed: %v", err)
+	}
+	for _, conn := range idle {
+		conn.Close()
+	}
+	cancel()
+	if err := <-served; err != nil {
+		t.Error(err)
+	}
+}
+
+func TestOnlyAMissingVerdictFailsOpen(t *testing.T) {
+	for err, want := range map[error]bool{
+		nil: false, io.EOF: true, &Error{Code: 503}: true, &Error{Code: 400}: false, &Error{Code: 403}: false, &Error{Code: 409}: false,
+	} {
+		if Unavailable(err) != want {
+			t.Errorf("Unavailable(%#v) is not %t", err, want)
+		}
+	}
+}
