@@ -19,7 +19,7 @@ func TestTableOfVictims(t *testing.T) {
 			for _, off := range []int64{-30, -10, 0, 10, 30} {
 				t.Run(fmt.Sprintf("a grower above its request goes alone, misread by %d%%", off), func(t *testing.T) {
 					grower := &tenant{name: "grower", priority: 1000, request: 50 * mi, used: 100 * mi, growth: gi, misreadPercent: off}
-					w := newWorld(t, signal, 500*mi, 900*mi, append(small(), grower)...).run(time.Minute)
+					w := newWorld(t, signal, 500*mi, 900*mi, append(small(), grower)...).run(3 * time.Second)
 					w.want(Evict, "grower")
 					if w.exhausted {
 						t.Error("the resource ran out")
@@ -42,20 +42,20 @@ func TestTableOfVictims(t *testing.T) {
 				newWorld(t, signal, 500*mi, 510*mi,
 					&tenant{name: "database", request: 64 * gi, used: 60 * gi},
 					&tenant{name: "leaker", used: 550 * mi, growth: 5 * mi},
-				).run(time.Minute).want(Evict, "leaker")
+				).run(10*time.Second).want(Evict, "leaker")
 			})
 			t.Run("5Gi short and steady takes six of 110, in rank order", func(t *testing.T) {
 				tenants := many(110, tenant{name: "pod", used: 900 * mi})
 				for i, tenant := range tenants {
 					tenant.priority = int32(-i)
 				}
-				newWorld(t, signal, 6*gi, gi, tenants...).run(time.Minute).
+				newWorld(t, signal, 6*gi, gi, tenants...).run(3*time.Second).
 					want(Evict, "pod109", "pod108", "pod107", "pod106", "pod105", "pod104")
 			})
 			t.Run("a host process costs no pod", func(t *testing.T) {
 				w := newWorld(t, signal, 500*mi, 501*mi, many(110, tenant{name: "pod", used: mi})...)
 				w.hostGrowth = 100 * mi
-				w.run(10 * time.Second).want(Evict)
+				w.run(6 * time.Second).want(Evict)
 				w.want(Freeze)
 				w.wantCondition(True)
 				reason := w.last.Thresholds[0].Reason

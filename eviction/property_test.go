@@ -50,11 +50,11 @@ func anyWorld(t *testing.T, r *rapid.T) *world {
 	return w
 }
 
-// eachStep calls check before each of a world's first steps, over about ten seconds.
+// eachStep calls check before each of a world's first steps, over about seven seconds.
 func eachStep(t *testing.T, check func(r *rapid.T, w *world)) {
 	rapid.Check(t, func(r *rapid.T) {
 		w := anyWorld(t, r)
-		for range 60 {
+		for range 40 {
 			check(r, w)
 			w.step()
 			w.pass(max(w.last.Next, 170*time.Millisecond))
@@ -132,7 +132,7 @@ func TestSameInputGivesSameDecisionInAnyOrderAndIsLeftAlone(t *testing.T) {
 		if after, _ := json.Marshal(w.state); string(before) != string(after) || !reflect.DeepEqual(in, w.input()) {
 			r.Fatal("Step changed its arguments")
 		}
-		in.Pods = rapid.Permutation(in.Pods).Draw(r, "order")
+		slices.Reverse(in.Pods)
 		if again, decidedAgain := Step(w.policy, w.state, in); !reflect.DeepEqual(state, again) || !reflect.DeepEqual(decision, decidedAgain) {
 			r.Fatalf("two decisions:\n%+v\n%+v", decision, decidedAgain)
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/evictd/evictd/stats"
 )
 
 const (
@@ -57,6 +59,9 @@ func (p *pass) relieve(s *shortage) {
 	delay := p.delay(s)
 	if delay == "" && p.mustMeasure(s, chosen) {
 		delay = "measuring the pods"
+	}
+	if delay == "" && restraint == "" && p.doubtsDecline(s, chosen) {
+		delay = "seeing whether the decline goes on"
 	}
 	if delay != "" {
 		// With no time left and none to be bought, a pod that is about to exhaust
@@ -159,7 +164,7 @@ func (p *pass) evictNobody(s *shortage, why string) {
 
 func (p *pass) evict(s *shortage, chosen choice, why string) {
 	e := chosen.victim
-	s.episode.askedAt = 0
+	s.episode.askedAt, s.episode.doubted = 0, stats.Reading{}
 	s.seal(chosen)
 	e.fate = FateVictim
 	s.Reason = s.reason(&p.Summary, "evicting "+e.pod.String()+": "+why)

@@ -52,6 +52,11 @@ func (s *shortage) exhausts(e *entry) bool {
 	return !s.stalled() && s.declining() && e.growth >= s.pool.Resource.noise() && ahead(e.growth) >= s.reading.Available
 }
 
+// causes reports whether the pod's growth is the heart of the trouble.
+func (s *shortage) causes(e *entry) bool {
+	return s.exhausts(e) || s.declining() && ahead(e.growth) >= s.need()/2
+}
+
 func (s *shortage) growthOf(counts func(*entry) bool) (total int64) {
 	for _, e := range s.ranking {
 		if counts(e) {
@@ -123,7 +128,7 @@ func (s *shortage) chooseExhausting() choice {
 func (s *shortage) firstAmong(needed []*entry) *entry {
 	sameSide := func(e *entry) bool { return e.above() == needed[0].above() }
 	for _, e := range needed {
-		if sameSide(e) && (s.exhausts(e) || s.declining() && ahead(e.growth) >= s.need()/2) {
+		if sameSide(e) && s.causes(e) {
 			return e
 		}
 	}

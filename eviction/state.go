@@ -83,6 +83,8 @@ type episode struct {
 
 	askedAt   stats.Instant
 	heldSince stats.Instant
+	// doubted is the reading at which the decline was first in doubt.
+	doubted stats.Reading
 }
 
 type victim struct {

@@ -97,11 +97,11 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 	reading := v.Watch.Reading(&p.Summary, p.Now)
 	if reading.Time != 0 {
 		v.Lowest = min(v.Lowest, reading.Available)
-		risen := reading.Available - v.Lowest
-		if !v.inGrace() && risen-v.Freed > v.Expected/100 && v.Freed < v.Expected {
+		rise := reading.Available - v.Lowest
+		if !v.inGrace() && rise-v.Freed > v.Expected/100 && v.Freed < v.Expected {
 			v.Progress = p.Now
 		}
-		v.Freed = max(v.Freed, risen)
+		v.Freed = max(v.Freed, rise)
 	}
 	if v.inGrace() {
 		p.lookAgainIn(min(v.Grace-p.Now.Sub(v.Began), gracePause))
@@ -114,7 +114,8 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 	}
 	hidden := min(v.OthersDecline, 1<<40) * min(p.Now.Sub(v.Began).Milliseconds(), victimPatience.Milliseconds()) / 1000
 	stillMet := slices.ContainsFunc(watches, func(w *watch) bool { return w.Met && w.pool == v.Pool })
-	back := done != 0 && reading.Time > done && (sum(v.Freed, hidden) >= v.Expected/2 || !stillMet && !p.within(secondLook, done))
+	risen := sum(v.Freed, hidden) >= v.Expected/2 || v.Expected < v.Pool.Resource.noise()
+	back := done != 0 && reading.Time > done && (risen || !stillMet && !p.within(secondLook, done))
 	if !back && p.within(victimPatience, v.Progress) {
 		p.lookAgainIn(waitingPause)
 		return false

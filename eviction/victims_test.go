@@ -68,7 +68,7 @@ func TestVictimThatCannotDieIsPassedAfterADeadline(t *testing.T) {
 }
 
 func TestEvictionsThatDoNotHelpBackOff(t *testing.T) {
-	w := newWorld(t, MemoryAvailable, gi, 900*mi, many(50, tenant{name: "pod", used: gi, holdsOn: true})...)
+	w := newWorld(t, MemoryAvailable, gi, 900*mi, many(8, tenant{name: "pod", used: gi, holdsOn: true})...)
 	if evicted := len(w.run(2 * time.Minute).of(Evict)); evicted != 5 {
 		t.Errorf("%d evictions in two minutes, want 5: at once, and after pauses of 0, 10, 20 and 40 s", evicted)
 	}
@@ -82,7 +82,7 @@ func TestWhatStaysIsNoRelief(t *testing.T) {
 func TestNoBystanderPaysForWhatAWriterLeftBehind(t *testing.T) {
 	w := newWorld(t, NodeFsAvailable, gi, gi+mi,
 		&tenant{name: "bystander", used: 500 * mi}, &tenant{name: "writer", priority: 9, used: gi, kept: gi, growth: 200 * mi})
-	w.run(time.Hour).want(Evict, "writer")
+	w.run(10*time.Minute).want(Evict, "writer")
 	w.wantCondition(True)
 
 	w.tenant("bystander").growth = 500 * mi

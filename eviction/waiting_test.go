@@ -91,3 +91,28 @@ func TestTwoHogsAreBothStoppedInTime(t *testing.T) {
 		t.Error("memory ran out")
 	}
 }
+
+func TestBurstThatIsOverDoesNotCostALargerPod(t *testing.T) {
+	tenants := func() []*tenant {
+		return []*tenant{{name: "burst", used: 2 * gi}, {name: "database", priority: 9, used: 60 * gi}}
+	}
+	w := newWorld(t, NodeFsAvailable, 5*gi, 4*gi, tenants()...)
+	w.pastDecline = 2 * gi
+	w.run(1500 * time.Millisecond).want(Evict)
+	if reason := w.last.Thresholds[0].Reason; reason.Nobody {
+		t.Errorf("settled on nobody: %s", reason.Verdict)
+	}
+	w.pastDecline = 0
+	w.run(time.Second).want(Evict, "burst")
+
+	w = newWorld(t, NodeFsAvailable, 5*gi, 4*gi, tenants()...)
+	w.hostGrowth = 2 * gi
+	w.run(50*time.Millisecond).want(Evict, "database")
+}
+
+func TestVictimWithNextToNothingToGiveBackIsNotWaitedFor(t *testing.T) {
+	w := newWorld(t, NodeFsAvailable, gi, 900*mi, &tenant{name: "writer", used: gi + 4*ki, kept: gi, growth: 200 * mi, holdsOn: true})
+	if w.run(100 * time.Millisecond); len(w.finished) != 1 {
+		t.Errorf("finished %+v", w.finished)
+	}
+}

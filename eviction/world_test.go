@@ -45,6 +45,8 @@ type world struct {
 	tenants []*tenant
 
 	capacity, host, hostGrowth int64
+	// pastDecline is in the node's rate, though nothing is declining by it any more.
+	pastDecline int64
 	// garbage is part of host, and takes reclaimTime to remove.
 	garbage     int64
 	reclaimTime time.Duration
@@ -104,7 +106,7 @@ func steady(rate int64) stats.Trend { return stats.Trend{Known: true, Recent: ra
 func (w *world) input() Input {
 	in := Input{Now: w.now, Outcomes: w.outcomes, Garbage: w.garbage > 0}
 	in.Summary.Pods = map[string]stats.Pod{}
-	decline := w.hostGrowth
+	decline := w.hostGrowth + w.pastDecline
 	for _, t := range w.tenants {
 		if t.gone {
 			continue
