@@ -27,13 +27,14 @@ type Freezer struct {
 	hierarchy cgroups.Hierarchy
 	directory string
 
-	mu     sync.Mutex
-	frozen map[string]bool
+	mu sync.Mutex
+	// frozen has the marks too, so that a thaw does not depend on the files.
+	frozen map[string]mark
 }
 
 // New returns a freezer that keeps its marks beneath the run directory.
 func New(hierarchy cgroups.Hierarchy, runDir string) *Freezer {
-	return &Freezer{hierarchy: hierarchy, directory: filepath.Join(runDir, "frozen"), frozen: map[string]bool{}}
+	return &Freezer{hierarchy: hierarchy, directory: filepath.Join(runDir, "frozen"), frozen: map[string]mark{}}
 }
 
 func (f *Freezer) markPath(uid string) string { return filepath.Join(f.directory, uid+".json") }
@@ -52,10 +53,11 @@ func (f *Freezer) Freeze(uid string, group *cgroups.Group) error {
 	if err := os.MkdirAll(f.directory, 0o700); err != nil {
 		return err
 	}
-	if err := jsonfile.Write(f.markPath(uid), markVersion, mark{group.Path(), id}); err != nil {
+	marked := mark{group.Path(), id}
+	if err := jsonfile.Write(f.markPath(uid), markVersion, marked); err != nil {
 		return err
 	}
-	f.frozen[uid] = true
+	f.frozen[uid] = marked
 	return group.Freeze()
 }
 
@@ -63,21 +65,33 @@ func (f *Freezer) Freeze(uid string, group *cgroups.Group) error {
 func (f *Freezer) Thaw(uid string) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !f.frozen[uid] {
+	return f.thawOwn(uid)
+}
+
+// thawOwn forgets a pod only once it is thawed, so that a failure can be tried again.
+func (f *Freezer) thawOwn(uid string) error {
+	marked, ours := f.frozen[uid]
+	if !ours {
 		return nil
 	}
-	delete(f.frozen, uid)
-	return f.thawMarked(f.markPath(uid))
+	err := f.thaw(marked, f.markPath(uid))
+	if err == nil {
+		delete(f.frozen, uid)
+	}
+	return err
 }
 
 // ThawAll thaws every marked pod, whichever process marked it, and counts them.
 func (f *Freezer) ThawAll() (thawed int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	clear(f.frozen)
-	entries, err := os.ReadDir(f.directory)
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil
+	for uid := range f.frozen {
+		thawed++
+		err = errors.Join(err, f.thawOwn(uid))
+	}
+	entries, readErr := os.ReadDir(f.directory)
+	if !errors.Is(readErr, fs.ErrNotExist) {
+		err = errors.Join(err, readErr)
 	}
 	for _, entry := range entries {
 		path := filepath.Join(f.directory, entry.Name())
@@ -99,6 +113,10 @@ func (f *Freezer) thawMarked(path string) error {
 	} else if err != nil {
 		return errors.Join(err, os.Rename(path, jsonfile.AsideName(path)))
 	}
+	return f.thaw(marked, path)
+}
+
+func (f *Freezer) thaw(marked mark, path string) error {
 	group, err := f.hierarchy.Open(marked.Cgroup)
 	if err == nil {
 		defer group.Close()
@@ -110,5 +128,8 @@ func (f *Freezer) thawMarked(path string) error {
 	if err != nil && !cgroups.Gone(err) {
 		return err
 	}
-	return os.Remove(path)
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

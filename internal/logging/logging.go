@@ -95,4 +95,3 @@ func (q queue) Write(line []byte) (int, error) {
 	}
 	return len(line), nil
 }
-
