@@ -25,14 +25,11 @@ const (
 	removeTimeout = 10 * time.Minute
 )
 
-func (l *loop) act(ctx context.Context, actions []eviction.Action) {
-	dryRun := l.current.Load().policy.DryRun
+func (l *loop) act(ctx context.Context, actions []eviction.Action, dryRun bool) {
+	l.ledger.intend(&l.state, actions, dryRun)
 	for _, action := range actions {
 		switch action.Kind {
 		case eviction.Evict:
-			// The checkpoint is in memory, and lets a restart finish what this begins.
-			l.ledger.begin(action, dryRun)
-			l.ledger.checkpoint(&l.state)
 			counter := l.metrics.DryRunEvictions
 			if !dryRun {
 				counter = l.metrics.Evictions
@@ -42,8 +39,6 @@ func (l *loop) act(ctx context.Context, actions []eviction.Action) {
 			l.narrator.eviction(action, dryRun)
 		case eviction.Stop:
 			l.workers.Go(func() { l.stop(ctx, action) })
-			l.ledger.amend(action.Pod.UID, action.Why)
-			l.ledger.checkpoint(&l.state)
 			l.Log.Info("carrying on with an eviction", "pod", action.Pod.String(), "grace", action.Grace, "why", action.Why)
 		case eviction.Reclaim:
 			l.workers.Go(func() { l.reclaim(ctx, action) })
@@ -110,10 +105,13 @@ func (a *agent) stop(ctx context.Context, action eviction.Action) {
 		return
 	}
 	a.report(ctx, eviction.Stopped, uid)
+	removing, cancel := context.WithTimeout(ctx, removeTimeout)
+	defer cancel()
+	// The runtime logs a failure, and tries again.
 	if listed {
-		removing, cancel := context.WithTimeout(ctx, removeTimeout)
-		defer cancel()
-		_ = entry.Manager.Remove(removing, uid) // The runtime logs a failure, and tries again.
+		_ = entry.Manager.Remove(removing, uid)
+	} else if a.local != nil { // It ended while no agent ran, and may have left its scratch space.
+		_ = a.local.Remove(removing, uid)
 	}
 	a.report(ctx, eviction.Removed, uid)
 }

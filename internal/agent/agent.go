@@ -95,8 +95,15 @@ func Run(ctx context.Context, options Options) error {
 	defer a.disassemble()
 	state, err := a.assemble(ctx)
 	if err != nil {
+		cancel(nil)
+		a.awaitWorkers()
 		return err
 	}
+	a.workers.Go(func() {
+		if err := a.dirs.awaitState(ctx); err != nil {
+			cancel(err)
+		}
+	})
 	a.Log.Info("started", "version", a.Version, "cgroups", a.hierarchy.Mode(), "runtimes", a.Settings.Runtimes,
 		"socket", a.Settings.Socket, "listen", addressOf(public), "dryRun", a.Settings.DryRun)
 

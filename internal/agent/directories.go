@@ -1,30 +1,43 @@
 package agent
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/internal/config"
 )
 
+// claimPeriod is how often a state directory that had no room is tried again.
+const claimPeriod = 2 * time.Second
+
 // directories are the places that one agent has to itself.
 type directories struct {
 	// state has no link in its path.
 	state string
+	// stateFilesystem is state, or if there was no room for that its nearest ancestor.
+	stateFilesystem string
 	// run is named after state, so that two agents can share a run directory.
-	run  string
-	lock *os.File
+	run string
+
+	mu    sync.Mutex
+	locks []*os.File
+	// stateErr is why there is no state directory yet.
+	stateErr error
 }
 
 func claimDirectories(settings *config.Settings) (*directories, error) {
 	d := &directories{}
-	if err := d.lockState(settings.StateDir); err != nil {
+	if err := d.claimState(settings.StateDir); err != nil {
 		return nil, fmt.Errorf("--state-dir: %w", err)
 	}
 	sum := sha256.Sum256([]byte(d.state))
@@ -36,6 +49,9 @@ func claimDirectories(settings *config.Settings) (*directories, error) {
 	if err == nil {
 		err = os.MkdirAll(d.run, 0o700)
 	}
+	if err == nil {
+		err = d.lock(d.run) // The only lock while there is no state directory.
+	}
 	if err != nil {
 		d.release()
 		return nil, fmt.Errorf("--run-dir: %w", err)
@@ -43,28 +59,87 @@ func claimDirectories(settings *config.Settings) (*directories, error) {
 	return d, nil
 }
 
-// lockState locks the directory itself, which works on a full or read-only disk.
-func (d *directories) lockState(path string) (err error) {
-	if err := makeTraversable(path, 0o711); err != nil {
+// claimState goes on without the directory if the disk is too full for it, since that
+// is when the agent is needed.
+func (d *directories) claimState(path string) (err error) {
+	if d.stateErr = makeTraversable(path, 0o711); d.stateErr != nil && !noRoom(d.stateErr) {
+		return d.stateErr
+	}
+	existing := path
+	for {
+		d.stateFilesystem, err = filepath.EvalSymlinks(existing)
+		if !errors.Is(err, fs.ErrNotExist) || d.stateErr == nil {
+			break
+		}
+		existing = filepath.Dir(existing)
+	}
+	if err != nil {
 		return err
 	}
-	if d.state, err = filepath.EvalSymlinks(path); err != nil {
+	d.state = filepath.Join(d.stateFilesystem, strings.TrimPrefix(path, existing))
+	if d.stateErr == nil {
+		err = d.lock(d.state)
+	}
+	return err
+}
+
+func noRoom(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
+
+// awaitState makes the state directory once there is room. It fails if another agent
+// has got there first.
+func (d *directories) awaitState(ctx context.Context) error {
+	for d.check() != nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(claimPeriod):
+		}
+		err := makeTraversable(d.state, 0o711)
+		if err == nil {
+			if err := d.lock(d.state); err != nil {
+				return fmt.Errorf("--state-dir: %w", err)
+			}
+		}
+		d.mu.Lock()
+		d.stateErr = err
+		d.mu.Unlock()
+	}
+	return nil
+}
+
+// check says why there is no state directory, if there is none.
+func (d *directories) check() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.stateErr
+}
+
+// lock locks a directory itself, which works on a full or read-only disk.
+func (d *directories) lock(path string) error {
+	directory, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
 		return err
 	}
-	if d.lock, err = os.OpenFile(d.state, os.O_RDONLY|unix.O_DIRECTORY, 0); err != nil {
-		return err
-	}
-	if err := unix.Flock(int(d.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		d.release()
+	if err := unix.Flock(int(directory.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+		_ = directory.Close()
 		if errors.Is(err, unix.EWOULDBLOCK) {
 			return fmt.Errorf("another agent is already using %s", path)
 		}
 		return fmt.Errorf("lock %s: %w", path, err)
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.locks = append(d.locks, directory)
 	return nil
 }
 
-func (d *directories) release() { _ = d.lock.Close() }
+func (d *directories) release() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, directory := range d.locks {
+		_ = directory.Close()
+	}
+}
 
 // makeTraversable makes a directory that pods' users can pass through, whatever the
 // umask. One that exists is left as it is.

@@ -27,7 +27,7 @@ type ledger struct {
 	boot    string
 	log     *slog.Logger
 
-	// checkpointed is the loop's alone.
+	// checkpointed is the loop's alone, and so is the writing of err.
 	checkpointed stats.Instant
 
 	mu       sync.Mutex
@@ -50,8 +50,35 @@ func openLedger(dirs *directories, log *slog.Logger) (*ledger, eviction.State) {
 	for _, record := range checkpoint.Unsaved {
 		l.history.Add(record)
 	}
-	l.underway = checkpoint.Underway
+	// A crash may have come after the core finished with a victim and before its record moved on.
+	for _, record := range checkpoint.Underway {
+		if slices.Contains(checkpoint.State.Evicting(), record.UID) {
+			l.underway = append(l.underway, record)
+		} else {
+			l.history.Add(record)
+		}
+	}
 	return l, checkpoint.State
+}
+
+// intend records all the stops of one Step before the first is made, so that a restart
+// finishes each. The checkpoint is in memory, and does not hold up a kill.
+func (l *ledger) intend(state *eviction.State, actions []eviction.Action, dryRun bool) {
+	stops := false
+	for _, action := range actions {
+		switch action.Kind {
+		case eviction.Evict:
+			l.begin(action, dryRun)
+		case eviction.Stop:
+			l.amend(action.Pod.UID, action.Why)
+		default:
+			continue
+		}
+		stops = true
+	}
+	if stops {
+		l.checkpoint(state)
+	}
 }
 
 func (l *ledger) begin(action eviction.Action, dryRun bool) {
@@ -135,7 +162,7 @@ func (l *ledger) await(ctx context.Context, uid string) {
 // checkpointIfDue writes nothing while the node is healthy and stays so.
 func (l *ledger) checkpointIfDue(state *eviction.State, now stats.Instant, decision eviction.Decision, changed bool) {
 	timing := slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True })
-	if changed || timing && now.Sub(l.checkpointed) >= checkpointPeriod {
+	if changed || (timing || l.err != nil) && now.Sub(l.checkpointed) >= checkpointPeriod {
 		l.checkpoint(state)
 	}
 }

@@ -86,12 +86,14 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 		Garbage: l.local != nil && l.local.HasGarbage(), Outcomes: l.pending,
 	}
 	var decision eviction.Decision
-	l.state, decision = eviction.Step(l.current.Load().policy, l.state, input)
+	// A reload between the Step and its actions must not make a pretended eviction real.
+	policy := l.current.Load().policy
+	l.state, decision = eviction.Step(policy, l.state, input)
 	l.pending = nil
 
 	l.ready = l.ready || l.allAnswered()
 	l.view.Store(&view{at: input.Now, decision: decision, evicting: l.state.Evicting(), ready: l.ready})
-	l.act(ctx, decision.Actions)
+	l.act(ctx, decision.Actions, policy.DryRun)
 	l.measure(decision.Measure)
 	for _, finished := range decision.Finished {
 		l.finish(finished)
@@ -143,7 +145,7 @@ func (l *loop) measure(requests []eviction.Measurement) {
 func (l *loop) allAnswered() bool {
 	sources := l.provider.Sources()
 	return !slices.ContainsFunc(l.provider.Summary().Filesystems, func(f stats.Filesystem) bool {
-		failed := slices.ContainsFunc(sources, func(s stats.Source) bool { return s.Name == f.Name && s.Err != nil })
-		return f.Bytes.Time == 0 && !f.Bytes.Absent && !failed
+		answered, _ := answer(f, sources)
+		return !answered
 	})
 }

@@ -31,11 +31,12 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 	stall := slices.ContainsFunc(next.policy.Thresholds, func(t eviction.Threshold) bool { return t.Signal == eviction.MemoryStall })
 
 	// Pods write to their scratch space, and no runtime here keeps images elsewhere.
-	podsDir := settings.RootDir
+	rootDir := a.rootDir(settings)
+	podsDir := rootDir
 	if a.local != nil {
-		podsDir = a.dirs.state
+		podsDir = a.dirs.stateFilesystem
 	}
-	watched := []stats.Watched{{Name: "nodefs", Path: settings.RootDir}, {Name: "imagefs", Path: podsDir}, {Name: "containerfs", Path: podsDir}}
+	watched := []stats.Watched{{Name: "nodefs", Path: rootDir}, {Name: "imagefs", Path: podsDir}, {Name: "containerfs", Path: podsDir}}
 	for _, filesystem := range settings.Filesystems {
 		watched = append(watched, stats.Watched(filesystem))
 	}
@@ -62,15 +63,12 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 	}
 }
 
-// addHostWarnings may wait for a hung filesystem, so it follows apply.
-func (a *agent) addHostWarnings(settings *config.Settings) {
-	warnings := settings.HostWarnings()
-	for _, warning := range warnings {
-		a.Log.Warn("check the settings", "warning", warning)
+// rootDir follows the state directory that is in use, which a reload does not change.
+func (a *agent) rootDir(settings *config.Settings) string {
+	if settings.RootDir == settings.StateDir {
+		return a.dirs.stateFilesystem
 	}
-	next := *a.current.Load()
-	next.warnings = slices.Concat(next.warnings, warnings)
-	a.current.Store(&next)
+	return settings.RootDir
 }
 
 func (a *agent) startStallTrigger(ctx context.Context) context.CancelFunc {
@@ -88,7 +86,7 @@ func (a *agent) startStallTrigger(ctx context.Context) context.CancelFunc {
 }
 
 func (a *agent) serveReloads(ctx context.Context) {
-	a.addHostWarnings(a.Settings)
+	a.addHostWarnings(ctx, a.Settings)
 	for {
 		select {
 		case <-ctx.Done():
@@ -103,13 +101,9 @@ func (a *agent) serveReloads(ctx context.Context) {
 			a.Log.Error("refused to reload; keeping the old settings", "error", err)
 			continue
 		}
-		warnings := a.needingRestart(settings)
-		if settings.RootDir == settings.StateDir {
-			settings.RootDir = a.Settings.StateDir
-		}
-		a.apply(ctx, settings, warnings)
+		a.apply(ctx, settings, a.needingRestart(settings))
 		a.Log.Info("reloaded the settings")
-		a.addHostWarnings(settings)
+		a.addHostWarnings(ctx, settings)
 	}
 }
 

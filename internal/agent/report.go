@@ -31,6 +31,7 @@ func (v *view) turning() bool { return stats.Now().Sub(v.at) < stalledAfter }
 
 func (a *agent) sources() []stats.Source {
 	sources := append(a.provider.Sources(), a.ledger.sources()...)
+	sources = append(sources, stats.Source{Name: "stateDir", Err: a.dirs.check()})
 	if a.local != nil {
 		sources = append(sources, stats.Source{Name: "runtime/local", Err: a.local.Check()})
 	}

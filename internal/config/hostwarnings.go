@@ -1,11 +1,27 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"strconv"
 
 	"github.com/evictd/evictd/eviction"
 )
+
+// HostWarningsBy is HostWarnings for an agent, which measures the filesystems anyway.
+// Asking them a second time would leave one more call stuck on a hung mount.
+func (s *Settings) HostWarningsBy(capacity func(path string) (bytes, inodes int64, err error)) []string {
+	h := readHost()
+	h.measureDisk = func(path string) disk {
+		bytes, inodes, err := capacity(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return disk{missing: true}
+		}
+		return disk{bytes: bytes, inodes: inodes, err: err}
+	}
+	return s.warningsFor(h)
+}
 
 func (s *Settings) warningsFor(h host) []string {
 	capacity, warnings := s.capacities(h)
