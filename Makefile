@@ -1,10 +1,15 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 GOLANGCI_LINT ?= $(firstword $(wildcard .cache/golangci-lint/bin/golangci-lint) golangci-lint)
 
-.PHONY: build run test test-vm lint bench demo clean
+.PHONY: build package run test test-vm soak lint bench demo clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/evictd ./cmd/evictd
+
+package:
+	rm -rf dist
+	deploy/packaging/build '$(VERSION)' dist
+	cd dist && sha256sum evictd* >SHA256SUMS
 
 run: build
 	bin/evictd $(ARGS)
@@ -16,6 +21,9 @@ test:
 
 test-vm:
 	test/vm/run
+
+soak:
+	EVICTD_SOAK=1 test/delegate go test -count=1 -v -timeout 3h -run '^TestSoak' ./test
 
 lint:
 	$(GOLANGCI_LINT) run ./...
