@@ -50,9 +50,7 @@ func faultPester(t *testing.T, a *agenttest.Agent) (stop func()) {
 func TestNoFreePID(t *testing.T) {
 	n := nodetest.New(t, node.Config{PIDs: 200})
 	a := agenttest.Start(t, n, faultMemoryFlag)
-	// A shell waits for the leaker, since "evictd run" may itself want a thread.
-	n.Start(node.Shell(`exec evictd run --strict --name leaker -- sh -c 'hog --wait-file /tmp/go --memory 280Mi --memory-initial 120Mi --memory-rate ` +
-		agenttest.Pace(80*node.MiB) + `; echo survived'`)).WaitOutput("ready")
+	a.Run("leaker", "-- hog --wait-file /tmp/go --memory 280Mi --memory-initial 120Mi --memory-rate "+agenttest.Pace(80*node.MiB)).WaitOutput("ready")
 	n.Start(node.Cmd("hog", "--pids", "max")).WaitOutput("fork failed")
 	// Lowering the limit keeps the PIDs that the victim gives back from being of use.
 	n.WriteFile(n.CgroupRoot("pids")+"/pids.max", "100")

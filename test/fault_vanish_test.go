@@ -103,16 +103,23 @@ func TestWatchedFilesystemVanishes(t *testing.T) {
 	}
 }
 
-// A cleaner of /run takes the mark of a frozen pod while the agent lives.
-func TestFreezeMarkVanishes(t *testing.T) {
+// A cleaner of /run takes the mark of a frozen pod, and the agent's first try at
+// thawing it fails, since the cgroup cannot be written to.
+func TestThawOutlastsALostMarkAndAFailure(t *testing.T) {
 	n := nodetest.New(t, node.Config{Disks: []node.Disk{{Inodes: 4096}}})
 	a := agenttest.Start(t, n, crashFlags...)
 	r := &crashRig{t: t, n: n, a: a}
 	for range 8 {
 		writer, lingerer, uid := r.freezeWriter()
+		file, _, _ := faultFreezer(n, uid)
+		nodetest.Check(t, n.MountReadOnly(file))
 		hit := faultFrozen(n, uid)
 		faultRemove(t, n, "/run/evictd/frozen")
 		lingerer.Signal(syscall.SIGHUP)
+		if hit {
+			a.WaitOutput("cannot thaw a pod")
+		}
+		nodetest.Check(t, n.Unmount(file))
 		writer.WaitOutput("holding").Signal(syscall.SIGTERM)
 		writer.Wait()
 		if hit {

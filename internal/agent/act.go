@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,7 @@ const (
 )
 
 func (l *loop) act(ctx context.Context, actions []eviction.Action, dryRun bool) {
+	l.unthawed = slices.DeleteFunc(l.unthawed, func(uid string) bool { return l.freezer.Thaw(uid) == nil })
 	l.ledger.intend(&l.state, actions, dryRun)
 	for _, action := range actions {
 		switch action.Kind {
@@ -50,7 +52,9 @@ func (l *loop) act(ctx context.Context, actions []eviction.Action, dryRun bool) 
 				l.Log.Info("froze a pod", "pod", action.Pod.String(), "signal", action.Signal, "why", action.Why)
 			}
 		case eviction.Thaw:
-			l.thaw(action.Pod)
+			if !l.thaw(action.Pod) {
+				l.unthawed = append(l.unthawed, action.Pod.UID)
+			}
 		}
 	}
 }
@@ -72,10 +76,12 @@ func (a *agent) freeze(uid string) error {
 	return a.freezer.Freeze(uid, entry.Target.Cgroup)
 }
 
-func (a *agent) thaw(ref pod.Ref) {
-	if err := a.freezer.Thaw(ref.UID); err != nil {
+func (a *agent) thaw(ref pod.Ref) (thawed bool) {
+	err := a.freezer.Thaw(ref.UID)
+	if err != nil {
 		a.Log.Error("cannot thaw a pod", "pod", ref.String(), "error", err)
 	}
+	return err == nil
 }
 
 func (a *agent) report(ctx context.Context, kind eviction.OutcomeKind, uid string) {

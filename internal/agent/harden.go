@@ -4,9 +4,10 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/internal/threads"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 // Harden readies the process for a node that has nothing left to give it.
 func Harden(log *slog.Logger) {
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxProcessors))
-	startSpareThreads()
+	threads.Reserve(spareThreads)
 	// ONFAULT locks only what is used, which is a fraction of what is mapped.
 	if err := unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT); err != nil {
 		log.Info("cannot lock the agent in memory, so thrashing may slow it", "error", err)
@@ -27,20 +28,4 @@ func Harden(log *slog.Logger) {
 	if err := os.WriteFile("/proc/self/oom_score_adj", []byte("-1000"), 0); err != nil {
 		log.Info("cannot exempt the agent from the OOM killer", "error", err)
 	}
-}
-
-// startSpareThreads leaves idle threads with the Go runtime, which keeps them. It
-// would crash if it needed a new one when there is no free PID.
-func startSpareThreads() {
-	var locked, done sync.WaitGroup
-	locked.Add(spareThreads)
-	for range spareThreads {
-		done.Go(func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			locked.Done()
-			locked.Wait()
-		})
-	}
-	done.Wait()
 }

@@ -31,6 +31,8 @@ type loop struct {
 	revision uint64
 	pods     []pod.Pod
 	pending  []eviction.Outcome
+	// unthawed has the UIDs of the pods whose thaw failed, to be tried at each turn.
+	unthawed []string
 	narrator narrator
 	ready    bool
 }
