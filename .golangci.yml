@@ -48,11 +48,17 @@ linters:
           deny: &module [{pkg: github.com/evictd/evictd/, desc: it lies in a later layer}]
           allow:
             - github.com/evictd/evictd/pod
+        leaves:
+          files: ["${base-path}/internal/kernelfile/**", "${base-path}/internal/dirtree/**", "${base-path}/internal/jsonfile/**", "${base-path}/internal/threads/**"]
+          deny: *module
         cgroups:
           list-mode: lax
           files: ["${base-path}/cgroups/**"]
           deny: *module
           allow:
+            - github.com/evictd/evictd/internal/kernelfile
+            - github.com/evictd/evictd/internal/dirtree
+            - github.com/evictd/evictd/internal/jsonfile
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
         stats:
@@ -60,6 +66,9 @@ linters:
           files: ["${base-path}/stats/**"]
           deny: *module
           allow:
+            - github.com/evictd/evictd/internal/kernelfile
+            - github.com/evictd/evictd/internal/dirtree
+            - github.com/evictd/evictd/internal/jsonfile
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
             - github.com/evictd/evictd/stats
@@ -68,6 +77,9 @@ linters:
           files: ["${base-path}/eviction/**"]
           deny: *module
           allow:
+            - github.com/evictd/evictd/internal/kernelfile
+            - github.com/evictd/evictd/internal/dirtree
+            - github.com/evictd/evictd/internal/jsonfile
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
             - github.com/evictd/evictd/stats
@@ -77,6 +89,9 @@ linters:
           files: ["${base-path}/admission/**"]
           deny: *module
           allow:
+            - github.com/evictd/evictd/internal/kernelfile
+            - github.com/evictd/evictd/internal/dirtree
+            - github.com/evictd/evictd/internal/jsonfile
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
             - github.com/evictd/evictd/stats
@@ -87,6 +102,9 @@ linters:
           files: ["${base-path}/internal/gc/**"]
           deny: *module
           allow:
+            - github.com/evictd/evictd/internal/kernelfile
+            - github.com/evictd/evictd/internal/dirtree
+            - github.com/evictd/evictd/internal/jsonfile
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
             - github.com/evictd/evictd/stats
@@ -98,6 +116,9 @@ linters:
           files: ["${base-path}/internal/runtime/**"]
           deny: *module
           allow:
+            - github.com/evictd/evictd/internal/kernelfile
+            - github.com/evictd/evictd/internal/dirtree
+            - github.com/evictd/evictd/internal/jsonfile
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
             - github.com/evictd/evictd/stats
@@ -110,6 +131,9 @@ linters:
           files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/api/**", "${base-path}/internal/metrics/**"]
           deny: *module
           allow:
+            - github.com/evictd/evictd/internal/kernelfile
+            - github.com/evictd/evictd/internal/dirtree
+            - github.com/evictd/evictd/internal/jsonfile
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
             - github.com/evictd/evictd/stats

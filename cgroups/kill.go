@@ -79,10 +79,12 @@ func (g *Group) signalEach(processes []int, signal unix.Signal) (failure error) 
 // Kill ends every process in the group, however fast they fork, and waits until
 // none is left or the context ends. It starts no process and writes to no disk.
 func (g *Group) Kill(ctx context.Context) error {
-	if _, err := g.members(); err != nil {
+	// Any other failure may pass, so the rounds below try again.
+	_, err := g.members()
+	if errors.Is(err, errVital) || errors.Is(err, os.ErrClosed) {
 		return err
 	}
-	if g.unified() && g.write(memory, "cgroup.kill", "1") == nil { // Linux 5.14 and later.
+	if err == nil && g.unified() && g.write(memory, "cgroup.kill", "1") == nil { // Linux 5.14 and later.
 		return g.Wait(ctx)
 	}
 
@@ -92,7 +94,7 @@ func (g *Group) Kill(ctx context.Context) error {
 	if limit, err := g.TaskLimit(); err == nil && g.write(pids, "pids.max", "0") == nil {
 		defer g.restoreTaskLimit(limit)
 	}
-	err := g.poll(ctx, func() { failure = errors.Join(g.Signal(unix.SIGKILL), g.thawForDeath()) })
+	err = g.poll(ctx, func() { failure = errors.Join(g.Signal(unix.SIGKILL), g.thawForDeath()) })
 	if err != nil {
 		return errors.Join(err, failure)
 	}

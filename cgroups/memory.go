@@ -30,7 +30,9 @@ type Memory struct {
 	// These count events.
 	PageFaults      int64
 	MajorPageFaults int64
-	Refaults        int64
+	// Churn counts the pages that reclaim took. v1 counts only those that were
+	// read back soon enough for the kernel to remember them.
+	Churn int64
 }
 
 // Unreclaimable is the usage less the caches that reclaim can drop.
@@ -69,10 +71,7 @@ func (g *Group) Memory() (Memory, error) {
 		Mapped:          field("total_mapped_file", "file_mapped"),
 		PageFaults:      field("total_pgfault", "pgfault"),
 		MajorPageFaults: field("total_pgmajfault", "pgmajfault"),
-		// Linux 5.9 split workingset_refault in two.
-		Refaults: field("total_workingset_refault_file", "workingset_refault_file") +
-			field("total_workingset_refault_anon", "workingset_refault_anon") +
-			field("total_workingset_refault", "workingset_refault"),
+		Churn:           field("total_workingset_refault_file", "pgsteal"),
 	}
 	if hostRoot {
 		// The v2 root has no memory.current.
@@ -86,6 +85,17 @@ func (g *Group) Memory() (Memory, error) {
 	after, err := g.number(memory, usageFile)
 	m.Usage = min(before, after)
 	return m, err
+}
+
+// UnsortedKernelMemory reads, on v1, the part of the usage that is the kernel's. Where
+// it is large it is mostly caches of names and inodes, but v1 does not say.
+func (g *Group) UnsortedKernelMemory() (bytes int64) {
+	if !g.unified() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		bytes, _ = g.number(memory, "memory.kmem.usage_in_bytes") // Without the file none is charged.
+	}
+	return bytes
 }
 
 // MemoryLimit reads the group's own memory limit.

@@ -20,17 +20,23 @@ func (p *pass) hold(s *shortage) bool {
 		return false
 	}
 	// A writer that is slow to measure cannot be told from an idle pod.
-	askedAt := s.episode.askedAt
-	suspectUnmeasured := askedAt != 0 && !p.within(currentUsage, askedAt) && !p.explained(s)
+	var suspects []*entry
+	if s.askedAt != 0 && !p.within(currentUsage, s.askedAt) && !p.explained(s) {
+		suspects = slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.unanswered(e, s.askedAt) })
+	}
 	for _, e := range s.ranking {
 		grows := e.growth >= max(s.decline/10, s.pool.Resource.noise()) || s.exhausts(e)
-		if !e.candidate() || p.isFrozen(e.pod.UID) || !grows && (!suspectUnmeasured || !s.unanswered(e, askedAt)) {
+		if !e.candidate() || p.isFrozen(e.pod.UID) || !grows && !slices.Contains(suspects, e) {
 			continue
+		}
+		frozen := frozenPod{ref: e.pod.Ref, pool: s.pool, growth: e.growth}
+		if len(suspects) == 1 && suspects[0] == e {
+			frozen.suspected = s.decline - s.growthOf(func(other *entry) bool { return other != e })
 		}
 		if !p.holds(s.pool) {
 			s.episode.heldSince = p.Now
 		}
-		p.state.frozen = append(p.state.frozen, frozenPod{e.pod.Ref, s.pool, e.growth})
+		p.state.frozen = append(p.state.frozen, frozen)
 		p.act(Action{Kind: Freeze, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Why: "the resource would run out before a decision"})
 	}
 	return p.holds(s.pool)
@@ -51,9 +57,14 @@ func (p *pass) isFrozen(uid string) bool {
 	return slices.ContainsFunc(p.state.frozen, func(f frozenPod) bool { return f.ref.UID == uid })
 }
 
-func (p *pass) growthBeforeFreeze(uid string, of pool) int64 {
+// growthBeforeFreeze counts a suspicion once the decline has stopped with the pod.
+func (p *pass) growthBeforeFreeze(uid string, w *watch) int64 {
 	for _, f := range p.state.frozen {
-		if f.ref.UID == uid && f.pool == of {
+		switch {
+		case f.ref.UID != uid || f.pool != w.pool:
+		case w.reading.Decline.Known && w.reading.Decline.Recent < f.suspected/4:
+			return max(f.growth, f.suspected)
+		default:
 			return f.growth
 		}
 	}

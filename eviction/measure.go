@@ -15,10 +15,6 @@ const (
 	recentUsage = time.Second
 	// measurePatience is how long a decision waits for a pod's measurement.
 	measurePatience = 30 * time.Second
-	// A decline that goes on shows within shortestDoubt. One that is over has left
-	// the rates after longestDoubt.
-	shortestDoubt = 20 * time.Millisecond
-	longestDoubt  = 2500 * time.Millisecond
 )
 
 // mustMeasure reports whether the choice has to wait for fresher figures, and
@@ -34,34 +30,13 @@ func (p *pass) mustMeasure(s *shortage, chosen choice) bool {
 		return false
 	}
 
-	askedAt := cmp.Or(s.episode.askedAt, p.Now)
+	askedAt := cmp.Or(s.askedAt, p.Now)
 	if !p.within(measurePatience, askedAt) || !slices.ContainsFunc(s.ranking, func(e *entry) bool { return s.unanswered(e, askedAt) }) {
 		return false
 	}
-	s.episode.askedAt = askedAt
+	s.askedAt = askedAt
 	p.measure(Measurement{Resource: s.pool.Resource})
 	return true
-}
-
-// doubtsDecline reports whether the choice rests on a decline that no pod explains
-// and that may be over. A pod first measured after its one burst shows no growth,
-// while the node's rate still has the burst in it.
-func (p *pass) doubtsDecline(s *shortage, chosen choice) bool {
-	evenIfSteady, _ := s.cover(s.shortfall, (*entry).frees)
-	sure := len(evenIfSteady) == 0
-	if chosen.victim != nil {
-		sure = s.causes(chosen.victim) || slices.Contains(evenIfSteady, chosen.victim)
-	}
-	if sure || !s.declining() || p.explained(s) {
-		s.episode.doubted = stats.Reading{}
-		return false
-	}
-	if s.episode.doubted.Time == 0 {
-		s.episode.doubted = s.reading
-	}
-	elapsed, dropped := s.reading.Time.Sub(s.episode.doubted.Time), s.episode.doubted.Available-s.reading.Available
-	goesOn := elapsed >= shortestDoubt && timeToUse(max(dropped, 0), s.decline) >= elapsed/2
-	return !goesOn && elapsed < longestDoubt
 }
 
 // explained reports whether pods measured just now account for the decline.
@@ -72,7 +47,8 @@ func (p *pass) explained(s *shortage) bool {
 
 // unanswered reports whether a candidate has not been measured since the request.
 func (s *shortage) unanswered(e *entry, askedAt stats.Instant) bool {
-	if !e.candidate() {
+	// Pods that keep starting must not put the decision off.
+	if !e.candidate() || e.tracked > askedAt {
 		return false
 	}
 	needsRate := (s.declining() || s.stalled()) && !e.usage.Failed

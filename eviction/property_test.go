@@ -143,7 +143,7 @@ func TestRankingIsATotalOrder(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		w := anyWorld(t, r)
 		p := pass{Input: w.input(), policy: w.policy}
-		ranking := p.rank(p.evaluateThresholds()[0], 0)
+		ranking := p.rank(p.evaluateThresholds()[0])
 		// Agreeing with one strict sequence on every pair is what a total order is.
 		for i, a := range ranking {
 			for j, b := range ranking {

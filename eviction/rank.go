@@ -17,6 +17,7 @@ type entry struct {
 	pod     *pod.Pod
 	usage   stats.Usage
 	byKind  map[string]int64
+	tracked stats.Instant
 	known   bool
 	leaving bool
 	request int64
@@ -31,7 +32,7 @@ func (e *entry) excess() int64   { return e.usage.Amount - e.request }
 func (e *entry) above() bool     { return e.excess() > 0 }
 
 // rank returns every pod, first to go first.
-func (p *pass) rank(w *watch, askedAt stats.Instant) []*entry {
+func (p *pass) rank(w *watch) []*entry {
 	entries := make([]entry, len(p.Pods))
 	ranking := make([]*entry, len(p.Pods))
 	for i := range p.Pods {
@@ -46,13 +47,14 @@ func (p *pass) rank(w *watch, askedAt stats.Instant) []*entry {
 		case Inodes, PIDs: // These cannot be requested.
 		}
 
-		usage, byKind := w.usage(p.Summary.Pods[e.pod.UID])
-		e.usage.Time, e.usage.Failed = usage.Time, usage.Failed
+		measured := p.Summary.Pods[e.pod.UID]
+		usage, byKind := w.usage(measured)
+		e.usage.Time, e.usage.Failed, e.tracked = usage.Time, usage.Failed, measured.Tracked
 		// A walk that was asked for may take longer than a usage lives.
-		e.known = !usage.Failed && (p.within(usageLifetime, usage.Time) || askedAt != 0 && usage.Time >= askedAt)
+		e.known = !usage.Failed && (p.within(usageLifetime, usage.Time) || w.askedAt != 0 && usage.Time >= w.askedAt)
 		if e.known {
 			e.usage, e.byKind = usage, byKind
-			e.growth = max(w.rate(usage.Growth), p.growthBeforeFreeze(e.pod.UID, w.pool))
+			e.growth = max(w.rate(usage.Growth), p.growthBeforeFreeze(e.pod.UID, w))
 		}
 
 		switch {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/evictd/evictd/stats"
 )
 
 const (
@@ -27,6 +25,9 @@ func (p *pass) relieveTripped(watches []*watch) {
 		if w.Tripped && w.Known {
 			tripped = append(tripped, w)
 		}
+	}
+	if !p.Garbage || !slices.ContainsFunc(tripped, func(w *watch) bool { return w.pool.Resource.onDisk() }) {
+		p.state.reclaimFutile = false
 	}
 	slices.SortStableFunc(tripped, func(a, b *watch) int {
 		return cmp.Or(
@@ -60,7 +61,7 @@ func (p *pass) relieve(s *shortage) {
 	if delay == "" && p.mustMeasure(s, chosen) {
 		delay = "measuring the pods"
 	}
-	if delay == "" && restraint == "" && p.doubtsDecline(s, chosen) {
+	if delay == "" && (restraint == "" || chosen.victim != nil) && p.doubtsDecline(s, chosen) {
 		delay = "seeing whether the decline goes on"
 	}
 	if delay != "" {
@@ -68,7 +69,7 @@ func (p *pass) relieve(s *shortage) {
 		// the resource is the one thing that is certain.
 		outOfTime := s.urgent() && !p.policy.DryRun && !p.hold(s) && !p.acted()
 		chosen = s.chooseExhausting()
-		if !outOfTime || chosen.victim == nil || !p.within(recentUsage, chosen.victim.usage.Time) {
+		if !outOfTime || chosen.victim == nil || !p.within(recentUsage, chosen.victim.usage.Time) && !p.isFrozen(chosen.victim.pod.UID) {
 			p.waiting = append(p.waiting, s.pool)
 			s.Reason = s.reason(&p.Summary, delay)
 			p.lookAgainIn(waitingPause)
@@ -123,7 +124,7 @@ func (p *pass) restraint(s *shortage) string {
 	switch {
 	case coming >= max(s.shortfall, s.need()/2):
 		return "pods that are on their way out cover the need"
-	case s.episode.Stranded >= s.shortfall:
+	case s.episode.Stranded >= s.shortfall && s.reading.Available >= s.episode.Floor:
 		return "what is short was left behind by evicted pods, in directories that are never deleted"
 	case s.episode.Misses > 1 && p.within(min(firstBackoff<<min(s.episode.Misses-2, 8), longestBackoff), s.episode.LastEviction):
 		return "backing off, since the last evictions did not help"
@@ -138,7 +139,7 @@ func (p *pass) delay(s *shortage) string {
 		return "waiting for what " + v.Pod.String() + " gives back"
 	}
 	if s.pool.Resource.onDisk() && !p.policy.DryRun {
-		if p.Garbage && p.state.reclaimBegan == 0 && !p.within(reclaimPause, p.state.reclaimEnded) {
+		if p.Garbage && p.state.reclaimBegan == 0 && (!p.state.reclaimFutile || !p.within(reclaimPause, p.state.reclaimEnded)) {
 			p.state.reclaimBegan = p.Now
 			p.act(Action{Kind: Reclaim, Signal: s.Threshold.Signal, Target: s.target})
 		}
@@ -156,7 +157,7 @@ func (p *pass) delay(s *shortage) string {
 }
 
 func (p *pass) evictNobody(s *shortage, why string) {
-	s.episode.askedAt = 0
+	s.askedAt = 0
 	s.seal(choice{})
 	s.Reason = s.reason(&p.Summary, "evicting nobody: "+why)
 	s.Reason.Nobody = true
@@ -164,7 +165,7 @@ func (p *pass) evictNobody(s *shortage, why string) {
 
 func (p *pass) evict(s *shortage, chosen choice, why string) {
 	e := chosen.victim
-	s.episode.askedAt, s.episode.doubted = 0, stats.Reading{}
+	s.inquiry = inquiry{}
 	s.seal(chosen)
 	e.fate = FateVictim
 	s.Reason = s.reason(&p.Summary, "evicting "+e.pod.String()+": "+why)

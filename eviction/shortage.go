@@ -22,10 +22,10 @@ type shortage struct {
 
 func (p *pass) shortageOf(w *watch) *shortage {
 	s := &shortage{watch: w, episode: p.episodeOf(w.pool)}
-	s.ranking = p.rank(w, s.episode.askedAt)
+	s.ranking = p.rank(w)
 	if s.stalled() {
 		// A stall has no level to restore. What is missing is the memory that pods
-		// keep having to read back.
+		// keep losing to reclaim.
 		s.shortfall = max(p.Summary.Memory.Capacity/stallShare, 1)
 		s.decline = s.growthOf(func(*entry) bool { return true })
 		return s
@@ -54,7 +54,14 @@ func (s *shortage) exhausts(e *entry) bool {
 
 // causes reports whether the pod's growth is the heart of the trouble.
 func (s *shortage) causes(e *entry) bool {
-	return s.exhausts(e) || s.declining() && ahead(e.growth) >= s.need()/2
+	return s.exhausts(e) || s.fillsForGood(e) || s.declining() && ahead(e.growth) >= s.need()/2
+}
+
+// fillsForGood reports whether the pod causes the decline with what would stay after
+// it. Its relief can then never meet the need, and to spare it for that would cost
+// every other pod in turn.
+func (s *shortage) fillsForGood(e *entry) bool {
+	return s.declining() && e.growth >= s.decline/2 && e.usage.Kept > e.frees()
 }
 
 func (s *shortage) growthOf(counts func(*entry) bool) (total int64) {
@@ -90,7 +97,7 @@ func (s *shortage) cover(need int64, relief func(*entry) int64) (needed, spared 
 	// most deserving first.
 	takesOneWithin := !needed[len(needed)-1].above()
 	for i := len(needed) - 2; i >= 0; i-- {
-		if e := needed[i]; total-relief(e) >= need && (!e.above() || !takesOneWithin) {
+		if e := needed[i]; total-relief(e) >= need && (!e.above() || !takesOneWithin && !s.fillsForGood(e)) {
 			total -= relief(e)
 			spared = append(spared, e)
 			needed[i] = nil

@@ -42,10 +42,11 @@ type stateData struct {
 
 	frozen                     []frozenPod
 	reclaimBegan, reclaimEnded stats.Instant
+	// reclaimFutile means that garbage and pressure have both outlasted the last reclaim.
+	reclaimFutile bool
 }
 
 func (s stateData) clone() stateData {
-	s.Met = slices.Clone(s.Met)
 	s.Episodes = slices.Clone(s.Episodes)
 	s.Victims = slices.Clone(s.Victims)
 	s.Evicted = slices.Clone(s.Evicted)
@@ -58,6 +59,16 @@ type metThreshold struct {
 	Soft    bool          `json:"soft"`
 	Since   stats.Instant `json:"since"`
 	Tripped bool          `json:"tripped"`
+
+	inquiry inquiry
+}
+
+// inquiry is what the decision on one threshold is waiting to learn.
+type inquiry struct {
+	// askedAt is when the pods' usage was asked for.
+	askedAt stats.Instant
+	// doubted is the reading at which the decline was first in doubt.
+	doubted stats.Reading
 }
 
 type conditionState struct {
@@ -77,14 +88,13 @@ type episode struct {
 	Pool pool `json:"pool"`
 	// Stranded is what evicted writers left in directories that are never deleted.
 	Stranded int64 `json:"stranded,omitempty"`
+	// Floor is the amount available below which that is no longer the explanation.
+	Floor int64 `json:"floor,omitempty"`
 	// Misses counts the evictions in a row that did not help.
 	Misses       int           `json:"misses,omitempty"`
 	LastEviction stats.Instant `json:"lastEviction,omitempty"`
 
-	askedAt   stats.Instant
 	heldSince stats.Instant
-	// doubted is the reading at which the decline was first in doubt.
-	doubted stats.Reading
 }
 
 type victim struct {
@@ -107,6 +117,8 @@ type victim struct {
 	Stopped  stats.Instant `json:"stopped,omitempty"`
 	Removed  stats.Instant `json:"removed,omitempty"`
 
+	// noted is the rise that last counted as progress.
+	noted int64
 	// issued is false after a restart, when no worker is acting on the victim.
 	issued bool
 }
@@ -116,6 +128,8 @@ type frozenPod struct {
 	pool pool
 	// growth is the pod's rate when it was frozen, which a thaw would bring back.
 	growth int64
+	// suspected is the decline that only this pod, being unmeasured, could explain.
+	suspected int64
 }
 
 // episodeOf returns the pool's episode, valid until the next call.

@@ -67,7 +67,11 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.relieveTripped(watches)
 	p.releaseHolds()
 	p.forgetEndedEpisodes(watches)
+	p.state.Met = nil
 	for _, w := range watches {
+		if w.Met {
+			p.state.Met = append(p.state.Met, metThreshold{w.Threshold.Signal, w.Threshold.Soft, w.MetSince, w.Tripped, w.inquiry})
+		}
 		p.pace(w)
 		p.decision.Thresholds = append(p.decision.Thresholds, w.ThresholdStatus)
 	}
@@ -82,7 +86,7 @@ func (p *pass) applyOutcomes() {
 		case Stopped, Removed:
 			p.noteVictimOutcome(outcome)
 		case Reclaimed:
-			p.state.reclaimBegan, p.state.reclaimEnded = 0, p.Now
+			p.state.reclaimBegan, p.state.reclaimEnded, p.state.reclaimFutile = 0, p.Now, true
 		case FreezeFailed:
 			p.abandonHold(outcome.UID)
 		}

@@ -18,11 +18,11 @@ type watch struct {
 	reading stats.Reading
 	// target is the value plus minimum reclaim.
 	target int64
+	inquiry
 }
 
 func (p *pass) evaluateThresholds() []*watch {
 	before := p.state.Met
-	p.state.Met = nil
 	watches := make([]*watch, 0, len(p.policy.Thresholds))
 	for _, threshold := range p.policy.Thresholds {
 		reading := threshold.Signal.Reading(&p.Summary, p.Now)
@@ -34,16 +34,13 @@ func (p *pass) evaluateThresholds() []*watch {
 		if i := slices.IndexFunc(before, func(m metThreshold) bool {
 			return m.Signal == threshold.Signal && m.Soft == threshold.Soft
 		}); i >= 0 {
-			w.Met, w.MetSince, w.Tripped = true, before[i].Since, before[i].Tripped
+			w.Met, w.MetSince, w.Tripped, w.inquiry = true, before[i].Since, before[i].Tripped, before[i].inquiry
 			if !p.within(longestGap, p.state.At) {
 				w.MetSince, w.Tripped = p.Now, false
 			}
 		}
 		if w.Known {
 			w.compare(p.Now)
-		}
-		if w.Met {
-			p.state.Met = append(p.state.Met, metThreshold{threshold.Signal, threshold.Soft, w.MetSince, w.Tripped})
 		}
 		watches = append(watches, w)
 	}

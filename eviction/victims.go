@@ -98,8 +98,8 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 	if reading.Time != 0 {
 		v.Lowest = min(v.Lowest, reading.Available)
 		rise := reading.Available - v.Lowest
-		if !v.inGrace() && rise-v.Freed > v.Expected/100 && v.Freed < v.Expected {
-			v.Progress = p.Now
+		if !v.inGrace() && rise-v.noted > v.Expected/100 && v.noted < v.Expected {
+			v.Progress, v.noted = p.Now, rise
 		}
 		v.Freed = max(v.Freed, rise)
 	}
@@ -128,7 +128,10 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 	p.decision.Finished = append(p.decision.Finished, finished)
 
 	episode := p.episodeOf(v.Pool)
-	episode.LastEviction, episode.Stranded = p.Now, sum(episode.Stranded, v.Kept)
+	episode.LastEviction = p.Now
+	if v.Kept > 0 {
+		episode.Stranded, episode.Floor = sum(episode.Stranded, v.Kept), v.Lowest/2
+	}
 	episode.Misses++
 	if back {
 		episode.Misses = 0

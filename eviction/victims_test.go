@@ -123,3 +123,22 @@ func TestDryRunNamesTheVictimOnceAndNoOther(t *testing.T) {
 	w.policy.DryRun, w.garbage = false, 0
 	w.run(time.Second).want(Evict, "hog", "hog")
 }
+
+func TestVictimThatGivesBackSlowlyIsWaitedFor(t *testing.T) {
+	newWorld(t, NodeFsAvailable, 10*gi, gi, &tenant{name: "large", used: 20 * gi, drainRate: 500 * mi}, &tenant{name: "other", used: 10 * gi}).
+		run(time.Minute).want(Evict, "large")
+}
+
+func TestWriterToAKeptDirectoryIsNotSparedAtOthersCost(t *testing.T) {
+	writer := &tenant{name: "writer", used: 20 * gi, kept: 20 * gi, growth: 50 * mi}
+	newWorld(t, NodeFsAvailable, 10*gi, 10*gi+mi, append(many(4, tenant{name: "idle", priority: 1000, used: gi}), writer)...).
+		run(2*time.Minute).want(Evict, "writer")
+}
+
+func TestWhatAWriterLeftDoesNotExcuseASlowLeaker(t *testing.T) {
+	w := newWorld(t, NodeFsAvailable, 100*mi, 101*mi,
+		&tenant{name: "leaker", priority: 9, used: gi, growth: 900 * ki}, &tenant{name: "writer", used: 20 * gi, kept: 20 * gi, growth: 50 * mi})
+	if w.run(3*time.Minute).want(Evict, "writer", "leaker"); w.exhausted {
+		t.Error("the disk filled")
+	}
+}

@@ -67,8 +67,8 @@ func TestUnexplainedDropIsMeasuredBeforeAnyKill(t *testing.T) {
 }
 
 func TestPodThatIsSlowToMeasureIsFrozenBeforeTheDiskFills(t *testing.T) {
-	hog := &tenant{name: "hog", used: 5 * gi, growth: gi, unmeasured: true}
-	w := newWorld(t, NodeFsAvailable, 500*mi, 499*mi, &tenant{name: "idle", used: mi}, hog).run(2 * time.Second)
+	hog := &tenant{name: "hog", priority: 9, used: 5 * gi, growth: gi, unmeasured: true}
+	w := newWorld(t, NodeFsAvailable, 500*mi, 499*mi, &tenant{name: "idle", used: 300 * mi}, hog).run(2 * time.Second)
 	w.want(Freeze, "hog")
 	hog.unmeasured = false
 	if w.run(time.Minute).want(Evict, "hog"); w.exhausted {
@@ -106,7 +106,7 @@ func TestBurstThatIsOverDoesNotCostALargerPod(t *testing.T) {
 	w.run(time.Second).want(Evict, "burst")
 
 	w = newWorld(t, NodeFsAvailable, 5*gi, 4*gi, tenants()...)
-	w.hostGrowth = 2 * gi
+	w.hostGrowth = 3 * gi
 	w.run(50*time.Millisecond).want(Evict, "database")
 }
 
@@ -115,4 +115,44 @@ func TestVictimWithNextToNothingToGiveBackIsNotWaitedFor(t *testing.T) {
 	if w.run(100 * time.Millisecond); len(w.finished) != 1 {
 		t.Errorf("finished %+v", w.finished)
 	}
+}
+
+func TestOneBurstDoesNotOutweighPriority(t *testing.T) {
+	burst := func(lasts time.Duration) *world {
+		service := &tenant{name: "service", priority: 1000, used: 3 * gi, growth: 300 * mi}
+		w := newWorld(t, MemoryAvailable, gi, gi-mi, &tenant{name: "batch", used: 2 * gi}, service)
+		w.sudden = true
+		w.run(lasts)
+		service.growth = 0
+		return w.run(5 * time.Second)
+	}
+	burst(200*time.Millisecond).want(Evict, "batch")
+	burst(time.Second).want(Evict, "service")
+}
+
+func TestThresholdThatSettlesOnNobodyDoesNotHoldUpAnother(t *testing.T) {
+	w := newWorld(t, NodeFsAvailable, 10*gi, 9*gi, &tenant{name: "hog", used: 5 * gi, walkTime: 150 * time.Millisecond})
+	w.policy.Thresholds = append(w.policy.Thresholds, Threshold{Signal: ImageFsAvailable, Value: Value{Quantity: 20 * gi}})
+	w.run(time.Second).want(Evict, "hog")
+}
+
+func TestFrozenHogWithALargeTreeIsEvictedWhenTheHoldEnds(t *testing.T) {
+	w := withGarbage(t, 50*gi, gi, time.Hour)
+	w.tenant("writer").walkTime = 2 * time.Second
+	if w.run(5*time.Second).want(Evict, "writer"); w.exhausted {
+		t.Error("the disk filled")
+	}
+}
+
+func TestNewGarbageIsReclaimedAtOnce(t *testing.T) {
+	w := withGarbage(t, gi, 0, time.Second).run(2 * time.Second)
+	w.garbage = gi
+	w.setAvailable(499 * mi).run(2 * time.Second).want(Evict)
+}
+
+func TestPodsThatKeepStartingDoNotPutOffADecision(t *testing.T) {
+	newcomer := &tenant{name: "newcomer", unmeasured: true}
+	w := newWorld(t, MemoryAvailable, gi, 900*mi, &tenant{name: "hog", used: gi}, newcomer).run(0)
+	newcomer.tracked = w.now + 1
+	w.run(100*time.Millisecond).want(Evict, "hog")
 }

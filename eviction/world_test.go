@@ -31,6 +31,10 @@ type tenant struct {
 	// A tenant's measurement fails, never comes, or shows a growth that is off by some percent.
 	unreadable, unmeasured bool
 	misreadPercent         int64
+	// A tenant's measurement takes walkTime, and what it leaves is deleted at drainRate.
+	walkTime  time.Duration
+	drainRate int64
+	tracked   stats.Instant
 	// holdsOn is a tenant whose usage stays after it, though the measurement does not say so.
 	holdsOn bool
 
@@ -47,6 +51,8 @@ type world struct {
 	capacity, host, hostGrowth int64
 	// pastDecline is in the node's rate, though nothing is declining by it any more.
 	pastDecline int64
+	// sudden means that the decline has only just begun.
+	sudden bool
 	// garbage is part of host, and takes reclaimTime to remove.
 	garbage     int64
 	reclaimTime time.Duration
@@ -117,13 +123,15 @@ func (w *world) input() Input {
 			Requests: pod.Resources{Memory: t.request, EphemeralStorage: t.request}, Limits: pod.Resources{EphemeralStorage: t.limit},
 			Protected: t.protected, Terminating: t.terminating,
 		})
-		usage := stats.Usage{Time: w.now, Amount: t.used, Kept: t.kept, Growth: steady(t.rate() * (100 + t.misreadPercent) / 100)}
-		disk := stats.Disk{Time: w.now, Repeated: true, Devices: []stats.DeviceUsage{{Device: nodeDevice, Bytes: usage, Inodes: usage}}}
+		began := w.now.Add(-t.walkTime)
+		usage := stats.Usage{Time: began, Amount: t.used, Kept: t.kept, Growth: steady(t.rate() * (100 + t.misreadPercent) / 100)}
+		disk := stats.Disk{Time: began, Repeated: true, Devices: []stats.DeviceUsage{{Device: nodeDevice, Bytes: usage, Inodes: usage}}}
 		if t.unreadable {
 			usage, disk = stats.Usage{Time: w.now, Failed: true}, stats.Disk{Time: w.now, Error: "unreadable"}
 		}
-		if !t.unmeasured {
-			in.Summary.Pods[t.name] = stats.Pod{Memory: usage, Tasks: usage, Disk: disk}
+		in.Summary.Pods[t.name] = stats.Pod{Memory: usage, Tasks: usage, Disk: disk}
+		if t.unmeasured {
+			in.Summary.Pods[t.name] = stats.Pod{Tracked: t.tracked}
 		}
 	}
 
@@ -135,7 +143,11 @@ func (w *world) input() Input {
 		case w.blind:
 			return stats.Reading{}
 		default:
-			return stats.Reading{Time: w.now, Available: w.available(), Capacity: w.capacity, Decline: steady(decline)}
+			trend := steady(decline)
+			if w.sudden {
+				trend.Sustained /= 8
+			}
+			return stats.Reading{Time: w.now, Available: w.available(), Capacity: w.capacity, Decline: trend}
 		}
 	}
 	in.Summary.Memory, in.Summary.Allocatable, in.Summary.PIDs = pick(MemoryAvailable), pick(AllocatableMemoryAvailable), pick(PIDAvailable)
@@ -178,6 +190,8 @@ func (w *world) carryOut(action Action) {
 	case action.Kind == Freeze && w.cannotHold:
 		w.outcomes = append(w.outcomes, Outcome{FreezeFailed, t.name})
 	case action.Kind == Freeze, action.Kind == Thaw, t.immortal, action.Grace > 0 && t.ignoresTerm:
+	case t.drainRate > 0:
+		t.gone, w.outcomes = true, append(w.outcomes, Outcome{Stopped, t.name})
 	default:
 		if t.gone = true; !t.holdsOn {
 			t.used = t.kept
@@ -191,6 +205,11 @@ func (w *world) pass(d time.Duration) {
 	grown := func(rate int64) int64 { return min(rate*d.Microseconds()/1e6, w.available()) }
 	w.host += grown(w.hostGrowth)
 	for _, t := range w.tenants {
+		if t.gone && t.drainRate > 0 && t.used > 0 {
+			if t.used = max(t.used-t.drainRate*d.Microseconds()/1e6, 0); t.used == 0 {
+				w.outcomes = append(w.outcomes, Outcome{Removed, t.name})
+			}
+		}
 		more := grown(t.rate())
 		if t.used += more; t.kept > 0 {
 			t.kept += more

@@ -26,7 +26,7 @@ func (p *Provider) MeasureDisk(uid string, maxAge time.Duration) {
 	start := func(reader *podReader) {
 		if reader != nil && reader.diskLane.start(now, maxAge) {
 			p.walks++
-			go p.walk(reader, reader.target)
+			go p.walk(reader, reader.target, p.watchedDevices())
 		}
 	}
 	if uid != "" {
@@ -45,7 +45,15 @@ func (p *Provider) Walks() int64 {
 	return p.walks
 }
 
-func (p *Provider) walk(reader *podReader, target Target) {
+// watchedDevices needs p.mu held.
+func (p *Provider) watchedDevices() (devices []uint64) {
+	for _, mount := range p.mounts {
+		devices = append(devices, mount.latest.Device)
+	}
+	return devices
+}
+
+func (p *Provider) walk(reader *podReader, target Target, watched []uint64) {
 	select {
 	case p.walkSlots <- struct{}{}:
 	case <-reader.ctx.Done():
@@ -54,7 +62,7 @@ func (p *Provider) walk(reader *podReader, target Target) {
 	release := sync.OnceFunc(func() { <-p.walkSlots })
 	lease := time.AfterFunc(slotLease, release)
 	began := Now()
-	found, err := sizePod(reader.ctx, p.config.Proc, target)
+	found, err := sizePod(reader.ctx, p.config.Proc, target, watched)
 	lease.Stop()
 	release()
 

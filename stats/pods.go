@@ -30,14 +30,14 @@ type podReader struct {
 	cancel context.CancelFunc
 	latest Pod
 
-	memory, tasks, refaults, stall, limitHits series
+	memory, tasks, churn, stall, limitHits series
 
 	diskLane lane
 	disk     map[uint64]*deviceSeries
 }
 
 func newPodReader(ctx context.Context, target Target) *podReader {
-	reader := &podReader{latest: Pod{OutsideAllocatable: target.OutsideAllocatable}, disk: map[uint64]*deviceSeries{}}
+	reader := &podReader{latest: Pod{Tracked: Now(), OutsideAllocatable: target.OutsideAllocatable}, disk: map[uint64]*deviceSeries{}}
 	reader.ctx, reader.cancel = context.WithCancel(ctx)
 	return reader
 }
@@ -47,7 +47,7 @@ type cgroupSample struct {
 	time                Instant
 	memory              cgroups.Memory
 	memoryErr, tasksErr error
-	tasks, swap         int64
+	tasks, swap, kernel int64
 	stall               time.Duration
 	limitHits           int64
 }
@@ -55,6 +55,7 @@ type cgroupSample struct {
 func sampleCgroup(group *cgroups.Group, accounting Accounting) (s cgroupSample) {
 	s.time = Now()
 	s.memory, s.memoryErr = group.Memory()
+	s.kernel = group.UnsortedKernelMemory()
 	s.tasks, s.tasksErr = group.Tasks()
 	if accounting.Swap {
 		s.swap, _ = group.Swap()
@@ -69,7 +70,7 @@ func sampleCgroup(group *cgroups.Group, accounting Accounting) (s cgroupSample) 
 
 func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) {
 	if !follows {
-		for _, history := range []*series{&r.memory, &r.tasks, &r.refaults, &r.stall, &r.limitHits} {
+		for _, history := range []*series{&r.memory, &r.tasks, &r.churn, &r.stall, &r.limitHits} {
 			history.reset()
 		}
 	}
@@ -83,9 +84,9 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 	}
 
 	// Shared memory that nobody has mapped is taken to be tmpfs files, which stay.
-	var kept int64
+	kept := s.kernel
 	if !r.target.ScratchInMemory {
-		kept = max(s.memory.Shmem-s.memory.Mapped, 0)
+		kept += max(s.memory.Shmem-s.memory.Mapped, 0)
 	}
 	r.latest.Cgroup = s.memory
 	r.latest.Memory = r.memory.usage(s.time, accounting.used(s.memory)+s.swap, kept)
@@ -93,14 +94,14 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 		return
 	}
 
-	refaults := r.refaults.trend(s.time, s.memory.Refaults*int64(os.Getpagesize()))
+	churn := r.churn.trend(s.time, s.memory.Churn*int64(os.Getpagesize()))
 	share, _ := r.stall.share(s.time, s.stall)
 	r.limitHits.add(s.time, s.limitHits, stallWindow)
 	r.latest.OwnLimitStall = 0
 	if r.limitHits.rising() {
-		r.latest.OwnLimitStall, refaults = share, Trend{Known: refaults.Known}
+		r.latest.OwnLimitStall, churn = share, Trend{Known: churn.Known}
 	}
-	r.latest.Footprint = Usage{Time: s.time, Amount: s.memory.Usage + s.swap, Kept: kept, Growth: refaults}
+	r.latest.Footprint = Usage{Time: s.time, Amount: s.memory.Usage + s.swap, Kept: kept, Growth: churn}
 }
 
 // MeasureCgroups starts a reading of every pod's memory and tasks, unless the last

@@ -77,7 +77,7 @@ func NewProvider(config Config) *Provider {
 		config.Node.KeepFilesOpen()
 	}
 	p := &Provider{
-		config: config, walkSlots: make(chan struct{}, concurrentWalks), pods: map[string]*podReader{},
+		config: config, walkSlots: make(chan struct{}, concurrentWalks), pods: map[string]*podReader{}, mounts: map[string]*mountReader{},
 		node: nodeReader{
 			proc:      procfs{mount: config.Proc, open: map[string]*os.File{}},
 			hierarchy: config.Hierarchy, node: config.Node, podsPath: config.PodsCgroup,
@@ -106,7 +106,9 @@ func (p *Provider) Configure(accounting Accounting, filesystems []Watched) {
 	p.mu.Lock()
 	recount := p.accounting != accounting
 	p.accounting, p.watched = accounting, slices.Clone(filesystems)
-	mounts := map[string]*mountReader{}
+	// A call that is stuck stays on record, lest the path be watched again.
+	mounts := maps.Clone(p.mounts)
+	maps.DeleteFunc(mounts, func(_ string, m *mountReader) bool { return m.busySince == 0 })
 	for _, filesystem := range filesystems {
 		mounts[filesystem.Path] = cmp.Or(p.mounts[filesystem.Path], &mountReader{path: filesystem.Path})
 	}
@@ -126,8 +128,8 @@ func (p *Provider) Configure(accounting Accounting, filesystems []Watched) {
 func (p *Provider) Refresh() {
 	p.mu.Lock()
 	accounting, now := p.accounting, Now()
-	for _, mount := range p.mounts {
-		p.refreshMount(mount, now)
+	for _, watched := range p.watched {
+		p.refreshMount(p.mounts[watched.Path], now)
 	}
 	p.mu.Unlock()
 

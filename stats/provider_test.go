@@ -198,6 +198,27 @@ func TestPodIsChargedForTreesAndUnlinkedFilesOnce(t *testing.T) {
 	}
 }
 
+func TestUnlinkedFileIsNotThePodsIfInheritedOrOnAnotherDevice(t *testing.T) {
+	h := newHost(t, Accounting{}, map[string]string{"cgroup/pod/cgroup.procs": "5\n", "proc/5/status": "PPid:\t4\n", "log": "text"})
+	file, err := os.Open(h.top + "/log")
+	check(t, errors.Join(err, os.Remove(h.top+"/log"), os.Symlink("/proc/self/fd", h.top+"/proc/5/fd")))
+	defer func() { _ = file.Close() }()
+	h.track()
+	device, target := h.read().Filesystems[0].Device, h.pods["pod"].target
+	charged := func(watched uint64) bool {
+		found, err := sizePod(t.Context(), h.top+"/proc", target, []uint64{watched})
+		check(t, err)
+		return len(found) > 0
+	}
+	if !charged(device) || charged(device+1<<40) {
+		t.Error("want it charged on a watched device, and only there")
+	}
+	check(t, os.Symlink("5", h.top+"/proc/4"))
+	if charged(device) {
+		t.Error("charged for a file that the parent holds")
+	}
+}
+
 func TestDiskGrowthIsKnownOnlyFromWalksCloseTogether(t *testing.T) {
 	reader := newPodReader(t.Context(), Target{})
 	defer reader.cancel()

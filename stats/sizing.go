@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -55,7 +52,8 @@ func (t tallies) add(device uint64, kind string, size dirtree.Size, kept bool) {
 	}
 }
 
-func sizePod(ctx context.Context, proc string, target Target) (tallies, error) {
+// sizePod counts unlinked files on the watched devices and on those of the pod's trees.
+func sizePod(ctx context.Context, proc string, target Target, watched []uint64) (tallies, error) {
 	type tree struct {
 		Directory
 		fd   int
@@ -88,34 +86,15 @@ func sizePod(ctx context.Context, proc string, target Target) (tallies, error) {
 		found.add(tree.stat.Dev, tree.Kind, size, tree.Kept)
 	}
 
-	processes, err := target.Cgroup.Processes()
-	seen := map[dirtree.Identity]bool{}
-	for _, pid := range processes {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
+	for _, tree := range trees {
+		watched = append(watched, tree.stat.Dev)
+	}
+	files, err := unlinkedFiles(ctx, proc, target.Cgroup)
+	for file, bytes := range files {
+		// Elsewhere, as in /dev/shm, they are memory and not storage.
+		if slices.Contains(watched, file.Device) {
+			found.add(file.Device, unlinkedKind, dirtree.Size{Bytes: bytes, Inodes: 1}, false)
 		}
-		found.addUnlinked(filepath.Join(proc, strconv.Itoa(pid), "fd"), seen)
 	}
 	return found, err
-}
-
-// addUnlinked charges the nameless files among a process's descriptors. Processes
-// and descriptors go at any time, so errors are not failures.
-func (t tallies) addUnlinked(descriptors string, seen map[dirtree.Identity]bool) {
-	entries, _ := os.ReadDir(descriptors)
-	for _, entry := range entries {
-		link := filepath.Join(descriptors, entry.Name())
-		// Reading the link and a stat from the cache cannot hang on a dead mount.
-		if name, _ := os.Readlink(link); !strings.HasSuffix(name, " (deleted)") || strings.HasPrefix(name, "/memfd:") {
-			continue
-		}
-		var stat unix.Statx_t
-		if unix.Statx(unix.AT_FDCWD, link, unix.AT_STATX_DONT_SYNC, unix.STATX_BASIC_STATS, &stat) != nil || stat.Nlink != 0 {
-			continue
-		}
-		if file := (dirtree.Identity{Device: unix.Mkdev(stat.Dev_major, stat.Dev_minor), Inode: stat.Ino}); !seen[file] {
-			seen[file] = true
-			t.add(file.Device, unlinkedKind, dirtree.Size{Bytes: int64(stat.Blocks) * dirtree.BlockSize, Inodes: 1}, false)
-		}
-	}
 }

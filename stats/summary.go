@@ -87,10 +87,13 @@ type Filesystem struct {
 
 // Pod is what one pod uses.
 type Pod struct {
+	// Tracked is when the provider learned of the pod.
+	Tracked Instant
+
 	Memory Usage
 	Tasks  Usage
 	// Footprint is the pod's memory with its cache. Its Growth is the rate at which
-	// the pod reads back what reclaim took from it.
+	// reclaim takes pages from it, which for a thrashing pod is the rate it reads them.
 	Footprint Usage
 	// OwnLimitStall is the share of time, out of StallScale, in which the pod
 	// waited for memory while at its own limit.

@@ -1,0 +1,48 @@
+package eviction
+
+import (
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/stats"
+)
+
+const (
+	// A decline is watched for usualDoubt, or for hurriedDoubt if the resource would
+	// be gone within littleTime. A burst has left the rates after longestDoubt.
+	usualDoubt   = 500 * time.Millisecond
+	hurriedDoubt = 20 * time.Millisecond
+	littleTime   = 2 * time.Second
+	longestDoubt = 2500 * time.Millisecond
+)
+
+// doubtsDecline reports whether the choice rests on a decline that may be one burst.
+// Thresholds are mostly crossed by a burst, and ten seconds of its rate would point
+// at the wrong pod.
+func (p *pass) doubtsDecline(s *shortage, chosen choice) bool {
+	hurried := timeToUse(s.reading.Available, s.decline) < littleTime
+	trend := s.reading.Decline
+	present := trend.Recent >= s.pool.Resource.noise()
+	established := present && trend.Sustained >= trend.Recent/2 && p.explained(s)
+	if !s.declining() || s.stalled() || established || s.sameIfSteady(chosen) || hurried && chosen.victim != nil && s.causes(chosen.victim) {
+		s.doubted = stats.Reading{}
+		return false
+	}
+
+	if s.doubted.Time == 0 {
+		s.doubted = s.reading
+	}
+	least := usualDoubt
+	if hurried {
+		least = hurriedDoubt
+	}
+	elapsed, dropped := s.reading.Time.Sub(s.doubted.Time), max(s.doubted.Available-s.reading.Available, 0)
+	goesOn := present && elapsed >= least && timeToUse(dropped, max(trend.Sustained, s.pool.Resource.noise())) >= elapsed/2
+	return !goesOn && elapsed < longestDoubt
+}
+
+// sameIfSteady reports whether the choice would stand with no decline at all.
+func (s *shortage) sameIfSteady(chosen choice) bool {
+	needed, _ := s.cover(s.shortfall, (*entry).frees)
+	return chosen.victim == nil && len(needed) == 0 || slices.Contains(needed, chosen.victim)
+}

@@ -1,0 +1,60 @@
+package stats
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/dirtree"
+	"github.com/evictd/evictd/internal/kernelfile"
+)
+
+// unlinkedFiles returns the size of each nameless file that the pod holds open. One
+// that its parent holds too, such as a rotated log, was inherited and is not the pod's.
+func unlinkedFiles(ctx context.Context, proc string, group *cgroups.Group) (map[dirtree.Identity]int64, error) {
+	processes, err := group.Processes()
+	files := map[dirtree.Identity]int64{}
+	for _, pid := range processes {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		eachUnlinked(proc, pid, func(file dirtree.Identity, bytes int64) { files[file] = bytes })
+	}
+	if len(files) == 0 {
+		return nil, err
+	}
+	outsiders := map[int]bool{}
+	for _, pid := range processes {
+		status, _ := os.ReadFile(filepath.Join(proc, strconv.Itoa(pid), "status"))
+		parent := int(kernelfile.Optional(status, "PPid"))
+		if _, inside := slices.BinarySearch(processes, parent); !inside && !outsiders[parent] {
+			outsiders[parent] = true
+			eachUnlinked(proc, parent, func(file dirtree.Identity, _ int64) { delete(files, file) })
+		}
+	}
+	return files, err
+}
+
+// eachUnlinked goes through a process's descriptors. Processes and descriptors go at
+// any time, so errors are not failures.
+func eachUnlinked(proc string, pid int, found func(file dirtree.Identity, bytes int64)) {
+	descriptors := filepath.Join(proc, strconv.Itoa(pid), "fd")
+	entries, _ := os.ReadDir(descriptors)
+	for _, entry := range entries {
+		link := filepath.Join(descriptors, entry.Name())
+		// Reading the link and a stat from the cache cannot hang on a dead mount.
+		if name, _ := os.Readlink(link); !strings.HasSuffix(name, " (deleted)") {
+			continue
+		}
+		var stat unix.Statx_t
+		if unix.Statx(unix.AT_FDCWD, link, unix.AT_STATX_DONT_SYNC, unix.STATX_BASIC_STATS, &stat) == nil && stat.Nlink == 0 {
+			found(dirtree.Identity{Device: unix.Mkdev(stat.Dev_major, stat.Dev_minor), Inode: stat.Ino}, int64(stat.Blocks)*dirtree.BlockSize)
+		}
+	}
+}
