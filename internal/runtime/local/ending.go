@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/evictd/evictd/internal/dirtree"
@@ -19,6 +20,14 @@ const sweepPeriod = 5 * time.Second
 
 // Run clears away ended pods until the context ends.
 func (r *Runtime) Run(ctx context.Context) {
+	// Apart from the removals, so that a large tree leaves no ended pod listed as live.
+	var noticing sync.WaitGroup
+	defer noticing.Wait()
+	noticing.Go(func() { r.sweep(ctx, func(p *localPod) { r.noticeEnd(p) }) })
+	r.sweep(ctx, func(p *localPod) { _ = r.Remove(ctx, p.Pod.UID) }) // It logs its own failures.
+}
+
+func (r *Runtime) sweep(ctx context.Context, visit func(*localPod)) {
 	ticker := time.NewTicker(sweepPeriod)
 	defer ticker.Stop()
 	for {
@@ -28,7 +37,7 @@ func (r *Runtime) Run(ctx context.Context) {
 		case <-ticker.C:
 		}
 		for _, p := range r.all() {
-			_ = r.Remove(ctx, p.Pod.UID) // It logs its own failures.
+			visit(p)
 		}
 	}
 }

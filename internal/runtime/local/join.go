@@ -10,10 +10,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/dirtree"
 	"github.com/evictd/evictd/internal/jsonfile"
 )
 
@@ -31,10 +29,8 @@ func (r *Runtime) Join(ctx context.Context, spec Spec, caller Caller) (Joined, e
 	if err := errors.Join(spec.Validate(), r.Check()); err != nil {
 		return Joined{}, err
 	}
-	for _, directory := range spec.Charge {
-		if err := checkCharge(directory, caller.UID); err != nil {
-			return Joined{}, err
-		}
+	if err := r.charges.check(ctx, spec.Charge, caller.UID); err != nil {
+		return Joined{}, err
 	}
 
 	p := &localPod{record: record{Pod: spec.Pod(), Owner: caller.UID, Charge: spec.Charge, Started: time.Now().UTC(), Scope: r.config.Scopes != nil}}
@@ -66,23 +62,6 @@ func (r *Runtime) Join(ctx context.Context, spec Spec, caller Caller) (Joined, e
 	}
 	r.enrol(p, group)
 	return joined, nil
-}
-
-// checkCharge keeps users from learning the size of what is not theirs. It gives
-// them one answer for every fault, so that they cannot probe for names either.
-func checkCharge(directory string, user uint32) error {
-	fd, stat, err := dirtree.Open(directory)
-	if err == nil {
-		_ = unix.Close(fd)
-	}
-	switch {
-	case user != 0 && (err != nil || stat.Uid != user):
-		return fmt.Errorf("%w: --charge %.200q is not a directory of yours that the agent can see", ErrForbidden, directory)
-	case err != nil:
-		return fmt.Errorf("%w: --charge %.200q: %w", ErrInvalid, directory, errors.Unwrap(err))
-	default:
-		return nil
-	}
 }
 
 // reserve enters a starting pod, if its name is free and there is room.

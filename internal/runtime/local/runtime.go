@@ -91,6 +91,7 @@ type Runtime struct {
 	unable          error
 	// joining lets one pod start at a time, which bounds the threads that it takes.
 	joining sync.Mutex
+	charges chargeChecker
 
 	mu   sync.Mutex
 	pods map[string]*localPod

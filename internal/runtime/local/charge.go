@@ -1,0 +1,69 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/internal/dirtree"
+)
+
+// checksPerUser bounds the threads that one user can lose to a mount that never answers.
+const checksPerUser = 2
+
+// chargeChecker vets the directories that callers ask to be charged for.
+type chargeChecker struct {
+	mu    sync.Mutex
+	slots map[uint32]chan struct{}
+}
+
+func (c *chargeChecker) check(ctx context.Context, directories []string, user uint32) error {
+	if len(directories) == 0 {
+		return nil
+	}
+	slots := c.slotsOf(user)
+	select {
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
+	case <-ctx.Done():
+		return fmt.Errorf("--charge: your earlier directories have not answered: %w", ctx.Err())
+	}
+	for _, directory := range directories {
+		if err := checkCharge(directory, user); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *chargeChecker) slotsOf(user uint32) chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.slots == nil {
+		c.slots = map[uint32]chan struct{}{}
+	}
+	if c.slots[user] == nil {
+		c.slots[user] = make(chan struct{}, checksPerUser)
+	}
+	return c.slots[user]
+}
+
+// checkCharge keeps users from learning the size of what is not theirs. It gives
+// them one answer for every fault, so that they cannot probe for names either.
+func checkCharge(directory string, user uint32) error {
+	fd, stat, err := dirtree.Open(directory)
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	switch {
+	case user != 0 && (err != nil || stat.Uid != user):
+		return fmt.Errorf("%w: --charge %.200q is not a directory of yours that the agent can see", ErrForbidden, directory)
+	case err != nil:
+		return fmt.Errorf("%w: --charge %.200q: %w", ErrInvalid, directory, errors.Unwrap(err))
+	default:
+		return nil
+	}
+}
