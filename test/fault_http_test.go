@@ -24,17 +24,20 @@ func faultClients(t *testing.T, n *nodetest.Node, network, address string, count
 			_ = conn.Close()
 		}
 	})
-	for i := range count {
-		// A socket whose backlog is full refuses at once.
-		nodetest.Eventually(t, func() error {
-			conn, err := n.Dial(t.Context(), network, address)
-			if err == nil {
+	// A socket whose backlog is full refuses at once, so this goes on from where it failed.
+	nodetest.Eventually(t, func() error {
+		return n.Do(func() error {
+			for len(conns) < count {
+				conn, err := net.Dial(network, address)
+				if err != nil {
+					return err
+				}
+				_, _ = io.WriteString(conn, texts[len(conns)%len(texts)]) // The agent may have hung up already.
 				conns = append(conns, conn)
-				_, _ = io.WriteString(conn, texts[i%len(texts)]) // The agent may have hung up already.
 			}
-			return err
+			return nil
 		})
-	}
+	})
 	return conns
 }
 
@@ -50,7 +53,9 @@ func TestSlowAndNumerousClients(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n, "--eviction-hard=memory.available<240Mi")
 	leaker := faultLeaker(a, "leaker")
-	descriptors, goroutines := faultMetric(t, a, "process_open_fds"), faultMetric(t, a, "go_goroutines")
+	// The agent may have yet to open the parent of its first pod, which it keeps.
+	const parentCgroup = 4
+	descriptors, goroutines := faultMetric(t, a, "process_open_fds")+parentCgroup, faultMetric(t, a, "go_goroutines")
 
 	conns := faultClients(t, n, "tcp", "127.0.0.1:10290", clients, idle, halfBody, silent, halfHeader)
 	conns = append(conns, faultClients(t, n, "unix", agenttest.Socket, clients, idle, halfBody)...)

@@ -54,7 +54,8 @@ func TestCase18HungStatfs(t *testing.T) {
 				fs.Hang()
 			}
 			faultAwaitSource(t, a, "data", "does not return")
-			for range 3 {
+			for _, settings := range []string{faultHungConfig, "", faultHungConfig, faultHungConfig} {
+				n.WriteFile("/run/config.yaml", settings)
 				faultReload(t, a, "reloaded the settings")
 			}
 			faultAwaitWarning(t, a, "data cannot be measured")
