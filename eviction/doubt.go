@@ -20,10 +20,9 @@ const (
 // Thresholds are mostly crossed by a burst, and ten seconds of its rate would point
 // at the wrong pod.
 func (p *pass) doubtsDecline(s *shortage, chosen choice) bool {
-	hurried := timeToUse(s.reading.Available, s.decline) < littleTime
+	hurried := s.present && timeToUse(s.reading.Available, s.decline) < littleTime
 	trend := s.reading.Decline
-	present := trend.Recent >= s.pool.Resource.noise()
-	established := present && trend.Sustained >= trend.Recent/2 && p.explained(s)
+	established := s.present && trend.Sustained >= trend.Recent/2 && p.explained(s)
 	if !s.declining() || s.stalled() || established || s.sameIfSteady(chosen) || hurried && chosen.victim != nil && s.causes(chosen.victim) {
 		s.doubted = stats.Reading{}
 		return false
@@ -37,7 +36,7 @@ func (p *pass) doubtsDecline(s *shortage, chosen choice) bool {
 		least = hurriedDoubt
 	}
 	elapsed, dropped := s.reading.Time.Sub(s.doubted.Time), max(s.doubted.Available-s.reading.Available, 0)
-	goesOn := present && elapsed >= least && timeToUse(dropped, max(trend.Sustained, s.pool.Resource.noise())) >= elapsed/2
+	goesOn := s.present && elapsed >= least && timeToUse(dropped, max(trend.Sustained, s.pool.Resource.noise())) >= elapsed/2
 	return !goesOn && elapsed < longestDoubt
 }
 

@@ -25,8 +25,7 @@ func (p *pass) hold(s *shortage) bool {
 		suspects = slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.unanswered(e, s.askedAt) })
 	}
 	for _, e := range s.ranking {
-		grows := e.growth >= max(s.decline/10, s.pool.Resource.noise()) || s.exhausts(e)
-		if !e.candidate() || p.isFrozen(e.pod.UID) || !grows && !slices.Contains(suspects, e) {
+		if !e.candidate() || p.isFrozen(e.pod.UID) || !s.grows(e) && !slices.Contains(suspects, e) {
 			continue
 		}
 		frozen := frozenPod{ref: e.pod.Ref, pool: s.pool, growth: e.growth}

@@ -18,6 +18,8 @@ type shortage struct {
 	ranking   []*entry
 	shortfall int64
 	decline   int64
+	// present means that the decline goes on now, or would but for a freeze.
+	present bool
 }
 
 func (p *pass) shortageOf(w *watch) *shortage {
@@ -31,7 +33,9 @@ func (p *pass) shortageOf(w *watch) *shortage {
 		return s
 	}
 	s.shortfall = w.target - w.reading.Available
-	s.decline = max(w.rate(w.reading.Decline), s.growthOf(func(e *entry) bool { return p.isFrozen(e.pod.UID) }))
+	heldBack := s.growthOf(func(e *entry) bool { return p.isFrozen(e.pod.UID) })
+	s.decline = max(w.rate(w.reading.Decline), heldBack)
+	s.present = max(w.reading.Decline.Recent, heldBack) >= s.pool.Resource.noise() || p.holds(s.pool)
 	if !s.declining() {
 		s.decline = 0
 	}
@@ -44,12 +48,17 @@ func (s *shortage) declining() bool { return s.decline >= s.pool.Resource.noise(
 
 // urgent reports whether the resource is about to run out.
 func (s *shortage) urgent() bool {
-	return !s.stalled() && timeToUse(s.reading.Available, s.decline) < time.Second
+	return s.present && timeToUse(s.reading.Available, s.decline) < time.Second
+}
+
+// grows reports whether the pod has enough of a part in the decline for it to matter.
+func (s *shortage) grows(e *entry) bool {
+	return s.declining() && e.growth >= max(s.decline/10, s.pool.Resource.noise())
 }
 
 // exhausts reports whether the pod's own growth would soon use up what is left.
 func (s *shortage) exhausts(e *entry) bool {
-	return !s.stalled() && s.declining() && e.growth >= s.pool.Resource.noise() && ahead(e.growth) >= s.reading.Available
+	return !s.stalled() && s.grows(e) && ahead(e.growth) >= s.reading.Available
 }
 
 // causes reports whether the pod's growth is the heart of the trouble.

@@ -3,6 +3,8 @@ package eviction
 import (
 	"testing"
 	"time"
+
+	"github.com/evictd/evictd/stats"
 )
 
 func withGarbage(t *testing.T, garbage, growth int64, takes time.Duration) *world {
@@ -155,4 +157,19 @@ func TestPodsThatKeepStartingDoNotPutOffADecision(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, gi, 900*mi, &tenant{name: "hog", used: gi}, newcomer).run(0)
 	newcomer.tracked = w.now + 1
 	w.run(100*time.Millisecond).want(Evict, "hog")
+}
+
+func TestPodThatHasJustStartedIsNotBlamedForAnothersBurst(t *testing.T) {
+	for _, startUp := range []int64{12, 60} {
+		w := newWorld(t, PIDAvailable, 200, 115, &tenant{name: "starter", used: 12}, &tenant{name: "greedy", used: 227})
+		in := w.input()
+		in.Summary.PIDs.Decline = stats.Trend{Known: true, Sustained: 182}
+		starter := in.Summary.Pods["starter"]
+		starter.Tasks.Growth.Sustained = startUp
+		in.Summary.Pods["starter"] = starter
+		if w.state, w.last = Step(w.policy, w.state, in); len(w.last.Actions) > 0 {
+			t.Errorf("with both bursts over: %+v", w.last.Actions)
+		}
+		w.run(time.Second).want(Evict, "greedy")
+	}
 }
