@@ -13,19 +13,19 @@ func newThawCommand() *cobra.Command {
 		Use: "thaw [agent flags]", Short: "Thaw the pods that an agent left frozen when it died", Args: noArguments,
 		Long: `Thaw lets the pods run that the agent had frozen, and no other. The agent does this
 itself when it starts and stops, and the unit does it after a crash. Of the settings
-only --run-dir matters.`,
+only --run-dir matters, and a broken file does not stop it.`,
 	}
 	flags := config.AddFlags(cmd.Flags())
 	cmd.RunE = func(*cobra.Command, []string) error {
-		settings, err := flags.Load()
+		runDir, err := flags.RunDir()
 		if err != nil {
-			return usageError{err}
+			warn("warning: looking in %s, as the settings cannot be read: %v", runDir, err)
 		}
 		hierarchy, err := cgroups.Detect(cgroups.DefaultMount)
 		if err != nil {
 			return err
 		}
-		thawed, err := freezer.New(hierarchy, settings.RunDir).ThawAll()
+		thawed, err := freezer.New(hierarchy, runDir).ThawAll()
 		if thawed > 0 && err == nil {
 			warn("thawed %d pods", thawed)
 		}
