@@ -65,6 +65,7 @@ func TestBadFlags(t *testing.T) {
 		{"--filesystem=Data=/srv", "lower-case"},
 		{"--filesystem=nodefs=/srv", "taken by the built-in signal"},
 		{"--filesystem=pid=/srv", "taken by the built-in signal"},
+		{"--filesystem=history=/srv", "taken by one of the agent's own sources"},
 		{"--filesystem=data=", "the path is empty"},
 		{"--state-dir=~/state", "not expanded"},
 		{"--state-dir=/a\nb", "control character"},

@@ -23,6 +23,10 @@ func checkFilesystemName(name string) error {
 			return fmt.Errorf("the name is taken by the built-in signal %s", signal)
 		}
 	}
+	// A filesystem is a source in the status and the metrics, beside these.
+	if slices.Contains([]string{"allocatable", "checkpoint", "history", "pids", "stall"}, name) {
+		return errors.New("the name is taken by one of the agent's own sources")
+	}
 	if !filesystemName.MatchString(name) {
 		return errors.New("a filesystem's name is up to 63 lower-case letters, digits and hyphens, and does not start with a hyphen")
 	}
