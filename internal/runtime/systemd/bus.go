@@ -3,6 +3,7 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ import (
 // callTimeout bounds each exchange with systemd.
 const callTimeout = 20 * time.Second
 
+var errJobFailed = errors.New("the job failed")
+
 // Booted reports whether systemd manages this host, as sd_booted(3) does.
 func Booted() bool {
 	_, err := os.Stat("/run/systemd/system")
@@ -28,9 +31,10 @@ func Booted() bool {
 type Bus struct {
 	// lifetime ends every connection.
 	lifetime context.Context
-	// turn is a lock that can be waited for with a deadline. It guards conn.
-	turn chan struct{}
-	conn *dbus.Conn
+	// turn is a lock that can be waited for with a deadline. It guards the rest.
+	turn   chan struct{}
+	conn   *dbus.Conn
+	hangUp context.CancelFunc
 }
 
 // NewBus returns a bus that is closed when the context ends.
@@ -53,12 +57,12 @@ func (b *Bus) connection(ctx context.Context) (*dbus.Conn, error) {
 	go func() {
 		defer func() { <-b.turn }()
 		if b.conn != nil && !b.conn.Connected() {
-			b.conn.Close()
+			b.hangUp()
 			b.conn = nil
 		}
 		var err error
 		if b.conn == nil {
-			b.conn, err = dbus.NewSystemdConnectionContext(b.lifetime)
+			b.conn, b.hangUp, err = connect(b.lifetime)
 		}
 		done <- result{b.conn, err}
 	}()
@@ -73,14 +77,24 @@ func (b *Bus) connection(ctx context.Context) (*dbus.Conn, error) {
 	}
 }
 
+// call repeats an exchange that loses its connection, as all do when systemd re-executes.
 func (b *Bus) call(ctx context.Context, exchange func(context.Context, *dbus.Conn) error) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	conn, err := b.connection(ctx)
-	if err != nil {
-		return err
+	for {
+		conn, err := b.connection(ctx)
+		if err == nil {
+			err = exchange(ctx, conn)
+			if _, refused := errors.AsType[godbus.Error](err); err == nil || refused || errors.Is(err, errJobFailed) {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(retryPause):
+		}
 	}
-	return exchange(ctx, conn)
 }
 
 // StartScope moves a process into a new transient scope, and waits until it is there.
@@ -99,20 +113,39 @@ func (b *Bus) StartScope(ctx context.Context, scope, slice, description string, 
 		properties = append(properties, property("MemoryMax", uint64(memoryLimit)))
 	}
 	return b.call(ctx, func(ctx context.Context, conn *dbus.Conn) error {
-		done := make(chan string, 1)
-		if _, err := conn.StartTransientUnitContext(ctx, scope, "fail", properties, done); err != nil {
+		if err := startTransient(ctx, conn, scope, properties); err != nil {
 			return fmt.Errorf("start %s: %w", scope, err)
 		}
+		return nil
+	})
+}
+
+// startTransient may be repeated, since no two pods' scopes have one name.
+func startTransient(ctx context.Context, conn *dbus.Conn, unit string, properties []dbus.Property) error {
+	done := make(chan string, 1)
+	_, err := conn.StartTransientUnitContext(ctx, unit, "fail", properties, done)
+	if refusedAs(err, "UnitExists") {
+		_, err = conn.StartUnitContext(ctx, unit, "fail", done)
+	}
+	// A connection that is lost says nothing more of its jobs.
+	for err == nil && conn.Connected() {
 		select {
 		case result := <-done:
 			if result != "done" {
-				return fmt.Errorf("start %s: the job ended as %q", scope, result)
+				return fmt.Errorf("%w: %s", errJobFailed, result)
 			}
 			return nil
 		case <-ctx.Done():
-			return fmt.Errorf("start %s: %w", scope, ctx.Err())
+			return ctx.Err()
+		case <-time.After(retryPause):
 		}
-	})
+	}
+	return cmp.Or(err, godbus.ErrClosed)
+}
+
+func refusedAs(err error, name string) bool {
+	refusal, ok := errors.AsType[godbus.Error](err)
+	return ok && refusal.Name == "org.freedesktop.systemd1."+name
 }
 
 // stop queues a stop job, after which Restart= no longer applies. It does not wait
@@ -120,7 +153,7 @@ func (b *Bus) StartScope(ctx context.Context, scope, slice, description string, 
 func (b *Bus) stop(ctx context.Context, unit string) error {
 	return b.call(ctx, func(ctx context.Context, conn *dbus.Conn) error {
 		_, err := conn.StopUnitContext(ctx, unit, "replace", nil)
-		if refusal, ok := errors.AsType[godbus.Error](err); err == nil || ok && refusal.Name == "org.freedesktop.systemd1.NoSuchUnit" {
+		if err == nil || refusedAs(err, "NoSuchUnit") {
 			return nil
 		}
 		return fmt.Errorf("stop %s: %w", unit, err)

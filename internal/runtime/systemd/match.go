@@ -25,7 +25,8 @@ type Rule struct {
 // ways in to it, and the runtimes.
 var vital = []string{
 	"init.scope", "evictd.service", "systemd-*.service", "dbus*.service",
-	"ssh.service", "sshd.service", "ssh@*.service", "sshd@*.service",
+	"ssh.service", "sshd.service", "ssh@*.service", "sshd@*.service", "dropbear.service",
+	"NetworkManager.service", "networking.service", "ifup@*.service", "rescue.service", "emergency.service",
 	"session-*.scope", "user@*.service", "getty@*.service", "serial-getty@*.service", "console-getty.service",
 	"containerd.service", "docker.service", "podman.service", "crio.service", "cri-o.service",
 	"kubelet.service", "k3s*.service", "rke2-*.service", "kubepods*",
@@ -41,9 +42,13 @@ func isVital(cgroup string) bool {
 }
 
 func matches(pattern, name string) bool {
-	matched, _ := path.Match(pattern, name) // The settings hold no bad pattern.
+	matched, _ := path.Match(keepBackslashes(pattern), name) // A bad pattern matches nothing.
 	return matched
 }
+
+// keepBackslashes makes them ordinary, as in systemctl's patterns: units have names
+// such as a\x2db.service.
+func keepBackslashes(pattern string) string { return strings.ReplaceAll(pattern, `\`, `\\`) }
 
 // match is a cgroup that a rule opts in.
 type match struct {
@@ -91,7 +96,7 @@ func findMatches(hierarchy cgroups.Hierarchy, rules []Rule, booted bool, skip st
 	for _, rule := range rules {
 		candidates := units
 		if rule.Unit == "" {
-			candidates = hierarchy.Glob(rule.Cgroup)
+			candidates = hierarchy.Glob(keepBackslashes(rule.Cgroup))
 		}
 		for _, cgroup := range candidates {
 			m := match{rule: rule, cgroup: cgroup}
