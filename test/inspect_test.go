@@ -2,6 +2,8 @@ package test
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -74,6 +76,13 @@ func TestSummaryIsTheKubeletsAndAgreesWithTheKernel(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n, "--hostname-override=worker-1")
 	a.Hold("web", "--namespace shop -- hog --memory 64Mi --disk 16Mi --fallocate --inodes 100 --pids 20")
+	// A report may reuse figures from a moment ago, when the pod was still growing.
+	nodetest.Eventually(t, func() error { return compareSummary(t, a) })
+}
+
+func compareSummary(t *testing.T, a *agenttest.Agent) (mismatches error) {
+	t.Helper()
+	n := a.Node
 	body, err := a.Get("/stats/summary")
 	nodetest.Check(t, err)
 	decoder := json.NewDecoder(strings.NewReader(body))
@@ -87,9 +96,8 @@ func TestSummaryIsTheKubeletsAndAgreesWithTheKernel(t *testing.T) {
 	}
 	pod, space := summary.Pods[0], n.Space("/var/lib")
 	near := func(name string, got uint64, want, margin int64) {
-		t.Helper()
 		if int64(got) < want-margin || int64(got) > want+margin {
-			t.Errorf("%s is %d, want about %d", name, got, want)
+			mismatches = errors.Join(mismatches, fmt.Errorf("%s is %d, want about %d", name, got, want))
 		}
 	}
 	near("the node's free memory", *summary.Node.Memory.AvailableBytes, 512*node.MiB-n.MemoryUsed(), 48*node.MiB)
@@ -102,6 +110,7 @@ func TestSummaryIsTheKubeletsAndAgreesWithTheKernel(t *testing.T) {
 	near("the pod's bytes", *pod.EphemeralStorage.UsedBytes, 16*node.MiB, 64*node.KiB)
 	near("the pod's inodes", *pod.EphemeralStorage.InodesUsed, 102, 1)
 	near("the pod's tasks", *pod.ProcessStats.ProcessCount, 28, 8)
+	return mismatches
 }
 
 func TestStatusForPeopleAndScripts(t *testing.T) {
