@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/test/agenttest"
+	"github.com/evictd/evictd/test/hungfs"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
 )
@@ -49,7 +50,15 @@ func faultPester(t *testing.T, a *agenttest.Agent) (stop func()) {
 // Go ends a program that needs a thread and cannot have one.
 func TestNoFreePID(t *testing.T) {
 	n := nodetest.New(t, node.Config{PIDs: 200})
-	a := agenttest.Start(t, n, faultMemoryFlag)
+	const mounts = 8
+	var filesystems []*hungfs.FS
+	config := []string{"filesystems:"}
+	for i := range mounts {
+		filesystems = append(filesystems, hungfs.Mount(t, n, fmt.Sprint(faultMount, i)))
+		config = append(config, fmt.Sprintf("  data%d: %s%[1]d", i, faultMount))
+	}
+	n.WriteFile("/run/config.yaml", strings.Join(config, "\n"))
+	a := agenttest.Start(t, n, "--config=/run/config.yaml", faultMemoryFlag)
 	a.Run("leaker", "-- hog --wait-file /tmp/go --memory 280Mi --memory-initial 120Mi --memory-rate "+agenttest.Pace(80*node.MiB)).WaitOutput("ready")
 	n.Start(node.Cmd("hog", "--pids", "max")).WaitOutput("fork failed")
 	// Lowering the limit keeps the PIDs that the victim gives back from being of use.
@@ -62,10 +71,20 @@ func TestNoFreePID(t *testing.T) {
 		}
 		return nil
 	})
+	// Each stuck call takes a thread, so that the agent is sure to need more.
+	for _, fs := range filesystems {
+		fs.Hang()
+	}
+	for _, fs := range filesystems {
+		faultAwaitStuck(t, fs)
+	}
 	faultReload(t, a, "reloaded the settings")
 	n.WriteFile("/tmp/go", "")
 	a.WaitOutput(`"evicted a pod" pod=default/leaker`)
 	faultAwaitSaved(t, n, "leaker")
+	for _, fs := range filesystems {
+		fs.Resume()
+	}
 	stop()
 	a.Stop()
 }
