@@ -105,9 +105,10 @@ func (a *agent) reportOOMKill(kill oom.Kill) {
 	a.oom.Total()
 	ours := a.node == nil || a.node.HostRoot()
 	attrs := []any{"process", kill.Process, "cgroup", kill.Cgroup}
-	for _, entry := range a.roster.List() {
+	for _, entry := range append(a.roster.List(), a.roster.Departed()...) {
 		if strings.Contains(kill.Cgroup+"/", entry.Target.Cgroup.Path()+"/") {
 			ours, attrs = true, append(attrs, "pod", entry.Pod.String())
+			break
 		}
 	}
 	if ours {

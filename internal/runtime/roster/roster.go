@@ -13,6 +13,8 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
+const departedKept = 16
+
 // Manager is the runtime's part in an eviction. The killing is the agent's.
 type Manager interface {
 	// Dismiss sees to it that the pod is not restarted, and if graceful asks it to end.
@@ -43,6 +45,7 @@ type Roster struct {
 
 	mu       sync.Mutex
 	entries  map[string]Entry
+	departed []Entry
 	revision uint64
 }
 
@@ -55,7 +58,22 @@ func New(changed func()) *Roster {
 func (r *Roster) Put(entry Entry) { r.edit(func() { r.entries[entry.Pod.UID] = entry }) }
 
 // Delete removes an entry.
-func (r *Roster) Delete(uid string) { r.edit(func() { delete(r.entries, uid) }) }
+func (r *Roster) Delete(uid string) {
+	r.edit(func() {
+		if entry, ok := r.entries[uid]; ok {
+			r.departed = append(r.departed[max(len(r.departed)+1-departedKept, 0):], entry)
+			delete(r.entries, uid)
+		}
+	})
+}
+
+// Departed returns the last few entries to be deleted, since news of a pod's death
+// may come after it has gone.
+func (r *Roster) Departed() []Entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.departed)
+}
 
 func (r *Roster) edit(change func()) {
 	r.mu.Lock()
