@@ -152,8 +152,8 @@ func withFile[T any](g *Group, c controller, name string, read func(*kernelfile.
 	return read(&g.reader, file)
 }
 
-func (g *Group) text(c controller, name string) ([]byte, error) {
-	return withFile(g, c, name, (*kernelfile.Reader).Read)
+func (g *Group) text(name string) ([]byte, error) {
+	return withFile(g, memory, name, (*kernelfile.Reader).Read)
 }
 
 func (g *Group) number(c controller, name string) (int64, error) {

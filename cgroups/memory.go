@@ -54,7 +54,7 @@ func (g *Group) Memory() (Memory, error) {
 	if err != nil && !hostRoot {
 		return Memory{}, err
 	}
-	stat, err := g.text(memory, "memory.stat")
+	stat, err := g.text("memory.stat")
 	if err != nil {
 		return Memory{}, err
 	}
@@ -132,7 +132,7 @@ func (g *Group) Swap() (used, limit int64) {
 		}
 		return used, limit
 	}
-	stat, _ := g.text(memory, "memory.stat")
+	stat, _ := g.text("memory.stat")
 	used = kernelfile.Optional(stat, "total_swap")
 	both, err := g.limit(memory, "memory.memsw.limit_in_bytes")
 	if err != nil || both == Unlimited {
@@ -154,7 +154,7 @@ func (g *Group) LimitHits(descendants bool) (int64, error) {
 	if descendants {
 		name = "memory.events"
 	}
-	events, err := g.text(memory, name)
+	events, err := g.text(name)
 	return kernelfile.Optional(events, "high") + kernelfile.Optional(events, "max"), err
 }
 

@@ -57,7 +57,7 @@ func (g *Group) Empty() (bool, error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	events, err := g.text(memory, "cgroup.events")
+	events, err := g.text("cgroup.events")
 	if Gone(err) {
 		return true, nil
 	}

@@ -12,7 +12,7 @@ import (
 // State is what one Step hands to the next. Its JSON form is for a restart within
 // the same boot: timers and evictions carry on, while freezes and reclaim, which
 // end with the process, are left out.
-type State struct{ data stateData }
+type State struct{ data stateData } //nolint:recvcheck // Only UnmarshalJSON changes a State.
 
 // MarshalJSON implements [json.Marshaler].
 func (s State) MarshalJSON() ([]byte, error) { return json.Marshal(s.data) }
