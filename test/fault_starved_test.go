@@ -62,7 +62,7 @@ func TestNoFreePID(t *testing.T) {
 	a.Run("leaker", "-- hog --wait-file /tmp/go --memory 280Mi --memory-initial 120Mi --memory-rate "+agenttest.Pace(80*node.MiB)).WaitOutput("ready")
 	n.Start(node.Cmd("hog", "--pids", "max")).WaitOutput("fork failed")
 	// Lowering the limit keeps the PIDs that the victim gives back from being of use.
-	n.WriteFile(n.CgroupRoot("pids")+"/pids.max", "100")
+	nodetest.Check(t, n.LimitPIDs(100))
 
 	stop := faultPester(t, a)
 	nodetest.Eventually(t, func() error {

@@ -35,6 +35,11 @@ func (n *Node) PIDsUsed() (int64, error) {
 	return readCounter(n.cgroups.Dir("pids"), "pids.current", "")
 }
 
+// LimitPIDs changes the node's limit, which on cgroup v2 cannot be done from inside it.
+func (n *Node) LimitPIDs(limit int) error {
+	return os.WriteFile(filepath.Join(n.cgroups.Dir("pids"), "pids.max"), []byte(strconv.Itoa(limit)), 0)
+}
+
 // OOMKills returns how many processes of the node the kernel has killed for want of memory.
 //
 // On cgroup v1 a count goes with its cgroup, so the kernel's log stands in for those that were
