@@ -1,5 +1,6 @@
 # Settings for evictd. The values that are not commented out are the defaults.
-# See what is in effect with: evictd check --config /etc/evictd/config.yaml
+# See what is in effect with:
+#   evictd check --config /etc/evictd/config.yaml --config-dir /etc/evictd/conf.d
 apiVersion: evictd/v1
 kind: EvictdConfiguration
 

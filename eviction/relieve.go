@@ -61,7 +61,9 @@ func (p *pass) relieve(s *shortage) {
 	if delay == "" && p.mustMeasure(s, chosen) {
 		delay = "measuring the pods"
 	}
-	if delay == "" && (restraint == "" || chosen.victim != nil) && p.doubtsDecline(s, chosen) {
+	if restraint != "" && chosen.victim == nil {
+		s.inquiry = inquiry{askedAt: s.askedAt}
+	} else if delay == "" && p.doubtsDecline(s, chosen) {
 		delay = "seeing whether the decline goes on"
 	}
 	if delay != "" {

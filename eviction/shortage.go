@@ -20,6 +20,8 @@ type shortage struct {
 	decline   int64
 	// present means that the decline goes on now, or would but for a freeze.
 	present bool
+	// telling is the least growth that is a real part of the decline.
+	telling int64
 }
 
 func (p *pass) shortageOf(w *watch) *shortage {
@@ -39,6 +41,17 @@ func (p *pass) shortageOf(w *watch) *shortage {
 	if !s.declining() {
 		s.decline = 0
 	}
+	s.telling = s.decline / 10
+	if s.growthOf((*entry).candidate) >= mostOf(s.decline) {
+		// Many pods may share the decline, none with a tenth of it.
+		var fastest int64
+		for _, e := range s.ranking {
+			if e.candidate() {
+				fastest = max(fastest, e.growth)
+			}
+		}
+		s.telling = min(s.telling, fastest/2)
+	}
 	return s
 }
 
@@ -53,7 +66,7 @@ func (s *shortage) urgent() bool {
 
 // grows reports whether the pod has enough of a part in the decline for it to matter.
 func (s *shortage) grows(e *entry) bool {
-	return s.declining() && e.growth >= max(s.decline/10, s.pool.Resource.noise())
+	return s.declining() && e.growth >= max(s.telling, s.pool.Resource.noise())
 }
 
 // exhausts reports whether the pod's own growth would soon use up what is left.
@@ -106,7 +119,7 @@ func (s *shortage) cover(need int64, relief func(*entry) int64) (needed, spared 
 	// most deserving first.
 	takesOneWithin := !needed[len(needed)-1].above()
 	for i := len(needed) - 2; i >= 0; i-- {
-		if e := needed[i]; total-relief(e) >= need && (!e.above() || !takesOneWithin && !s.fillsForGood(e)) {
+		if e := needed[i]; total-relief(e) >= need && !s.fillsForGood(e) && (!e.above() || !takesOneWithin) {
 			total -= relief(e)
 			spared = append(spared, e)
 			needed[i] = nil

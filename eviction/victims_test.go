@@ -130,9 +130,18 @@ func TestVictimThatGivesBackSlowlyIsWaitedFor(t *testing.T) {
 }
 
 func TestWriterToAKeptDirectoryIsNotSparedAtOthersCost(t *testing.T) {
-	writer := &tenant{name: "writer", used: 20 * gi, kept: 20 * gi, growth: 50 * mi}
-	newWorld(t, NodeFsAvailable, 10*gi, 10*gi+mi, append(many(4, tenant{name: "idle", priority: 1000, used: gi}), writer)...).
-		run(2*time.Minute).want(Evict, "writer")
+	for _, request := range []int64{0, 100 * gi} {
+		writer := &tenant{name: "writer", request: request, used: 20 * gi, kept: 20 * gi, growth: 50 * mi}
+		idle := many(4, tenant{name: "idle", priority: 1000, request: request, used: gi})
+		newWorld(t, NodeFsAvailable, 10*gi, 10*gi+mi, append(idle, writer)...).run(2*time.Minute).want(Evict, "writer")
+	}
+}
+
+func TestManyWritersToKeptDirectoriesAreStoppedInTime(t *testing.T) {
+	w := newWorld(t, NodeFsAvailable, 500*mi, 501*mi, many(12, tenant{name: "writer", used: gi, kept: gi, growth: 30 * mi})...)
+	if w.run(20 * time.Second); len(w.of(Evict)) != 12 || w.exhausted {
+		t.Errorf("%d of 12 evicted; the disk filled: %t", len(w.of(Evict)), w.exhausted)
+	}
 }
 
 func TestWhatAWriterLeftDoesNotExcuseASlowLeaker(t *testing.T) {

@@ -103,6 +103,14 @@ func TestFirstStartOnFullDisk(t *testing.T) {
 	wantRefused("--run-dir=/run/other")
 }
 
+func TestFirstStartOnReadOnlyDisk(t *testing.T) {
+	n, flags := faultSmallDisk(t)
+	nodetest.Check(t, n.MountReadOnly("/var/lib"))
+	a := agenttest.Start(t, n, flags...)
+	faultAwaitSource(t, a, "stateDir", "read-only file system")
+	faultWantLeakerEvicted(t, a, faultLeaker(a, "leaker"))
+}
+
 func TestFullRunDirectory(t *testing.T) {
 	n := nodetest.New(t, node.Config{Disks: []node.Disk{{}, {Path: "/mnt/run", Size: node.MiB, Tmpfs: true}}})
 	a := agenttest.Start(t, n, faultMemoryFlag, "--run-dir=/mnt/run/evictd", "--socket="+agenttest.Socket, "--eviction-pressure-transition-period=0s")

@@ -83,7 +83,11 @@ func (d *directories) claimState(path string) (err error) {
 	return err
 }
 
-func noRoom(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
+// noRoom includes a read-only disk, which is what the unit's sandbox shows when there
+// was no room for the directory before it started.
+func noRoom(err error) bool {
+	return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EROFS)
+}
 
 // awaitState makes the state directory once there is room. It fails if another agent
 // has got there first.

@@ -29,7 +29,8 @@ var vital = []string{
 	"NetworkManager.service", "networking.service", "ifup@*.service", "rescue.service", "emergency.service",
 	"session-*.scope", "user@*.service", "getty@*.service", "serial-getty@*.service", "console-getty.service",
 	"containerd.service", "docker.service", "podman.service", "crio.service", "cri-o.service",
-	"kubelet.service", "k3s*.service", "rke2-*.service", "kubepods*",
+	"kubelet.service", "k3s*.service", "rke2-*.service", "k0s*.service", "*kubepods*",
+	"snap.docker.*.service", "snap.microk8s.*.service", "openrc.sshd", "openrc.docker", "openrc.containerd",
 }
 
 func isVital(cgroup string) bool {

@@ -40,6 +40,7 @@ type Config struct {
 type heldPod struct {
 	match
 	id    uint64
+	found stats.Instant
 	entry roster.Entry
 }
 
@@ -57,7 +58,9 @@ type Runtime struct {
 	mu       sync.Mutex
 	rules    []Rule
 	stopping map[string]bool
-	busErr   error
+	// stoppingAt is when that was asked, since a name may since have passed to a new pod.
+	stoppingAt stats.Instant
+	busErr     error
 	// units maps the UID of each pod that is a unit to its name.
 	units map[string]string
 }
@@ -99,10 +102,11 @@ func (r *Runtime) Run(ctx context.Context) {
 	if r.config.Bus != nil {
 		lanes.Go(func() {
 			repeat(ctx, r.hurry[1], 5*hurriedPeriod, func() {
+				asked := stats.Now()
 				stopping, err := r.config.Bus.stopping(ctx)
 				r.mu.Lock()
 				defer r.mu.Unlock()
-				r.stopping, r.busErr = stopping, err
+				r.stopping, r.stoppingAt, r.busErr = stopping, asked, err
 			})
 		})
 	}
@@ -146,7 +150,7 @@ func (r *Runtime) list() {
 	r.listing.Lock()
 	defer r.listing.Unlock()
 	r.mu.Lock()
-	rules, stopping := r.rules, r.stopping
+	rules, stopping, stoppingAt := r.rules, r.stopping, r.stoppingAt
 	r.mu.Unlock()
 
 	held, units := map[string]*heldPod{}, map[string]string{}
@@ -157,7 +161,7 @@ func (r *Runtime) list() {
 			continue
 		}
 		held[m.cgroup], units[p.entry.Pod.UID] = p, m.unit
-		if entry := r.describe(p, stopping[m.unit]); entry.Pod != p.entry.Pod || !slices.Equal(entry.Target.Directories, p.entry.Target.Directories) {
+		if entry := r.describe(p, stopping[m.unit] && p.found < stoppingAt); entry.Pod != p.entry.Pod || !slices.Equal(entry.Target.Directories, p.entry.Target.Directories) {
 			p.entry = entry
 			changed = append(changed, entry)
 		}
@@ -195,7 +199,7 @@ func (r *Runtime) hold(m match) *heldPod {
 		return p
 	}
 	// A restarted unit has a new cgroup, and so is a new pod.
-	p := &heldPod{match: m, id: id, entry: roster.Entry{Started: time.Now().UTC(), Manager: r, Supervised: m.unit != ""}}
+	p := &heldPod{match: m, id: id, found: stats.Now(), entry: roster.Entry{Started: time.Now().UTC(), Manager: r, Supervised: m.unit != ""}}
 	p.entry.Pod.UID = uuid.NewSHA1(r.boot, fmt.Appendf(nil, "%s %d", m.cgroup, id)).String()
 	p.entry.Pod.Protected = isVital(m.cgroup) || group.HoldsVitalProcess()
 	p.entry.Target = stats.Target{UID: p.entry.Pod.UID, Cgroup: group, OutsideAllocatable: true}
@@ -230,8 +234,14 @@ func (r *Runtime) Dismiss(ctx context.Context, uid string, graceful bool) error 
 	switch empty, err := entry.Target.Cgroup.Empty(); {
 	case empty || err != nil:
 		return err
+	case entry.Pod.Terminating:
+		return nil // A second job would cancel the rest of a restart.
 	case unit != "":
-		return r.config.Bus.stop(ctx, unit)
+		if err = r.config.Bus.stop(ctx, unit); err != nil && graceful {
+			// The unit still gets its warning if systemd refuses.
+			err = errors.Join(err, entry.Target.Cgroup.Signal(unix.SIGTERM))
+		}
+		return err
 	case graceful:
 		return entry.Target.Cgroup.Signal(unix.SIGTERM)
 	default:
