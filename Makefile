@@ -25,8 +25,9 @@ test-vm:
 soak:
 	EVICTD_SOAK=1 test/delegate go test -count=1 -v -timeout 3h -run '^TestSoak' ./test
 
+# A cache for this checkout alone: cached findings name the files of the one that made them.
 lint:
-	$(GOLANGCI_LINT) run ./...
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/lint $(GOLANGCI_LINT) run ./...
 
 bench:
 	test/delegate go run ./test/bench $(ARGS)
