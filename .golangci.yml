@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [guest]
+  build-tags: [guest, daemons]
   timeout: 10m
 
 linters:
@@ -126,6 +126,9 @@ linters:
             - github.com/evictd/evictd/admission
             - github.com/evictd/evictd/internal/gc
             - github.com/evictd/evictd/internal/runtime
+            - github.com/evictd/evictd/internal/config/document
+            - github.com/evictd/evictd/internal/config/quantity
+            - github.com/evictd/evictd/internal/manifest
         edges:
           list-mode: lax
           files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/api/**", "${base-path}/internal/metrics/**"]

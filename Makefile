@@ -19,6 +19,11 @@ run: build
 test:
 	test/delegate go test -race -count=1 -p 2 -timeout 15m $(if $(RUN),-run "$$RUN") $(or $(PACKAGES),./...)
 
+.PHONY: test-node
+test-node:
+	test/tools
+	test/delegate go test -race -count=1 -p 1 -timeout 20m -tags daemons $(if $(RUN),-run "$$RUN") $(or $(PACKAGES),./test/daemons ./test/containers ./test/cluster)
+
 test-vm:
 	test/vm/run
 

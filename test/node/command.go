@@ -28,6 +28,9 @@ type Command struct {
 	// Stdout and Stderr are captured unless set. As with exec.Cmd, a stream that is not an
 	// *os.File must end before the process counts as ended.
 	Stdout, Stderr io.Writer
+	// Uncharged leaves the process in the caller's cgroups, so that it neither counts against
+	// the node's limits nor is held by them. It is for onlookers, never for a workload.
+	Uncharged bool
 }
 
 // Cmd returns a Command for root.
@@ -67,10 +70,14 @@ func (n *Node) Start(command Command) (*Process, error) {
 
 func (n *Node) start(p *Process, init int) (err error) {
 	c := p.command
+	cgroups := n.cgroups.Leaves()
+	if c.Uncharged {
+		cgroups = nil
+	}
 	p.cmd, err = n.binaries.nodectl("enter", wire.Command{
-		Init: init, Cgroups: n.cgroups.Leaves(),
+		Init: init, Cgroups: cgroups,
 		Args: c.Args, Dir: cmp.Or(c.Dir, "/"), UID: c.UID, GID: cmp.Or(c.GID, c.UID),
-		Env: append([]string{"PATH=" + BinDir + ":/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/tmp"}, c.Env...),
+		Env: append([]string{"PATH=" + Path, "HOME=/tmp"}, c.Env...),
 	})
 	if err != nil {
 		return err

@@ -89,3 +89,9 @@ func probe(name string) (cgtree.Tree, error) {
 
 // BinDir is where a node finds its Binaries. It comes first in PATH.
 const BinDir = wire.BinDir
+
+// ToolsDir is where package daemons mounts the programs of others.
+const ToolsDir = "/run/tools"
+
+// Path is the PATH of a node's commands.
+const Path = BinDir + ":" + ToolsDir + "/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -26,6 +26,25 @@ func (n *Node) Mount(source, target, kind string, flags uintptr, options string)
 	})
 }
 
+// Share shows a directory of the host at target, read-only, even one that the node has covered.
+func (n *Node) Share(dir, target string) error {
+	tree, err := unix.OpenTree(unix.AT_FDCWD, dir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	if err != nil {
+		return fmt.Errorf("open %s: %w", dir, err)
+	}
+	defer unix.Close(tree)
+	attributes := unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
+	if err := unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &attributes); err != nil {
+		return fmt.Errorf("make %s private and read-only: %w", dir, err)
+	}
+	return n.Do(func() error {
+		if err := os.MkdirAll(target, 0o755); err != nil {
+			return err
+		}
+		return os.NewSyscallError("mount "+target, unix.MoveMount(tree, "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH))
+	})
+}
+
 // Unmount detaches the uppermost mount on target, even if it is in use.
 func (n *Node) Unmount(target string) error {
 	return n.Do(func() error { return os.NewSyscallError("unmount "+target, unix.Unmount(target, unix.MNT_DETACH)) })

@@ -22,6 +22,14 @@ func (n *Node) MemoryUsed() (int64, error) {
 	return readCounter(n.cgroups.Dir("memory"), "memory.usage_in_bytes", "")
 }
 
+// MemoryLimit returns the node's limit in bytes.
+func (n *Node) MemoryLimit() (int64, error) {
+	if n.layout == V2 {
+		return readCounter(n.cgroups.Dir("memory"), "memory.max", "")
+	}
+	return readCounter(n.cgroups.Dir("memory"), "memory.limit_in_bytes", "")
+}
+
 // MemoryStat returns one line of memory.stat for the whole node, such as active_file.
 func (n *Node) MemoryStat(key string) (int64, error) {
 	if n.layout != V2 {

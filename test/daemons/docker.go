@@ -1,0 +1,51 @@
+package daemons
+
+import (
+	"cmp"
+	"maps"
+	"testing"
+
+	"github.com/evictd/evictd/test/node"
+	"github.com/evictd/evictd/test/node/nodetest"
+)
+
+// DockerSocket is where Docker listens.
+const DockerSocket = "/run/docker.sock"
+
+// DockerConfigFile is Docker's daemon.json. It may be rewritten before a Restart.
+const DockerConfigFile = "/run/docker.json"
+
+// DockerConfig describes a dockerd. Every field has a usable zero value.
+type DockerConfig struct {
+	// Root is the data root, /var/lib/docker by default.
+	Root string
+	// Settings add to or replace the keys of daemon.json: "runtimes" or "live-restore", say.
+	// Without the latter, containers end with a Stop or a Restart.
+	Settings map[string]any
+	// Containerd is one to share with CRI. By default Docker gets its own, with no images.
+	Containerd *Containerd
+}
+
+// StartDocker starts dockerd, with overlay2 and the cgroupfs driver, and loads HogImage. The
+// docker command runs outside the node's limits.
+func StartDocker(t testing.TB, n *nodetest.Node, config DockerConfig) *Engine {
+	t.Helper()
+	equip(t, n, "dockerd")
+	e := &Engine{
+		Name: "docker", Socket: DockerSocket, Root: cmp.Or(config.Root, "/var/lib/docker"),
+		Containerd: config.Containerd, client: node.Command{Uncharged: true},
+	}
+	if e.Containerd == nil {
+		e.Containerd = startEmptyContainerd(t, n, ContainerdConfig{})
+	}
+	settings := object{
+		"containerd": ContainerdSocket, "data-root": e.Root, "storage-driver": "overlay2",
+		"exec-opts": []string{"native.cgroupdriver=cgroupfs"},
+		"bridge":    "none", "iptables": false, "ip-forward": false, "ip-masq": false, "userland-proxy": false,
+		// By default in /etc, which is read-only.
+		"deprecated-key-path": "/run/docker-key.json",
+	}
+	maps.Copy(settings, config.Settings)
+	n.WriteFile(DockerConfigFile, string(encode(t, settings)))
+	return e.start(launch(t, n, node.Cmd("dockerd", "--config-file", DockerConfigFile), e.ping))
+}
