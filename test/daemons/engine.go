@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"net/http"
 	"strings"
 
 	"github.com/evictd/evictd/test/node"
@@ -29,8 +26,6 @@ type Engine struct {
 	client node.Command
 }
 
-var errNotFound = errors.New("not found")
-
 func (e *Engine) start(daemon *Daemon) *Engine {
 	daemon.t.Helper()
 	e.Daemon = daemon
@@ -45,20 +40,7 @@ func (e *Engine) ping() error {
 }
 
 func (e *Engine) get(path string) ([]byte, error) {
-	response, err := e.Node.HTTPClient("unix", e.Socket).Get("http://engine" + path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	switch response.StatusCode {
-	case http.StatusOK:
-		return body, err
-	case http.StatusNotFound:
-		return nil, fmt.Errorf("GET %s: %w", path, errNotFound)
-	default:
-		return nil, fmt.Errorf("GET %s: %s: %s", path, response.Status, body)
-	}
+	return fetch(e.Node.HTTPClient("unix", e.Socket), "http://engine"+path)
 }
 
 // Command returns the docker or podman command with the arguments, for Node.Start.
