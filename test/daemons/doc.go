@@ -8,10 +8,12 @@
 //	id := docker.Run("--restart", "always", daemons.HogImage, "--disk", "20Mi")
 //	docker.WaitOutput(id, "holding")
 //
-// Every daemon listens where it does by default, starts with [HogImage] loaded, and embeds a
+// Each runtime listens where it does by default, starts with [HogImage] loaded, and embeds a
 // [Daemon] by which to stop, pause or restart it. Other images are described by an [Image], and
 // are either loaded or pulled from a [Registry]. Containers have no network of their own.
 //
-// Methods end the test on an error. Those named Try return it, for nodetest.Eventually and for
-// what is meant to fail.
+// A [Cluster] takes 5 to 10 s to start, where a runtime takes one.
+//
+// On an error, methods end the test that started the daemon, not a subtest that shares it. Those
+// named Try return the error, for nodetest.Eventually and for what is meant to fail.
 package daemons
