@@ -35,6 +35,16 @@ type Memory struct {
 	Churn int64
 }
 
+// Plus returns what two groups are charged together.
+func (m Memory) Plus(o Memory) Memory {
+	return Memory{
+		Usage: m.Usage + o.Usage, Anonymous: m.Anonymous + o.Anonymous,
+		ActiveFile: m.ActiveFile + o.ActiveFile, InactiveFile: m.InactiveFile + o.InactiveFile,
+		ReclaimableSlab: m.ReclaimableSlab + o.ReclaimableSlab, Shmem: m.Shmem + o.Shmem, Mapped: m.Mapped + o.Mapped,
+		PageFaults: m.PageFaults + o.PageFaults, MajorPageFaults: m.MajorPageFaults + o.MajorPageFaults, Churn: m.Churn + o.Churn,
+	}
+}
+
 // Unreclaimable is the usage less the caches that reclaim can drop.
 func (m Memory) Unreclaimable() int64 {
 	return max(m.Usage-m.ActiveFile-m.InactiveFile-m.ReclaimableSlab, 0)

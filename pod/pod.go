@@ -23,6 +23,13 @@ type Resources struct {
 	EphemeralStorage int64 `json:"ephemeralStorage,omitempty"`
 }
 
+// PartLimit bounds the storage of one container, or of one volume.
+type PartLimit struct {
+	Name   string `json:"name"`
+	Volume bool   `json:"volume,omitempty"`
+	Bytes  int64  `json:"bytes"`
+}
+
 // Ref identifies a pod. Names are reused; a UID never is.
 type Ref struct {
 	Name      string `json:"name"`
@@ -42,6 +49,10 @@ type Pod struct {
 	Requests    Resources     `json:"requests"`
 	Limits      Resources     `json:"limits"`
 	GracePeriod time.Duration `json:"gracePeriodNanoseconds"`
+	// PartLimits are storage limits on parts of the pod, beside that on the whole.
+	PartLimits []PartLimit `json:"partLimits,omitempty"`
+	// Owner is what would replace the pod, as "Kind/namespace/name", if anything would.
+	Owner string `json:"owner,omitempty"`
 
 	// Static marks a kubelet's static or mirror pod.
 	Static bool `json:"static,omitempty"`
@@ -49,6 +60,8 @@ type Pod struct {
 	Protected bool `json:"protected,omitempty"`
 	// Terminating means that something other than evictd is stopping the pod.
 	Terminating bool `json:"terminating,omitempty"`
+	// Budgeted means that the pod's manager may refuse any eviction but a hard one.
+	Budgeted bool `json:"budgeted,omitempty"`
 	// ToleratesMemoryPressure admits a best-effort pod under MemoryPressure.
 	ToleratesMemoryPressure bool `json:"toleratesMemoryPressure,omitempty"`
 }

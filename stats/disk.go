@@ -62,18 +62,18 @@ func (p *Provider) walk(reader *podReader, target Target, watched []uint64) {
 	release := sync.OnceFunc(func() { <-p.walkSlots })
 	lease := time.AfterFunc(slotLease, release)
 	began := Now()
-	found, err := sizePod(reader.ctx, p.config.Proc, target, watched)
+	found, parts, err := sizePod(reader.ctx, p.config.Proc, target, watched)
 	lease.Stop()
 	release()
 
 	p.mu.Lock()
-	reader.recordDisk(began, found, err)
+	reader.recordDisk(began, found, parts, err)
 	p.podsChanged = true
 	p.mu.Unlock()
 	p.changed()
 }
 
-func (r *podReader) recordDisk(began Instant, found tallies, err error) {
+func (r *podReader) recordDisk(began Instant, found tallies, parts []Part, err error) {
 	previous := r.latest.Disk
 	follows := r.diskLane.finish(began) && previous.Error == ""
 	if err != nil {
@@ -82,7 +82,7 @@ func (r *podReader) recordDisk(began Instant, found tallies, err error) {
 	}
 	maps.DeleteFunc(r.disk, func(device uint64, _ *deviceSeries) bool { return !follows || found[device] == nil })
 
-	r.latest.Disk = Disk{Time: began, Repeated: follows}
+	r.latest.Disk = Disk{Time: began, Repeated: follows, Parts: parts}
 	for _, device := range slices.Sorted(maps.Keys(found)) {
 		history, tally := r.disk[device], found[device]
 		if history == nil {

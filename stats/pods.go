@@ -13,8 +13,8 @@ import (
 // Target says where a pod's usage is to be found.
 type Target struct {
 	UID string
-	// Cgroup stays the caller's, who may close it once the pod is no longer tracked.
-	Cgroup      *cgroups.Group
+	// Cgroups stay the caller's, who may close one once it is no longer tracked.
+	Cgroups     cgroups.Set
 	Directories []Directory
 	// OutsideAllocatable means that the pod is not beneath Config.PodsCgroup.
 	OutsideAllocatable bool
@@ -52,8 +52,25 @@ type cgroupSample struct {
 	limitHits           int64
 }
 
+// samplePod adds up the pod's cgroups. One that cannot be read is that of a container
+// which has just ended, unless none can be.
+func samplePod(groups cgroups.Set, accounting Accounting) cgroupSample {
+	total := cgroupSample{time: Now(), memoryErr: os.ErrClosed, tasksErr: os.ErrClosed}
+	for _, group := range groups {
+		s := sampleCgroup(group, accounting)
+		if s.tasksErr == nil {
+			total.tasks, total.tasksErr = total.tasks+s.tasks, nil
+		}
+		if s.memoryErr == nil {
+			total.memory, total.memoryErr = total.memory.Plus(s.memory), nil
+			total.swap, total.kernel = total.swap+s.swap, total.kernel+s.kernel
+			total.stall, total.limitHits = total.stall+s.stall, total.limitHits+s.limitHits
+		}
+	}
+	return total
+}
+
 func sampleCgroup(group *cgroups.Group, accounting Accounting) (s cgroupSample) {
-	s.time = Now()
 	s.memory, s.memoryErr = group.Memory()
 	s.kernel = group.UnsortedKernelMemory()
 	s.tasks, s.tasksErr = group.Tasks()
@@ -113,15 +130,15 @@ func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 		return
 	}
 	readers, accounting := slices.Collect(maps.Values(p.pods)), p.accounting
-	groups := make([]*cgroups.Group, len(readers))
+	groups := make([]cgroups.Set, len(readers))
 	for i, reader := range readers {
-		groups[i] = reader.target.Cgroup
+		groups[i] = reader.target.Cgroups
 	}
 	go func() {
 		began := Now()
 		samples := make([]cgroupSample, len(groups))
 		for i, group := range groups {
-			samples[i] = sampleCgroup(group, accounting)
+			samples[i] = samplePod(group, accounting)
 		}
 		p.mu.Lock()
 		follows := p.cgroupsLane.finish(began)

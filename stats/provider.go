@@ -124,6 +124,20 @@ func (p *Provider) Configure(accounting Accounting, filesystems []Watched) {
 	}
 }
 
+// MovePods changes Config.PodsCgroup.
+func (p *Provider) MovePods(cgroup string) {
+	p.nodeMu.Lock()
+	defer p.nodeMu.Unlock()
+	if p.node.podsPath == cgroup {
+		return
+	}
+	if p.node.pods != nil {
+		p.node.pods.Close()
+	}
+	p.node.pods, p.node.podsPath, p.node.podsTriedAt = nil, cgroup, 0
+	p.node.allocatable.reset()
+}
+
 // Refresh reads the node's memory and PIDs, and starts a reading of each filesystem.
 func (p *Provider) Refresh() {
 	p.mu.Lock()

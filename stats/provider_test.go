@@ -75,7 +75,7 @@ func (h *host) track(directories ...Directory) {
 	group, err := h.config.Hierarchy.Open("/pod")
 	check(h.t, err)
 	h.t.Cleanup(group.Close)
-	h.Track([]Target{{UID: "pod", Cgroup: group, Directories: directories}})
+	h.Track([]Target{{UID: "pod", Cgroups: cgroups.Set{group}, Directories: directories}})
 }
 
 func TestNodeMemory(t *testing.T) {
@@ -206,7 +206,7 @@ func TestUnlinkedFileIsNotThePodsIfInheritedOrOnAnotherDevice(t *testing.T) {
 	h.track()
 	device, target := h.read().Filesystems[0].Device, h.pods["pod"].target
 	charged := func(watched uint64) bool {
-		found, err := sizePod(t.Context(), h.top+"/proc", target, []uint64{watched})
+		found, _, err := sizePod(t.Context(), h.top+"/proc", target, []uint64{watched})
 		check(t, err)
 		return len(found) > 0
 	}
@@ -225,7 +225,7 @@ func TestDiskGrowthIsKnownOnlyFromWalksCloseTogether(t *testing.T) {
 	walk := func(at Instant, bytes int64) Trend {
 		found := tallies{}
 		found.add(1, "scratch", dirtree.Size{Bytes: bytes}, false)
-		reader.recordDisk(at, found, nil)
+		reader.recordDisk(at, found, nil, nil)
 		reader.diskLane.ended = at
 		return reader.latest.Disk.On(1).Bytes.Growth
 	}

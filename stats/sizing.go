@@ -12,10 +12,17 @@ import (
 	"github.com/evictd/evictd/internal/dirtree"
 )
 
+// The kinds of a container's bytes.
+const (
+	KindLayer  = "layer"
+	KindLogs   = "logs"
+	KindVolume = "volume"
+)
+
 // unlinkedKind is the kind of bytes in files that are open but have no name.
 const unlinkedKind = "unlinked"
 
-// Directory is a tree that a pod is charged for.
+// Directory is a tree, or a single file, that a pod is charged for.
 type Directory struct {
 	// Path is absolute. A link in it fails the measurement, unless Resolve is set.
 	Path string
@@ -24,6 +31,10 @@ type Directory struct {
 	Resolve bool
 	// Kind is the key under which the tree appears in BytesByKind.
 	Kind string
+	// Name, if set, is the container or volume under which the tree appears in Disk.Parts.
+	Name string
+	// Apart keeps the tree out of the pod's usage, as for a volume in memory. It is still a part.
+	Apart bool
 	// Kept means that the tree stays when the pod is evicted.
 	Kept bool
 	// Owner, unless zero, is the user who must own the directory for it to count.
@@ -53,7 +64,7 @@ func (t tallies) add(device uint64, kind string, size dirtree.Size, kept bool) {
 }
 
 // sizePod counts unlinked files on the watched devices and on those of the pod's trees.
-func sizePod(ctx context.Context, proc string, target Target, watched []uint64) (tallies, error) {
+func sizePod(ctx context.Context, proc string, target Target, watched []uint64) (found tallies, parts []Part, err error) {
 	type tree struct {
 		Directory
 		fd   int
@@ -66,10 +77,13 @@ func sizePod(ctx context.Context, proc string, target Target, watched []uint64) 
 			directory.Path = dirtree.ResolveTrusted(directory.Path)
 		}
 		fd, stat, err := dirtree.Open(directory.Path)
+		if errors.Is(err, unix.ENOTDIR) {
+			fd, stat, err = dirtree.Hold(directory.Path)
+		}
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		defer func() { _ = unix.Close(fd) }()
 		if (directory.Owner == 0 || directory.Owner == stat.Uid) && sizer.Exclude(&stat) {
@@ -77,24 +91,27 @@ func sizePod(ctx context.Context, proc string, target Target, watched []uint64) 
 		}
 	}
 
-	found := tallies{}
+	found = tallies{}
 	for _, tree := range trees {
 		size, err := sizer.Size(ctx, tree.fd, &tree.stat)
 		if err != nil {
-			return nil, fmt.Errorf("size %s: %w", tree.Path, err)
+			return nil, nil, fmt.Errorf("size %s: %w", tree.Path, err)
 		}
-		found.add(tree.stat.Dev, tree.Kind, size, tree.Kept)
+		if tree.Name != "" {
+			parts = append(parts, Part{Kind: tree.Kind, Name: tree.Name, Device: tree.stat.Dev, Bytes: size.Bytes, Inodes: size.Inodes})
+		}
+		if !tree.Apart {
+			found.add(tree.stat.Dev, tree.Kind, size, tree.Kept)
+			watched = append(watched, tree.stat.Dev)
+		}
 	}
 
-	for _, tree := range trees {
-		watched = append(watched, tree.stat.Dev)
-	}
-	files, err := unlinkedFiles(ctx, proc, target.Cgroup)
+	files, err := unlinkedFiles(ctx, proc, target.Cgroups)
 	for file, bytes := range files {
 		// Elsewhere, as in /dev/shm, they are memory and not storage.
 		if slices.Contains(watched, file.Device) {
 			found.add(file.Device, unlinkedKind, dirtree.Size{Bytes: bytes, Inodes: 1}, false)
 		}
 	}
-	return found, err
+	return found, parts, err
 }

@@ -128,6 +128,14 @@ type Disk struct {
 	// Repeated means that there was an earlier measurement to compare with.
 	Repeated bool
 	Devices  []DeviceUsage
+	Parts    []Part
+}
+
+// Part is the size of a [Directory] that has a name.
+type Part struct {
+	Kind, Name    string
+	Device        uint64
+	Bytes, Inodes int64
 }
 
 // DeviceUsage is what a pod has on one device.

@@ -17,8 +17,8 @@ import (
 
 // unlinkedFiles returns the size of each nameless file that the pod holds open. One
 // that its parent holds too, such as a rotated log, was inherited and is not the pod's.
-func unlinkedFiles(ctx context.Context, proc string, group *cgroups.Group) (map[dirtree.Identity]int64, error) {
-	processes, err := group.Processes()
+func unlinkedFiles(ctx context.Context, proc string, groups cgroups.Set) (map[dirtree.Identity]int64, error) {
+	processes, err := groups.Processes()
 	files := map[dirtree.Identity]int64{}
 	for _, pid := range processes {
 		if ctx.Err() != nil {

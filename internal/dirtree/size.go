@@ -32,10 +32,13 @@ func (s *Sizer) Exclude(stat *unix.Stat_t) bool {
 	return fresh
 }
 
-// Size sizes a directory from [Open], itself included.
+// Size sizes a directory from [Open], itself included, or a file from [Hold].
 func (s *Sizer) Size(ctx context.Context, fd int, stat *unix.Stat_t) (Size, error) {
 	s.device, s.size = stat.Dev, Size{}
 	s.count(stat)
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		return s.size, nil
+	}
 	err := walk(ctx, fd, s)
 	return s.size, err
 }

@@ -30,8 +30,20 @@ func Open(path string) (fd int, stat unix.Stat_t, err error) {
 	return fd, stat, err
 }
 
-func openDirectory(parent int, name string, resolve uint64) (fd int, stat unix.Stat_t, err error) {
-	how := unix.OpenHow{Flags: unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: resolve | unix.RESOLVE_NO_SYMLINKS}
+// Hold is Open for a file of any type, which it does not open for reading.
+func Hold(path string) (fd int, stat unix.Stat_t, err error) {
+	if fd, stat, err = open(unix.AT_FDCWD, path, unix.O_PATH, 0); err != nil {
+		err = fmt.Errorf("open %s: %w", path, err)
+	}
+	return fd, stat, err
+}
+
+func openDirectory(parent int, name string, resolve uint64) (int, unix.Stat_t, error) {
+	return open(parent, name, unix.O_RDONLY|unix.O_DIRECTORY, resolve)
+}
+
+func open(parent int, name string, flags, resolve uint64) (fd int, stat unix.Stat_t, err error) {
+	how := unix.OpenHow{Flags: flags | unix.O_CLOEXEC, Resolve: resolve | unix.RESOLVE_NO_SYMLINKS}
 	for fd, err = unix.Openat2(parent, name, &how); errors.Is(err, unix.EINTR); {
 		fd, err = unix.Openat2(parent, name, &how)
 	}

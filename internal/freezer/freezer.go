@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -28,21 +29,29 @@ type Freezer struct {
 	directory string
 
 	mu sync.Mutex
-	// frozen has the marks too, so that a thaw does not depend on the files.
-	frozen map[string]mark
+	// frozen has each pod's marks too, by path, so that a thaw does not depend on the files.
+	frozen map[string]map[string]mark
 }
 
 // New returns a freezer that keeps its marks beneath the run directory.
 func New(hierarchy cgroups.Hierarchy, runDir string) *Freezer {
-	return &Freezer{hierarchy: hierarchy, directory: filepath.Join(runDir, "frozen"), frozen: map[string]mark{}}
+	return &Freezer{hierarchy: hierarchy, directory: filepath.Join(runDir, "frozen"), frozen: map[string]map[string]mark{}}
 }
 
-func (f *Freezer) markPath(uid string) string { return filepath.Join(f.directory, uid+".json") }
-
-// Freeze freezes a pod. One that somebody else has paused is left to them.
-func (f *Freezer) Freeze(uid string, group *cgroups.Group) error {
+// Freeze freezes a pod's groups. One that somebody else has paused is left to them.
+func (f *Freezer) Freeze(uid string, groups ...*cgroups.Group) (err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for _, group := range groups {
+		// One of several may be that of a container which has just ended.
+		if failure := f.freeze(uid, group); len(groups) == 1 || !cgroups.Gone(failure) && !errors.Is(failure, os.ErrClosed) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
+}
+
+func (f *Freezer) freeze(uid string, group *cgroups.Group) error {
 	if paused, err := group.Frozen(); paused || err != nil {
 		return err
 	}
@@ -53,11 +62,18 @@ func (f *Freezer) Freeze(uid string, group *cgroups.Group) error {
 	if err := os.MkdirAll(f.directory, 0o700); err != nil {
 		return err
 	}
-	marked := mark{group.Path(), id}
-	if err := jsonfile.Write(f.markPath(uid), markVersion, marked); err != nil {
+	name := uid
+	if f.frozen[uid] != nil {
+		name += "." + strconv.FormatUint(id, 10)
+	}
+	marked, path := mark{group.Path(), id}, filepath.Join(f.directory, name+".json")
+	if err := jsonfile.Write(path, markVersion, marked); err != nil {
 		return err
 	}
-	f.frozen[uid] = marked
+	if f.frozen[uid] == nil {
+		f.frozen[uid] = map[string]mark{}
+	}
+	f.frozen[uid][path] = marked
 	return group.Freeze()
 }
 
@@ -69,12 +85,10 @@ func (f *Freezer) Thaw(uid string) error {
 }
 
 // thawOwn forgets a pod only once it is thawed, so that a failure can be tried again.
-func (f *Freezer) thawOwn(uid string) error {
-	marked, ours := f.frozen[uid]
-	if !ours {
-		return nil
+func (f *Freezer) thawOwn(uid string) (err error) {
+	for path, marked := range f.frozen[uid] {
+		err = errors.Join(err, f.thaw(marked, path))
 	}
-	err := f.thaw(marked, f.markPath(uid))
 	if err == nil {
 		delete(f.frozen, uid)
 	}

@@ -120,7 +120,7 @@ func TestVersion1MarkIsThawedAfterACrash(t *testing.T) {
 	id, err := b.group.ID()
 	check(t, err)
 	b.set("1")
-	write(t, b.markPath("uid"), strings.Replace(string(fixture), "4242", fmt.Sprint(id), 1))
+	write(t, filepath.Join(b.directory, "uid"+".json"), strings.Replace(string(fixture), "4242", fmt.Sprint(id), 1))
 	write(t, b.directory+"/.draft-other.json", "{")
 	if thawed, err := b.crash(); thawed != 1 || err != nil {
 		t.Errorf("thawed %d, %v", thawed, err)
@@ -140,8 +140,8 @@ func TestLaterCgroupOfTheSameNameIsLeftAlone(t *testing.T) {
 func TestCorruptMarkIsSetAsideAndTheRestThawed(t *testing.T) {
 	b := newBench(t)
 	check(t, b.Freeze("uid", b.group))
-	write(t, b.markPath("bad"), "{")
-	write(t, b.markPath("gone"), `{"version":1,"data":{"cgroup":"/gone","id":1}}`)
+	write(t, filepath.Join(b.directory, "bad"+".json"), "{")
+	write(t, filepath.Join(b.directory, "gone"+".json"), `{"version":1,"data":{"cgroup":"/gone","id":1}}`)
 	if _, err := b.crash(); err == nil || !strings.Contains(err.Error(), "bad.json") {
 		t.Errorf("the error is %v, want it to name the mark", err)
 	}

@@ -41,7 +41,7 @@ func TestAPodAsTheAPIServerPrintsIt(t *testing.T) {
 		Requests: pod.Resources{Memory: 256 * mi}, Limits: pod.Resources{Memory: 1288490189},
 	}
 	for _, text := range []string{string(data), "\ufeff" + strings.ReplaceAll(string(data), "\n", "\r\n")} {
-		if got := read(t, text); got != want {
+		if got := read(t, text); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
@@ -50,7 +50,7 @@ func TestAPodAsTheAPIServerPrintsIt(t *testing.T) {
 func TestDefaults(t *testing.T) {
 	got := read(t, `{"apiVersion":"v1","kind":"Pod","metadata":{"generateName":"job-"},"spec":{"containers":[{"name":"a"}]}}`)
 	want := pod.Pod{Ref: pod.Ref{Name: "job", Namespace: "default"}, QoS: pod.BestEffort, GracePeriod: 30 * time.Second}
-	if got != want {
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
