@@ -16,6 +16,8 @@ type Decision struct {
 	// Finished lists the evictions that came to an end. Rates measured before
 	// then describe a pod that is gone, and should be dropped.
 	Finished []Finished
+	// OverLimit lists the pods that are over a storage limit but may not be evicted.
+	OverLimit []Excess
 	// Measure lists the per-pod figures that coming Steps will need.
 	Measure []Measurement
 	// Next is the longest that the next Step may wait.
@@ -59,6 +61,8 @@ type Action struct {
 	Pod    pod.Ref
 	Signal Signal
 	Grace  time.Duration
+	// Ask means that the pod's manager may refuse, and that its answer is awaited.
+	Ask    bool
 	Target int64
 	// Why is a sentence for people.
 	Why string
@@ -73,6 +77,15 @@ type Finished struct {
 	Freed *int64
 	// Survived means that the pod still had processes at the deadline.
 	Survived bool
+	// Refused means that the pod's manager did not allow the eviction, which never began.
+	Refused bool
+}
+
+// Excess is a pod over one of its storage limits.
+type Excess struct {
+	Pod pod.Ref
+	// Message says which limit, in the kubelet's words.
+	Message string
 }
 
 // Measurement asks that the pods' use of a resource be kept up to date.
@@ -134,5 +147,6 @@ const (
 	FateUndecided  Fate = "no decision yet"
 	FateUnknown    Fate = "usage unknown"
 	FateProtected  Fate = "critical or protected"
+	FateRefused    Fate = "its disruption budget has just refused"
 	FateLeaving    Fate = "already being stopped"
 )

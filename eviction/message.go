@@ -27,9 +27,17 @@ func (s *shortage) message(victim *entry) string {
 	return text + ". "
 }
 
-func limitMessage(limit, used int64) string {
-	return fmt.Sprintf("Pod ephemeral local storage usage exceeds the total limit of containers %s. It was using %s. ",
-		Storage.quantity(limit), Storage.quantity(used))
+func (l storageLimit) message() string {
+	limit := Storage.quantity(l.limit)
+	text := fmt.Sprintf("Pod ephemeral local storage usage exceeds the total limit of containers %s. ", limit)
+	switch l.signal {
+	case VolumeLimit:
+		text = fmt.Sprintf("Usage of EmptyDir volume %q exceeds the limit %q. ", l.name, limit)
+	case ContainerStorageLimit:
+		text = fmt.Sprintf("Container %s exceeded its local ephemeral storage limit %q. ", l.name, limit)
+	default:
+	}
+	return text + "It was using " + Storage.quantity(l.used) + ". "
 }
 
 // roundTo is the step to which an estimate of the resource is worth giving.

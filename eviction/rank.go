@@ -20,12 +20,13 @@ type entry struct {
 	tracked stats.Instant
 	known   bool
 	leaving bool
+	refused bool
 	request int64
 	growth  int64
 	fate    Fate
 }
 
-func (e *entry) candidate() bool { return e.pod.Evictable() && !e.leaving }
+func (e *entry) candidate() bool { return e.pod.Evictable() && !e.leaving && !e.refused }
 func (e *entry) frees() int64    { return max(e.usage.Amount-e.usage.Kept, 0) }
 func (e *entry) relief() int64   { return sum(e.frees(), ahead(e.growth)) }
 func (e *entry) excess() int64   { return e.usage.Amount - e.request }
@@ -39,6 +40,7 @@ func (p *pass) rank(w *watch) []*entry {
 		e := &entries[i]
 		e.pod, e.fate = &p.Pods[i], FateUndecided
 		e.leaving = e.pod.Terminating || slices.Contains(p.state.Evicted, e.pod.UID)
+		e.refused = !w.Threshold.hard() && p.justRefused(e.pod.UID)
 		switch w.pool.Resource {
 		case Memory:
 			e.request = e.pod.Requests.Memory
@@ -62,6 +64,8 @@ func (p *pass) rank(w *watch) []*entry {
 			e.fate = FateProtected
 		case e.leaving:
 			e.fate = FateLeaving
+		case e.refused:
+			e.fate = FateRefused
 		case !e.known:
 			e.fate = FateUnknown
 		}

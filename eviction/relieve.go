@@ -82,6 +82,8 @@ func (p *pass) relieve(s *shortage) {
 	switch {
 	case chosen.victim == nil:
 		p.evictNobody(s, cmp.Or(restraint, "no set of pods covers the need"))
+	case p.backsOff(chosen.victim.pod) && ahead(s.decline) < s.reading.Available:
+		p.evictNobody(s, "backing off, since "+chosen.victim.pod.Owner+" replaces each pod that is evicted")
 	case len(chosen.needed) == 0:
 		p.evict(s, chosen, "its own growth would soon exhaust the resource")
 	default:
@@ -117,8 +119,11 @@ func (p *pass) stalledByOwnLimits(s *shortage) bool {
 // restraint says why, for now, only a pod that is about to exhaust the resource
 // may be evicted.
 func (p *pass) restraint(s *shortage) string {
-	var coming int64
+	var coming, overLimit int64
 	for _, e := range s.ranking {
+		if limit := e.pod.Limits.EphemeralStorage; limit > 0 && s.pool.Resource == Storage && !e.pod.Evictable() {
+			overLimit = sum(overLimit, max(e.usage.Amount-limit, 0))
+		}
 		if e.pod.Terminating && !s.Threshold.hard() || e.leaving && p.policy.DryRun {
 			coming = sum(coming, e.relief())
 		}
@@ -126,9 +131,11 @@ func (p *pass) restraint(s *shortage) string {
 	switch {
 	case coming >= max(s.shortfall, s.need()/2):
 		return "pods that are on their way out cover the need"
+	case overLimit > 0 && overLimit >= s.shortfall:
+		return "what is short is held by critical or protected pods, beyond their own limits"
 	case s.episode.Stranded >= s.shortfall && s.reading.Available >= s.episode.Floor:
 		return "what is short was left behind by evicted pods, in directories that are never deleted"
-	case s.episode.Misses > 1 && p.within(min(firstBackoff<<min(s.episode.Misses-2, 8), longestBackoff), s.episode.LastEviction):
+	case s.episode.Misses > 1 && p.within(backoff(s.episode.Misses-2), s.episode.LastEviction):
 		return "backing off, since the last evictions did not help"
 	default:
 		return ""
@@ -182,6 +189,10 @@ func (p *pass) evict(s *shortage, chosen choice, why string) {
 	v := victim{
 		Pod: e.pod.Ref, Watch: s.Threshold.Signal, Pool: s.pool, Grace: grace, Lowest: s.reading.Available,
 		Expected: e.frees(), OthersDecline: max(s.decline-e.growth, 0),
+	}
+	p.attribute(&v, e.pod)
+	if !s.Threshold.hard() {
+		v.askFirst(e.pod)
 	}
 	if s.pool.Resource.onDisk() && e.growth >= s.pool.Resource.noise() {
 		v.Kept = e.usage.Kept

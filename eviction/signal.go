@@ -27,9 +27,12 @@ const (
 	// threshold is a percentage, and is met when the stall is above it.
 	MemoryStall Signal = "memory.stall"
 
-	// PodStorageLimit takes no threshold: it is the signal recorded for a pod
-	// that passed its own ephemeral-storage limit.
-	PodStorageLimit Signal = "ephemeralpodfs.limit"
+	// These take no threshold. They are recorded for a pod that passed one of its own
+	// storage limits, or whose eviction was requested.
+	PodStorageLimit       Signal = "ephemeralpodfs.limit"
+	ContainerStorageLimit Signal = "ephemeralcontainerfs.limit"
+	VolumeLimit           Signal = "emptydirfs.limit"
+	Manual                Signal = "manual"
 )
 
 const (
@@ -79,7 +82,7 @@ func (s Signal) Resource() Resource {
 
 // Filesystem returns the name of the filesystem that the signal watches, or "".
 func (s Signal) Filesystem() string {
-	if !s.Resource().onDisk() || s == PodStorageLimit {
+	if !s.Resource().onDisk() || s == Manual || strings.HasSuffix(string(s), ".limit") {
 		return ""
 	}
 	name, _, _ := strings.Cut(string(s), ".")

@@ -37,10 +37,12 @@ type stateData struct {
 	Victims    []victim          `json:"victims,omitempty"`
 	// Evicted holds the UIDs of evicted pods that are still listed.
 	Evicted []string `json:"evicted,omitempty"`
+	Owners  []owner  `json:"owners,omitempty"`
 	// DryRun says whether those evictions were only pretended.
 	DryRun bool `json:"dryRun,omitempty"`
 
 	frozen                     []frozenPod
+	refusals                   []refusal
 	reclaimBegan, reclaimEnded stats.Instant
 	// reclaimFutile means that garbage and pressure have both outlasted the last reclaim.
 	reclaimFutile bool
@@ -50,6 +52,8 @@ func (s stateData) clone() stateData {
 	s.Episodes = slices.Clone(s.Episodes)
 	s.Victims = slices.Clone(s.Victims)
 	s.Evicted = slices.Clone(s.Evicted)
+	s.Owners = slices.Clone(s.Owners)
+	s.refusals = slices.Clone(s.refusals)
 	s.frozen = slices.Clone(s.frozen)
 	return s
 }
@@ -109,6 +113,12 @@ type victim struct {
 	OthersDecline int64 `json:"othersDecline"`
 	Lowest        int64 `json:"lowest"`
 	Freed         int64 `json:"freed"`
+
+	// Owner is the pod's, and Replacement says that the pod came after one of that owner's was evicted.
+	Owner       string `json:"owner,omitempty"`
+	Replacement bool   `json:"replacement,omitempty"`
+	// Asking means that the pod's manager has yet to allow the eviction.
+	Asking bool `json:"asking,omitempty"`
 
 	Began stats.Instant `json:"began"`
 	Grace time.Duration `json:"grace"`

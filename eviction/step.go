@@ -21,6 +21,8 @@ type Input struct {
 	Garbage bool
 	// Outcomes have come in since the last Step.
 	Outcomes []Outcome
+	// Requests have too. One for a pod that is not listed or not evictable is ignored.
+	Requests []Request
 }
 
 // Outcome reports on an earlier action.
@@ -40,6 +42,9 @@ const (
 	Removed OutcomeKind = "removed"
 	// Reclaimed: the Reclaim action is over, however it went.
 	Reclaimed OutcomeKind = "reclaimed"
+	// Accepted and Refused are the answers to an action that has Ask set.
+	Accepted OutcomeKind = "accepted"
+	Refused  OutcomeKind = "refused"
 	// FreezeFailed: the pod runs on.
 	FreezeFailed OutcomeKind = "freeze-failed"
 )
@@ -63,10 +68,12 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.reportConditions(watches)
 	p.applyOutcomes()
 	p.followVictims(watches)
+	p.grantRequests()
 	p.enforceStorageLimits()
 	p.relieveTripped(watches)
 	p.releaseHolds()
 	p.forgetEndedEpisodes(watches)
+	p.forgetQuietOwners()
 	p.state.Met = nil
 	for _, w := range watches {
 		if w.Met {
@@ -85,6 +92,8 @@ func (p *pass) applyOutcomes() {
 		switch outcome.Kind {
 		case Stopped, Removed:
 			p.noteVictimOutcome(outcome)
+		case Accepted, Refused:
+			p.noteAnswer(outcome)
 		case Reclaimed:
 			p.state.reclaimBegan, p.state.reclaimEnded, p.state.reclaimFutile = 0, p.Now, true
 		case FreezeFailed:

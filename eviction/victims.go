@@ -18,7 +18,7 @@ func (p *pass) begin(v victim, reason *Reason, message string) {
 	p.state.Victims = append(p.state.Victims, v)
 	p.state.Evicted = append(p.state.Evicted, v.Pod.UID)
 	p.state.frozen = slices.DeleteFunc(p.state.frozen, func(f frozenPod) bool { return f.ref.UID == v.Pod.UID })
-	p.act(Action{Kind: Evict, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Why: message, Reason: reason})
+	p.act(Action{Kind: Evict, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Ask: v.Asking, Why: message, Reason: reason})
 	p.lookAgainIn(waitingPause)
 }
 
@@ -77,6 +77,10 @@ func (p *pass) press(v *victim, hard Signal) {
 	switch {
 	case v.inGrace() && hard != "":
 		stop.Signal, stop.Why = hard, "Its grace was cut short by the hard threshold on "+string(hard)+". "
+	case v.Asking && !v.issued:
+		stop.Grace, stop.Ask = v.Grace, true
+	case v.Asking:
+		return
 	case v.inGrace() && left <= 0:
 		stop.Why = "It was killed when its grace of " + v.Grace.String() + " ran out. "
 	case v.issued:
@@ -85,7 +89,7 @@ func (p *pass) press(v *victim, hard Signal) {
 		stop.Grace = left
 	}
 	if stop.Grace == 0 {
-		v.Progress = p.Now
+		v.Progress, v.Asking = p.Now, false
 	}
 	v.issued = true
 	p.act(stop)
@@ -102,6 +106,10 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 			v.Progress, v.noted = p.Now, rise
 		}
 		v.Freed = max(v.Freed, rise)
+	}
+	if v.Asking {
+		p.lookAgainIn(gracePause)
+		return false
 	}
 	if v.inGrace() {
 		p.lookAgainIn(min(v.Grace-p.Now.Sub(v.Began), gracePause))
@@ -127,6 +135,7 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 	}
 	p.decision.Finished = append(p.decision.Finished, finished)
 
+	p.noteOwner(v)
 	episode := p.episodeOf(v.Pool)
 	episode.LastEviction = p.Now
 	if v.Kept > 0 {

@@ -1,0 +1,66 @@
+package eviction
+
+import (
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+// ownerMemory is how long after its last eviction an owner is forgotten.
+const ownerMemory = 2 * longestBackoff
+
+// owner is a run of evictions of one owner's pods.
+type owner struct {
+	Name  string        `json:"name"`
+	First stats.Instant `json:"first"`
+	Last  stats.Instant `json:"last"`
+	// Replacements counts the victims that came after the first had gone.
+	Replacements int `json:"replacements,omitempty"`
+}
+
+func (p *pass) ownerIndex(name string) int {
+	return slices.IndexFunc(p.state.Owners, func(o owner) bool { return o.Name == name })
+}
+
+// replaced returns the run of evictions that a pod came in answer to, if any. Pods that
+// were there before it are no replacements, so several of one owner can go in a row.
+func (p *pass) replaced(by *pod.Pod) *owner {
+	if i := p.ownerIndex(by.Owner); i >= 0 && p.Summary.Pods[by.UID].Tracked > p.state.Owners[i].First {
+		return &p.state.Owners[i]
+	}
+	return nil
+}
+
+// backsOff reports whether evicting the pod now would only go round in a loop.
+func (p *pass) backsOff(from *pod.Pod) bool {
+	o := p.replaced(from)
+	return o != nil && p.within(backoff(o.Replacements), o.Last)
+}
+
+// backoff doubles with each repeat.
+func backoff(repeats int) time.Duration { return min(firstBackoff<<min(repeats, 8), longestBackoff) }
+
+func (p *pass) attribute(v *victim, to *pod.Pod) {
+	v.Owner, v.Replacement = to.Owner, p.replaced(to) != nil
+}
+
+func (p *pass) noteOwner(v *victim) {
+	if v.Owner == "" {
+		return
+	}
+	i := p.ownerIndex(v.Owner)
+	if i < 0 {
+		i = len(p.state.Owners)
+		p.state.Owners = append(p.state.Owners, owner{Name: v.Owner, First: v.Began})
+	}
+	p.state.Owners[i].Last = p.Now
+	if v.Replacement {
+		p.state.Owners[i].Replacements++
+	}
+}
+
+func (p *pass) forgetQuietOwners() {
+	p.state.Owners = slices.DeleteFunc(p.state.Owners, func(o owner) bool { return !p.within(ownerMemory, o.Last) })
+}
