@@ -125,6 +125,7 @@ linters:
             - github.com/evictd/evictd/eviction
             - github.com/evictd/evictd/admission
             - github.com/evictd/evictd/internal/gc
+            - github.com/evictd/evictd/internal/logtail
             - github.com/evictd/evictd/internal/runtime
             - github.com/evictd/evictd/internal/config/document
             - github.com/evictd/evictd/internal/config/quantity
@@ -143,6 +144,7 @@ linters:
             - github.com/evictd/evictd/eviction
             - github.com/evictd/evictd/admission
             - github.com/evictd/evictd/internal/gc
+            - github.com/evictd/evictd/internal/logtail
             - github.com/evictd/evictd/internal/runtime
             - github.com/evictd/evictd/internal/config
             - github.com/evictd/evictd/internal/journal

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -16,31 +15,23 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-const (
-	// A kill waits this long for the pod's manager while the pod is frozen, and
-	// unfrozenNotice if it cannot be.
-	frozenNotice   = 2 * time.Second
-	unfrozenNotice = 200 * time.Millisecond
-	// killTimeout is how long a pod is signalled. What is left then has SIGKILL pending.
-	killTimeout   = time.Minute
-	removeTimeout = 10 * time.Minute
-)
-
 func (l *loop) act(ctx context.Context, actions []eviction.Action, dryRun bool) {
 	l.unthawed = slices.DeleteFunc(l.unthawed, func(uid string) bool { return l.freezer.Thaw(uid) == nil })
 	l.ledger.intend(&l.state, actions, dryRun)
 	for _, action := range actions {
 		switch action.Kind {
 		case eviction.Evict:
-			counter := l.metrics.DryRunEvictions
 			if !dryRun {
-				counter = l.metrics.Evictions
 				l.workers.Go(func() { l.stop(ctx, action) })
 			}
-			counter.WithLabelValues(string(action.Signal)).Inc()
-			l.narrator.eviction(action, dryRun)
+			if dryRun || !action.Ask {
+				l.confirm(action.Pod.UID)
+			}
 		case eviction.Stop:
 			l.workers.Go(func() { l.stop(ctx, action) })
+			if !action.Ask {
+				l.confirm(action.Pod.UID)
+			}
 			l.Log.Info("carrying on with an eviction", "pod", action.Pod.String(), "grace", action.Grace, "why", action.Why)
 		case eviction.Reclaim:
 			l.workers.Go(func() { l.reclaim(ctx, action) })
@@ -59,6 +50,21 @@ func (l *loop) act(ctx context.Context, actions []eviction.Action, dryRun bool) 
 	}
 }
 
+// confirm makes known an eviction that nothing can refuse any more, once.
+func (a *agent) confirm(uid string) {
+	record, first := a.ledger.confirm(uid)
+	if !first {
+		return
+	}
+	counter := a.metrics.Evictions
+	if record.DryRun {
+		counter = a.metrics.DryRunEvictions
+	}
+	counter.WithLabelValues(string(record.Signal)).Inc()
+	a.Log.Warn("evicting a pod", "pod", record.Ref.String(), "uid", uid, "signal", record.Signal,
+		"grace", time.Duration(record.GraceSeconds*float64(time.Second)), "dryRun", record.DryRun, "message", strings.TrimSpace(record.Message))
+}
+
 // candidate looks a pod up afresh, since what may be touched is checked again when acting.
 func (a *agent) candidate(uid string) (entry roster.Entry, listed bool, err error) {
 	if entry, listed = a.roster.Get(uid); listed && !entry.Pod.Evictable() {
@@ -73,7 +79,7 @@ func (a *agent) freeze(uid string) error {
 		return err
 	}
 	a.metrics.Freezes.Inc()
-	return a.freezer.Freeze(uid, entry.Target.Cgroup)
+	return a.freezer.Freeze(uid, entry.Target.Cgroups...)
 }
 
 func (a *agent) thaw(ref pod.Ref) (thawed bool) {
@@ -91,83 +97,6 @@ func (a *agent) report(ctx context.Context, kind eviction.OutcomeKind, uid strin
 	}
 }
 
-// stop ends a victim, or gives it its grace to end, and then clears it away.
-func (a *agent) stop(ctx context.Context, action eviction.Action) {
-	uid := action.Pod.UID
-	entry, listed, err := a.candidate(uid)
-	if listed && err == nil {
-		if action.Grace > 0 {
-			err = a.askToEnd(ctx, entry, action.Grace)
-		} else {
-			err = a.kill(ctx, entry)
-		}
-	}
-	a.thaw(action.Pod)
-	// A runtime closes the cgroup of a pod that it has seen end.
-	if err != nil && !errors.Is(err, os.ErrClosed) {
-		if ctx.Err() == nil && (action.Grace == 0 || !errors.Is(err, context.DeadlineExceeded)) {
-			a.Log.Error("cannot stop a pod", "pod", action.Pod.String(), "error", err)
-		}
-		return
-	}
-	a.report(ctx, eviction.Stopped, uid)
-	removing, cancel := context.WithTimeout(ctx, removeTimeout)
-	defer cancel()
-	// The runtime logs a failure, and tries again.
-	if listed {
-		_ = entry.Manager.Remove(removing, uid)
-	} else if a.local != nil { // It ended while no agent ran, and may have left its scratch space.
-		_ = a.local.Remove(removing, uid)
-	}
-	a.report(ctx, eviction.Removed, uid)
-}
-
-func (a *agent) askToEnd(ctx context.Context, entry roster.Entry, grace time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, grace)
-	defer cancel()
-	a.thaw(entry.Pod.Ref)
-	if err := entry.Manager.Dismiss(ctx, entry.Pod.UID, true); err != nil && !errors.Is(err, os.ErrClosed) {
-		a.Log.Warn("cannot ask a pod to end", "pod", entry.Pod.String(), "error", err)
-	}
-	return entry.Target.Cgroup.Wait(ctx)
-}
-
-func (a *agent) kill(ctx context.Context, entry roster.Entry) error {
-	began := time.Now()
-	if entry.Supervised {
-		a.giveNotice(ctx, entry)
-	}
-	// Thawing first lets the manager's own clean-up run in the pod's cgroup.
-	a.thaw(entry.Pod.Ref)
-	ctx, cancel := context.WithTimeout(ctx, killTimeout)
-	defer cancel()
-	err := entry.Target.Cgroup.Kill(ctx)
-	if err == nil {
-		a.metrics.StopSeconds.Observe(time.Since(began).Seconds())
-	}
-	return err
-}
-
-// giveNotice tells the pod's manager not to restart it. The call goes on if the
-// kill cannot wait for it any longer.
-func (a *agent) giveNotice(ctx context.Context, entry roster.Entry) {
-	patience := frozenNotice
-	if a.freeze(entry.Pod.UID) != nil {
-		patience = unfrozenNotice
-	}
-	told := make(chan struct{})
-	a.workers.Go(func() {
-		defer close(told)
-		if err := entry.Manager.Dismiss(ctx, entry.Pod.UID, false); err != nil && ctx.Err() == nil && !errors.Is(err, os.ErrClosed) {
-			a.Log.Warn("cannot tell a pod's manager, which may restart it", "pod", entry.Pod.String(), "error", err)
-		}
-	})
-	select {
-	case <-told:
-	case <-time.After(patience):
-	}
-}
-
 func (l *loop) finish(finished eviction.Finished) {
 	if finished.Survived {
 		l.metrics.Survivors.Inc()
@@ -177,7 +106,7 @@ func (l *loop) finish(finished eviction.Finished) {
 			l.Log.Error("a victim has not died; going on without it", "pod", finished.Pod.String(), "processes", l.survivors(finished.Pod.UID))
 		})
 	}
-	if record, ok := l.ledger.finish(finished); ok && !record.DryRun && !finished.Survived {
+	if record, ok := l.ledger.finish(finished); ok && !record.DryRun && !finished.Survived && !finished.Refused {
 		l.Log.Info("evicted a pod", "pod", finished.Pod.String(), "signal", record.Signal, "freed", optional(finished.Freed))
 	}
 	l.ledger.checkpoint(&l.state)
@@ -189,7 +118,7 @@ func (a *agent) survivors(uid string) string {
 	if !listed {
 		return ""
 	}
-	processes, _ := entry.Target.Cgroup.Processes()
+	processes, _ := entry.Target.Cgroups.Processes()
 	var described []string
 	for _, pid := range processes[:min(len(processes), 5)] {
 		if stat, err := system.Stat(pid); err == nil {

@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,6 +53,10 @@ type agent struct {
 	// A runtime that is not named in the settings is nil.
 	local   *local.Runtime
 	systemd *systemd.Runtime
+	// followers are the runtimes that have a daemon, in the order in which they were named.
+	followers []follower
+	// observers are shown each decision, before it is acted on, and must not wait.
+	observers []func(eviction.Decision)
 
 	freezer *freezer.Freezer
 	ledger  *ledger
@@ -68,11 +71,17 @@ type agent struct {
 	// wake asks for a Step on what has come in, and poke for new readings first.
 	wake, poke chan struct{}
 	outcomes   chan eviction.Outcome
+	requests   chan eviction.Request
+	// placing orders the changes to what the provider watches.
+	placing sync.Mutex
 }
 
 // Run runs an agent until the context ends, and releases all that it took.
 func Run(ctx context.Context, options Options) error {
-	a := &agent{Options: options, wake: make(chan struct{}, 1), poke: make(chan struct{}, 1), outcomes: make(chan eviction.Outcome, 64)}
+	a := &agent{
+		Options: options, wake: make(chan struct{}, 1), poke: make(chan struct{}, 1),
+		outcomes: make(chan eviction.Outcome, 64), requests: make(chan eviction.Request),
+	}
 	if err := a.openNode(); err != nil {
 		return err
 	}
@@ -169,8 +178,6 @@ func addressOf(listener net.Listener) string {
 	}
 	return listener.Addr().String()
 }
-
-func (a *agent) uses(runtime string) bool { return slices.Contains(a.Settings.Runtimes, runtime) }
 
 func signal(c chan<- struct{}) {
 	select {

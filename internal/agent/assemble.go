@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"os"
-	"path"
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
@@ -22,7 +21,7 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 	a.thawAll()
 
 	wake := func() { signal(a.wake) }
-	podsCgroup := path.Join(a.Settings.NodeCgroup, local.Slice)
+	podsCgroup := a.localPodsCgroup()
 	a.provider = stats.NewProvider(stats.Config{Hierarchy: a.hierarchy, Node: a.node, PodsCgroup: podsCgroup, Changed: wake})
 	a.roster = roster.New(wake)
 	a.oom = oom.NewCounter(a.node)
@@ -34,7 +33,7 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 	if systemd.Booted() && os.Geteuid() == 0 {
 		bus = systemd.NewBus(ctx)
 	}
-	if a.uses(config.RuntimeLocal) {
+	if a.Settings.Uses(config.RuntimeLocal) {
 		localConfig := local.Config{
 			Hierarchy: a.hierarchy, NodeCgroup: a.Settings.NodeCgroup, StateDir: a.dirs.state, RunDir: a.dirs.run,
 			Roster: a.roster, Ending: func() { a.oom.Total() }, Log: a.Log.Logger,
@@ -47,14 +46,21 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 		}
 		a.workers.Go(func() { a.local.Run(ctx) })
 	}
-	if a.uses(config.RuntimeSystemd) {
+	if a.Settings.Uses(config.RuntimeSystemd) {
 		if a.systemd, err = systemd.New(systemd.Config{Hierarchy: a.hierarchy, Bus: bus, Roster: a.roster, LocalPods: podsCgroup}); err != nil {
 			return state, err
 		}
 		a.workers.Go(func() { a.systemd.Run(ctx) })
 	}
 
+	if err := a.connectRuntimes(ctx); err != nil {
+		return state, err
+	}
+
 	a.apply(ctx, a.Settings, nil)
+	for _, f := range a.followers {
+		a.workers.Go(func() { f.Run(ctx) })
+	}
 	a.workers.Go(func() { a.ledger.history.Run(ctx) })
 	a.workers.Go(func() { a.manager.run(ctx) })
 	a.workers.Go(func() { a.serveReloads(ctx) })

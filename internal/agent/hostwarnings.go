@@ -13,7 +13,7 @@ import (
 func (a *agent) addHostWarnings(ctx context.Context, settings *config.Settings) {
 	warnings := settings.HostWarningsBy(func(path string) (bytes, inodes int64, err error) {
 		if path == settings.RootDir {
-			path = a.rootDir(settings)
+			path = "nodefs"
 		}
 		filesystem, err := a.awaitFilesystem(ctx, path)
 		return filesystem.Bytes.Capacity, filesystem.Inodes.Capacity, err
@@ -29,12 +29,13 @@ func (a *agent) addHostWarnings(ctx context.Context, settings *config.Settings) 
 	a.current.Store(&next)
 }
 
-// awaitFilesystem waits until the provider has read a watched path, or says that it cannot.
+// awaitFilesystem waits until the provider has read a filesystem, given by its path or name, or
+// says that it cannot.
 func (a *agent) awaitFilesystem(ctx context.Context, path string) (stats.Filesystem, error) {
 	for {
 		sources := a.provider.Sources()
 		for _, filesystem := range a.provider.Summary().Filesystems {
-			if answered, err := answer(filesystem, sources); answered && filesystem.Path == path {
+			if answered, err := answer(filesystem, sources); answered && (filesystem.Path == path || filesystem.Name == path) {
 				return filesystem, err
 			}
 		}

@@ -32,6 +32,8 @@ type ledger struct {
 
 	mu       sync.Mutex
 	underway []journal.Record
+	// unconfirmed has the UIDs of the evictions under way that may yet be refused.
+	unconfirmed map[string]bool
 	// finished is closed and replaced whenever an eviction finishes.
 	finished chan struct{}
 	err      error
@@ -41,7 +43,7 @@ func openLedger(dirs *directories, log *slog.Logger) (*ledger, eviction.State) {
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it, all boots look alike.
 	l := &ledger{
 		history: journal.OpenHistory(dirs.state, log), runDir: dirs.run, boot: string(bytes.TrimSpace(boot)),
-		log: log, finished: make(chan struct{}),
+		log: log, unconfirmed: map[string]bool{}, finished: make(chan struct{}),
 	}
 	checkpoint, err := journal.LoadCheckpoint(l.runDir, l.boot)
 	if err != nil {
@@ -84,6 +86,7 @@ func (l *ledger) intend(state *eviction.State, actions []eviction.Action, dryRun
 func (l *ledger) begin(action eviction.Action, dryRun bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.unconfirmed[action.Pod.UID] = true
 	l.underway = append(l.underway, journal.Record{
 		Time: time.Now().UTC(), Action: journal.Evict, Ref: action.Pod, Signal: action.Signal, Message: action.Why,
 		DryRun: dryRun, GraceSeconds: action.Grace.Seconds(), Reason: journal.Abridge(action.Reason),
@@ -93,6 +96,35 @@ func (l *ledger) begin(action eviction.Action, dryRun bool) {
 // index needs l.mu held.
 func (l *ledger) index(uid string) int {
 	return slices.IndexFunc(l.underway, func(r journal.Record) bool { return r.UID == uid })
+}
+
+// confirm reports whether the eviction was unconfirmed until now.
+func (l *ledger) confirm(uid string) (record journal.Record, first bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.index(uid); i >= 0 && l.unconfirmed[uid] {
+		delete(l.unconfirmed, uid)
+		return l.underway[i], true
+	}
+	return journal.Record{}, false
+}
+
+// underwayFor returns the record of an eviction that is under way, confirmed or not.
+func (l *ledger) underwayFor(uid string) (journal.Record, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.index(uid); i >= 0 {
+		return l.underway[i], true
+	}
+	return journal.Record{}, false
+}
+
+func (l *ledger) attach(uid, logTail string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.index(uid); i >= 0 && logTail != "" {
+		l.underway[i].LogTail = logTail
+	}
 }
 
 func (l *ledger) amend(uid, sentence string) {
@@ -112,7 +144,10 @@ func (l *ledger) finish(finished eviction.Finished) (journal.Record, bool) {
 	}
 	record := l.underway[i]
 	record.Freed = finished.Freed
-	l.history.Add(record)
+	if !finished.Refused {
+		l.history.Add(record)
+	}
+	delete(l.unconfirmed, record.UID)
 	l.underway = slices.Delete(l.underway, i, i+1)
 	close(l.finished)
 	l.finished = make(chan struct{})
@@ -125,7 +160,7 @@ func (l *ledger) records() []journal.Record {
 	defer l.mu.Unlock()
 	records := l.history.Records()
 	for _, record := range l.underway {
-		if !slices.ContainsFunc(records, record.Same) {
+		if !l.unconfirmed[record.UID] && !slices.ContainsFunc(records, record.Same) {
 			records = append(records, record)
 		}
 	}
@@ -136,7 +171,7 @@ func (l *ledger) records() []journal.Record {
 func (l *ledger) evictionOf(uid string) (journal.Record, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if i := l.index(uid); i >= 0 && !l.underway[i].DryRun {
+	if i := l.index(uid); i >= 0 && !l.underway[i].DryRun && !l.unconfirmed[uid] {
 		return l.underway[i], true
 	}
 	return l.history.Eviction(uid)

@@ -11,8 +11,8 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// firstReadingPatience is how long the first Step waits for the filesystems, so
-// that it does not report them as unknown.
+// firstReadingPatience is how long the first Step waits for the filesystems and the
+// runtimes, so that it does not take them to be unknown or empty.
 const firstReadingPatience = 250 * time.Millisecond
 
 // view is the outcome of the last Step, for everything outside the loop.
@@ -27,10 +27,11 @@ type view struct {
 // loop holds what only the loop's goroutine touches.
 type loop struct {
 	*agent
-	state    eviction.State
-	revision uint64
-	pods     []pod.Pod
-	pending  []eviction.Outcome
+	state     eviction.State
+	revision  uint64
+	pods      []pod.Pod
+	pending   []eviction.Outcome
+	requested []eviction.Request
 	// unthawed has the UIDs of the pods whose thaw failed, to be tried at each turn.
 	unthawed []string
 	narrator narrator
@@ -47,6 +48,8 @@ func (l *loop) run(ctx context.Context, started func()) {
 	for patience := time.After(firstReadingPatience); patience != nil && !l.allAnswered(); {
 		select {
 		case <-l.wake:
+		case <-l.poke:
+			l.provider.Refresh()
 		case <-patience:
 			patience = nil
 		}
@@ -64,6 +67,8 @@ func (l *loop) run(ctx context.Context, started func()) {
 			return
 		case outcome := <-l.outcomes:
 			l.pending = append(l.pending, outcome)
+		case request := <-l.requests:
+			l.requested = append(l.requested, request)
 		case <-l.poke:
 			due = 0
 		case <-l.wake:
@@ -85,16 +90,19 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	l.followRoster()
 	input := eviction.Input{
 		Summary: l.provider.Summary(), Now: stats.Now(), Pods: l.pods,
-		Garbage: l.local != nil && l.local.HasGarbage(), Outcomes: l.pending,
+		Garbage: l.local != nil && l.local.HasGarbage(), Outcomes: l.pending, Requests: l.requested,
 	}
 	var decision eviction.Decision
 	// A reload between the Step and its actions must not make a pretended eviction real.
 	policy := l.current.Load().policy
 	l.state, decision = eviction.Step(policy, l.state, input)
-	l.pending = nil
+	l.pending, l.requested = nil, nil
 
 	l.ready = l.ready || l.allAnswered()
 	l.view.Store(&view{at: input.Now, decision: decision, evicting: l.state.Evicting(), ready: l.ready})
+	for _, observe := range l.observers {
+		observe(decision)
+	}
 	l.act(ctx, decision.Actions, policy.DryRun)
 	l.measure(decision.Measure)
 	for _, finished := range decision.Finished {
@@ -145,6 +153,9 @@ func (l *loop) measure(requests []eviction.Measurement) {
 }
 
 func (l *loop) allAnswered() bool {
+	if slices.ContainsFunc(l.followers, func(f follower) bool { return !f.Answered() }) {
+		return false
+	}
 	sources := l.provider.Sources()
 	return !slices.ContainsFunc(l.provider.Summary().Filesystems, func(f stats.Filesystem) bool {
 		answered, _ := answer(f, sources)

@@ -3,8 +3,10 @@ package agent
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 
+	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/oom"
 	"github.com/evictd/evictd/stats"
@@ -16,6 +18,7 @@ type narrator struct {
 	conditions [3]eviction.Status
 	thresholds map[thresholdKey]thresholdNote
 	failing    map[string]bool
+	overLimit  []eviction.Excess
 }
 
 type thresholdKey struct {
@@ -44,6 +47,7 @@ func (n *narrator) tell(decision eviction.Decision, sources []stats.Source) (cha
 		}
 		n.failing[source.Name] = source.Err != nil
 	}
+	n.excesses(decision.OverLimit)
 	for _, status := range decision.Thresholds {
 		changed = n.threshold(status) || changed
 	}
@@ -76,9 +80,14 @@ func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
 	return changed
 }
 
-func (n *narrator) eviction(action eviction.Action, dryRun bool) {
-	n.log.Warn("evicting a pod", "pod", action.Pod.String(), "uid", action.Pod.UID, "signal", action.Signal,
-		"grace", action.Grace, "dryRun", dryRun, "message", strings.TrimSpace(action.Why))
+// excesses alerts once to each pod that is over a limit and may not be evicted.
+func (n *narrator) excesses(excesses []eviction.Excess) {
+	for _, excess := range excesses {
+		if !slices.ContainsFunc(n.overLimit, func(known eviction.Excess) bool { return known.Pod == excess.Pod }) {
+			n.log.Error("a critical or protected pod is over its limit", "pod", excess.Pod.String(), "message", strings.TrimSpace(excess.Message))
+		}
+	}
+	n.overLimit = excesses
 }
 
 // optional makes a figure that may be unknown fit for a log.
@@ -106,7 +115,7 @@ func (a *agent) reportOOMKill(kill oom.Kill) {
 	ours := a.node == nil || a.node.HostRoot()
 	attrs := []any{"process", kill.Process, "cgroup", kill.Cgroup}
 	for _, entry := range append(a.roster.List(), a.roster.Departed()...) {
-		if strings.Contains(kill.Cgroup+"/", entry.Target.Cgroup.Path()+"/") {
+		if slices.ContainsFunc(entry.Target.Cgroups, func(g *cgroups.Group) bool { return strings.Contains(kill.Cgroup+"/", g.Path()+"/") }) {
 			ours, attrs = true, append(attrs, "pod", entry.Pod.String())
 			break
 		}

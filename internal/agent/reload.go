@@ -8,7 +8,6 @@ import (
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/runtime/systemd"
-	"github.com/evictd/evictd/stats"
 )
 
 // stallTriggerPercent wakes the loop well below any useful stall threshold.
@@ -16,6 +15,7 @@ const stallTriggerPercent = 5
 
 // configuration is the settings in effect. It is replaced whole, never changed.
 type configuration struct {
+	settings *config.Settings
 	policy   eviction.Policy
 	warnings []string
 	// reloadErr is why the last reload was refused.
@@ -26,21 +26,8 @@ type configuration struct {
 
 // apply puts settings into effect. The timers are in the loop's state, and go on.
 func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings []string) {
-	next := &configuration{policy: settings.Policy, warnings: append(warnings, settings.Warnings...)}
+	next := &configuration{settings: settings, policy: settings.Policy, warnings: append(warnings, settings.Warnings...)}
 	next.policy.DryRun = settings.DryRun
-	stall := slices.ContainsFunc(next.policy.Thresholds, func(t eviction.Threshold) bool { return t.Signal == eviction.MemoryStall })
-
-	// Pods write to their scratch space, and no runtime here keeps images elsewhere.
-	rootDir := a.rootDir(settings)
-	podsDir := rootDir
-	if a.local != nil {
-		podsDir = a.dirs.stateFilesystem
-	}
-	watched := []stats.Watched{{Name: "nodefs", Path: rootDir}, {Name: "imagefs", Path: podsDir}, {Name: "containerfs", Path: podsDir}}
-	for _, filesystem := range settings.Filesystems {
-		watched = append(watched, stats.Watched(filesystem))
-	}
-	a.provider.Configure(stats.Accounting{WorkingSet: settings.WorkingSet, Swap: settings.CountSwap, Stall: stall}, watched)
 
 	if a.systemd != nil {
 		rules := make([]systemd.Rule, len(settings.SystemdPods))
@@ -49,7 +36,7 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 		}
 		a.systemd.SetRules(rules)
 	}
-	if stall && a.node != nil {
+	if watchesStall(settings) && a.node != nil {
 		next.stopTrigger = a.startStallTrigger(ctx)
 	}
 	_ = a.Log.SetLevel(settings.LogLevel) // The settings hold no bad level.
@@ -57,18 +44,17 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 	if previous := a.current.Swap(next); previous != nil && previous.stopTrigger != nil {
 		previous.stopTrigger()
 	}
-	signal(a.poke)
+	a.place()
+	for _, f := range a.followers {
+		f.Resync()
+	}
 	for _, warning := range next.warnings {
 		a.Log.Warn("check the settings", "warning", warning)
 	}
 }
 
-// rootDir follows the state directory that is in use, which a reload does not change.
-func (a *agent) rootDir(settings *config.Settings) string {
-	if settings.RootDir == settings.StateDir {
-		return a.dirs.stateFilesystem
-	}
-	return settings.RootDir
+func watchesStall(settings *config.Settings) bool {
+	return slices.ContainsFunc(settings.Policy.Thresholds, func(t eviction.Threshold) bool { return t.Signal == eviction.MemoryStall })
 }
 
 func (a *agent) startStallTrigger(ctx context.Context) context.CancelFunc {
@@ -117,6 +103,13 @@ func (a *agent) needingRestart(next *config.Settings) (warnings []string) {
 		{"listen", a.Settings.Listen, next.Listen},
 		{"nodeCgroup", a.Settings.NodeCgroup, next.NodeCgroup},
 		{"hostnameOverride", a.Settings.NodeName, next.NodeName},
+		{"containerRuntimeEndpoint", a.Settings.CRISocket, next.CRISocket},
+		{"imageServiceEndpoint", a.Settings.ImageSocket, next.ImageSocket},
+		{"nriGate", fmt.Sprint(a.Settings.NRIGate), fmt.Sprint(next.NRIGate)},
+		{"nriEndpoint", a.Settings.NRISocket, next.NRISocket},
+		{"dockerEndpoints", fmt.Sprint(a.Settings.DockerSockets), fmt.Sprint(next.DockerSockets)},
+		{"runcRoots", fmt.Sprint(a.Settings.RuncRoots), fmt.Sprint(next.RuncRoots)},
+		{"kubeconfig", a.Settings.Kubeconfig, next.Kubeconfig},
 		{"logFormat", a.Settings.LogFormat, next.LogFormat},
 	} {
 		if name, running, wanted := setting[0], setting[1], setting[2]; running != wanted {

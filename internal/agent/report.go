@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -37,6 +38,9 @@ func (a *agent) sources() []stats.Source {
 	}
 	if a.systemd != nil {
 		sources = append(sources, stats.Source{Name: "runtime/systemd", Err: a.systemd.Check()})
+	}
+	for _, f := range a.followers {
+		sources = append(sources, stats.Source{Name: "runtime/" + f.name, Err: f.Check()})
 	}
 	return sources
 }
@@ -88,6 +92,12 @@ func (a *agent) Status(ctx context.Context) api.Status {
 	status := api.Status{
 		Node: a.Settings.NodeName, Version: a.Version, Cgroups: string(a.hierarchy.Mode()), DryRun: current.policy.DryRun,
 		Pods: []api.Pod{}, Sources: a.health().Sources, OOMKills: a.oom.Total(), Warnings: append([]string{}, current.warnings...),
+	}
+	for _, f := range a.followers {
+		status.Warnings = append(status.Warnings, f.Warnings()...)
+	}
+	for _, excess := range v.decision.OverLimit {
+		status.Warnings = append(status.Warnings, fmt.Sprintf("%s may not be evicted, but: %s", excess.Pod, strings.TrimSpace(excess.Message)))
 	}
 	if current.reloadErr != nil {
 		status.Warnings = append(status.Warnings, "the last reload was refused, so the old settings are in effect: "+current.reloadErr.Error())

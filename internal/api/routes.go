@@ -60,7 +60,7 @@ func (r Routes) Control() *http.ServeMux {
 	}
 	report("GET /stats/summary", func(ctx context.Context) any { return r.Reporter.Summary(ctx) })
 	report("GET /v1/status", func(ctx context.Context) any { return r.Reporter.Status(ctx) })
-	report("GET /v1/history", func(context.Context) any { return append([]journal.Record{}, r.Reporter.History()...) })
+	report("GET /v1/history", func(ctx context.Context) any { return disclosed(ctx, r.Reporter.History()) })
 
 	mux.Handle("POST /v1/admit", answer(func(request *http.Request) (any, error) {
 		var candidate pod.Pod
@@ -86,6 +86,17 @@ func (r Routes) Control() *http.ServeMux {
 		return r.Gate.End(request.Context(), request.PathValue("uid"), callerOf(request))
 	}))
 	return mux
+}
+
+// disclosed keeps the victims' logs from all but root.
+func disclosed(ctx context.Context, records []journal.Record) []journal.Record {
+	records = append([]journal.Record{}, records...)
+	if caller, known := ctx.Value(callerKey{}).(local.Caller); !known || caller.UID != 0 {
+		for i := range records {
+			records[i].LogTail = ""
+		}
+	}
+	return records
 }
 
 func mayClaim(caller local.Caller, claimed pod.Pod) error {

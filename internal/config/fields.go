@@ -85,14 +85,14 @@ func (l *loader) table() []field {
 		{fieldFilesystems, "filesystem", "", false, pairs,
 			"watch a further filesystem, given as `NAME=PATH`", store{set: l.setFilesystems, rows: l.showFilesystems}},
 		{"runtime", "runtime", RuntimeLocal, false, list,
-			"`list` of the runtimes whose pods may be evicted: local, systemd", store{set: l.setRuntimes, show: joined(&l.Runtimes)}},
+			"`list` of the runtimes whose pods may be evicted: local, systemd, cri, docker, runc, kubernetes", store{set: l.setRuntimes, show: joined(&l.Runtimes)}},
 		{fieldSystemdPods, "", "", false, list, "", store{set: l.setSystemdPods, rows: l.showSystemdPods}},
 		{"hostnameOverride", "hostname-override", "", false, single,
 			"`name` of the node (default: the host name)", scalar(&l.NodeName, parseNodeName)},
 		{"nodeCgroup", "node-cgroup", "/", false, single,
 			"`cgroup` that stands for the node; its limits bound memory and PIDs", scalar(&l.NodeCgroup, parseCgroup)},
 		{fieldRootDir, "root-dir", "", false, single,
-			"`directory` whose filesystem is nodefs (default: the state directory)", scalar(&l.RootDir, l.parsePath)},
+			"`directory` whose filesystem is nodefs (default: the state directory, or the runtime's own root)", scalar(&l.RootDir, l.parsePath)},
 		{"stateDir", "state-dir", defaultStateDir(l.uid), false, single,
 			"`directory` for history, state and the scratch space of local pods", scalar(&l.StateDir, l.parsePath)},
 		{fieldRunDir, "run-dir", defaultRunDir(l.uid), false, single,
@@ -122,6 +122,18 @@ func scalar[T any](target *T, parse func(string) (T, error)) store {
 			return err
 		},
 		show: func() string { return fmt.Sprint(*target) },
+	}
+}
+
+func listOf(target *[]string, parse func(string) (string, error)) store {
+	return store{
+		set: func(n *document.Node) (err error) {
+			if *target = nil; n.Kind != document.Null {
+				*target, err = parseList(n, parse)
+			}
+			return err
+		},
+		show: joined(target),
 	}
 }
 

@@ -52,7 +52,7 @@ type loader struct {
 
 func newLoader(uid int) *loader {
 	l := &loader{uid: uid, given: map[string]given{}, hard: defaultHard()}
-	l.fields = l.table()
+	l.fields = slices.Concat(l.table(), l.containerTable(), l.collectionTable(), l.kubernetesTable())
 	return l
 }
 
@@ -139,7 +139,7 @@ func (l *loader) warn(format string, args ...any) {
 }
 
 func (l *loader) setRuntimes(n *document.Node) (err error) {
-	if l.Runtimes, err = parseList(n, parseRuntime); err == nil && len(l.Runtimes) == 0 {
+	if l.Runtimes, err = parseList(n, oneOf(RuntimeLocal, RuntimeSystemd, RuntimeCRI, RuntimeDocker, RuntimeRunc, RuntimeKubernetes)); err == nil && len(l.Runtimes) == 0 {
 		return n.Errorf("no runtime is named; use --dry-run to watch without evicting")
 	}
 	return err

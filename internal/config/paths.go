@@ -16,6 +16,7 @@ const (
 	socketName     = "evictd.sock"
 	systemRunDir   = "/run/evictd"
 	systemStateDir = "/var/lib/evictd"
+	kubeletRootDir = "/var/lib/kubelet"
 
 	// sun_path holds 108 bytes, the last of them a NUL.
 	maxSocketPath = 107
@@ -93,9 +94,14 @@ func (l *loader) derive() (err error) {
 	if l.StateDir == "" {
 		return errors.New("--state-dir: there is no default, as neither HOME nor XDG_STATE_HOME is set")
 	}
-	if l.given[fieldRootDir].origin == originDefault {
+	switch l.RootDirGiven = l.given[fieldRootDir].origin != originDefault; {
+	case l.RootDirGiven:
+	case l.Uses(RuntimeKubernetes):
+		l.RootDir = kubeletRootDir
+	default:
 		l.RootDir = l.StateDir
 	}
+	l.ImageSocket = cmp.Or(l.ImageSocket, l.CRISocket)
 	if l.NodeName == "" {
 		if l.NodeName, err = os.Hostname(); err != nil {
 			return fmt.Errorf("--hostname-override: there is no default: %w", err)

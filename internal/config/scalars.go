@@ -57,13 +57,6 @@ func oneOf(choices ...string) func(string) (string, error) {
 	}
 }
 
-func parseRuntime(text string) (string, error) {
-	if slices.Contains([]string{"cri", "docker", "runc", "kubernetes"}, text) {
-		return "", fmt.Errorf("the runtime %q is not supported by this version; use %s or %s", text, RuntimeLocal, RuntimeSystemd)
-	}
-	return oneOf(RuntimeLocal, RuntimeSystemd)(text)
-}
-
 func parseListen(text string) (string, error) {
 	if text == "" {
 		return "", nil

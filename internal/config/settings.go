@@ -2,16 +2,22 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/pod"
 )
 
 // The runtimes that --runtime accepts.
 const (
-	RuntimeLocal   = "local"
-	RuntimeSystemd = "systemd"
+	RuntimeLocal      = "local"
+	RuntimeSystemd    = "systemd"
+	RuntimeCRI        = "cri"
+	RuntimeDocker     = "docker"
+	RuntimeRunc       = "runc"
+	RuntimeKubernetes = "kubernetes"
 )
 
 // Settings are everything that the agent is told. Paths are absolute and clean.
@@ -28,10 +34,34 @@ type Settings struct {
 	Runtimes    []string
 	SystemdPods []SystemdPod
 
+	// CRISocket and ImageSocket are the paths of CRI's two services.
+	CRISocket, ImageSocket string
+	// NRIGate has containerd or CRI-O ask the agent, at NRISocket, before it starts a pod.
+	NRIGate       bool
+	NRISocket     string
+	DockerSockets []string
+	RuncRoots     []string
+	// Disposable has patterns for the containers that may be removed with their data.
+	Disposable []string
+	GC         gc.Policy
+	// ReserveBytes is the size of the file kept on each watched filesystem; zero for none.
+	ReserveBytes int64
+
+	// Kubeconfig is empty in a pod, which has its service account.
+	Kubeconfig string
+	// KubeletConfig is the file that "check" compares the thresholds with.
+	KubeletConfig string
+	// MemoryTaintEffect is "PreferNoSchedule" or "NoSchedule".
+	MemoryTaintEffect string
+	// ProtectingNamespaces has patterns for the namespaces whose pods may protect themselves.
+	ProtectingNamespaces []string
+
 	NodeName   string
 	NodeCgroup string
 	RootDir    string
-	StateDir   string
+	// RootDirGiven is false if RootDir is a default, which a runtime may improve on.
+	RootDirGiven bool
+	StateDir     string
 	// RunDir holds what must outlast the agent but not the boot.
 	RunDir string
 	Socket string
@@ -48,6 +78,11 @@ type Settings struct {
 	// Thresholds and Effective say what is in effect and where it was set.
 	Thresholds []ThresholdSetting
 	Effective  []Setting
+}
+
+// Uses reports whether any of the runtimes is named.
+func (s *Settings) Uses(runtimes ...string) bool {
+	return slices.ContainsFunc(runtimes, func(name string) bool { return slices.Contains(s.Runtimes, name) })
 }
 
 // Filesystem is a further filesystem, watched under a name of its own.

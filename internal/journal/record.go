@@ -14,6 +14,7 @@ import (
 const (
 	Evict           = "evict"
 	RemoveContainer = "remove-container"
+	RemoveImage     = "remove-image"
 )
 
 // rankingKept is how many of the pods ranked are kept in a record, beside the victim.
@@ -31,6 +32,8 @@ type Record struct {
 	DryRun       bool             `json:"dryRun"`
 	GraceSeconds float64          `json:"graceSeconds"`
 	Reason       *eviction.Reason `json:"reason,omitempty"`
+	// LogTail is the end of what an evicted container wrote.
+	LogTail string `json:"logTail,omitempty"`
 }
 
 // Abridge returns a reason with only the head of its ranking, and the victim.

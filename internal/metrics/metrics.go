@@ -22,6 +22,7 @@ type Metrics struct {
 	Evictions       *prometheus.CounterVec
 	DryRunEvictions *prometheus.CounterVec
 	Survivors       prometheus.Counter
+	Refusals        prometheus.Counter
 	Removals        *prometheus.CounterVec
 	Rejections      *prometheus.CounterVec
 	Freezes         prometheus.Counter
@@ -46,6 +47,7 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 		Evictions:       with.NewCounterVec(options("evictions_total", "Pods evicted."), []string{"signal"}),
 		DryRunEvictions: with.NewCounterVec(options("dry_run_evictions_total", "Pods that would have been evicted but for a dry run."), []string{"signal"}),
 		Survivors:       with.NewCounter(options("eviction_survivors_total", "Victims that still had processes at their deadline.")),
+		Refusals:        with.NewCounter(options("evictions_refused_total", "Evictions that a disruption budget or the API server did not allow.")),
 		Removals:        with.NewCounterVec(options("removals_total", "Garbage removed under pressure."), []string{"action"}),
 		Rejections:      with.NewCounterVec(options("admission_rejections_total", "Pods refused."), []string{"reason"}),
 		Freezes:         with.NewCounter(options("freezes_total", "Times that a pod was frozen to buy time.")),

@@ -146,7 +146,7 @@ func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
 	}
 	r.config.Roster.Put(roster.Entry{
 		Pod: p.Pod, Started: p.Started, Manager: r,
-		Target: stats.Target{UID: p.Pod.UID, Cgroup: group, Directories: directories, ScratchInMemory: r.scratchInMemory},
+		Target: stats.Target{UID: p.Pod.UID, Cgroups: cgroups.Set{group}, Directories: directories, ScratchInMemory: r.scratchInMemory},
 	})
 }
 
@@ -161,8 +161,8 @@ func (r *Runtime) find(uid string) (*localPod, *cgroups.Group) {
 }
 
 // Dismiss implements [roster.Manager]. Nothing restarts a local pod.
-func (r *Runtime) Dismiss(_ context.Context, uid string, graceful bool) error {
-	if _, group := r.find(uid); group != nil && graceful {
+func (r *Runtime) Dismiss(_ context.Context, dismissal roster.Dismissal) error {
+	if _, group := r.find(dismissal.UID); group != nil && dismissal.Grace > 0 {
 		return group.Signal(unix.SIGTERM)
 	}
 	return nil

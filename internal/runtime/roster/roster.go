@@ -7,31 +7,12 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/pod"
-	"github.com/evictd/evictd/stats"
 )
 
 const departedKept = 16
-
-// Manager is the runtime's part in an eviction. The killing is the agent's.
-type Manager interface {
-	// Dismiss sees to it that the pod is not restarted, and if graceful asks it to end.
-	Dismiss(ctx context.Context, uid string, graceful bool) error
-	// Remove deletes what goes with a pod that has no process left.
-	Remove(ctx context.Context, uid string) error
-}
-
-// Entry is a live pod.
-type Entry struct {
-	Pod     pod.Pod
-	Target  stats.Target
-	Started time.Time
-	Manager Manager
-	// Supervised means that something would restart the pod unless told first.
-	Supervised bool
-}
 
 // Garbage is something that a runtime could remove without harm.
 type Garbage struct {
@@ -98,13 +79,31 @@ func (r *Roster) Revision() uint64 {
 	return r.revision
 }
 
-// List returns the entries by namespace and name.
+// List returns the entries by namespace and name. A pod that two runtimes have entered
+// is there once, as the one that knows more of it describes it.
 func (r *Roster) List() []Entry {
 	r.mu.Lock()
 	entries := slices.Collect(maps.Values(r.entries))
 	r.mu.Unlock()
+	entries = withoutDoubles(entries)
 	slices.SortFunc(entries, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(a.Pod.Namespace, b.Pod.Namespace), cmp.Compare(a.Pod.Name, b.Pod.Name), cmp.Compare(a.Pod.UID, b.Pod.UID))
 	})
 	return entries
+}
+
+// byKnowledge lists the runtimes that can see one cgroup, those that know least first.
+var byKnowledge = []string{"systemd", "runc", "cri", "docker", "kubernetes"}
+
+func withoutDoubles(entries []Entry) []Entry {
+	best := make(map[string]int, len(entries))
+	for _, entry := range entries {
+		for _, group := range entry.Target.Cgroups {
+			best[group.Path()] = max(best[group.Path()], slices.Index(byKnowledge, entry.Pod.Runtime)+1)
+		}
+	}
+	return slices.DeleteFunc(entries, func(entry Entry) bool {
+		own := slices.Index(byKnowledge, entry.Pod.Runtime) + 1
+		return slices.ContainsFunc(entry.Target.Cgroups, func(group *cgroups.Group) bool { return best[group.Path()] > own })
+	})
 }

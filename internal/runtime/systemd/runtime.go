@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -161,7 +160,7 @@ func (r *Runtime) list() {
 			continue
 		}
 		held[m.cgroup], units[p.entry.Pod.UID] = p, m.unit
-		if entry := r.describe(p, stopping[m.unit] && p.found < stoppingAt); entry.Pod != p.entry.Pod || !slices.Equal(entry.Target.Directories, p.entry.Target.Directories) {
+		if entry := r.describe(p, stopping[m.unit] && p.found < stoppingAt); !entry.Same(p.entry) {
 			p.entry = entry
 			changed = append(changed, entry)
 		}
@@ -176,7 +175,7 @@ func (r *Runtime) list() {
 	for cgroup, p := range r.held {
 		if held[cgroup] != p {
 			r.config.Roster.Delete(p.entry.Pod.UID)
-			p.entry.Target.Cgroup.Close()
+			p.entry.Target.Cgroups[0].Close()
 		}
 	}
 	r.held = held
@@ -202,7 +201,7 @@ func (r *Runtime) hold(m match) *heldPod {
 	p := &heldPod{match: m, id: id, found: stats.Now(), entry: roster.Entry{Started: time.Now().UTC(), Manager: r, Supervised: m.unit != ""}}
 	p.entry.Pod.UID = uuid.NewSHA1(r.boot, fmt.Appendf(nil, "%s %d", m.cgroup, id)).String()
 	p.entry.Pod.Protected = isVital(m.cgroup) || group.HoldsVitalProcess()
-	p.entry.Target = stats.Target{UID: p.entry.Pod.UID, Cgroup: group, OutsideAllocatable: true}
+	p.entry.Target = stats.Target{UID: p.entry.Pod.UID, Cgroups: cgroups.Set{group}, OutsideAllocatable: true}
 	return p
 }
 
@@ -222,7 +221,8 @@ func (r *Runtime) describe(p *heldPod, stopping bool) roster.Entry {
 }
 
 // Dismiss implements [roster.Manager].
-func (r *Runtime) Dismiss(ctx context.Context, uid string, graceful bool) error {
+func (r *Runtime) Dismiss(ctx context.Context, dismissal roster.Dismissal) error {
+	uid, graceful := dismissal.UID, dismissal.Grace > 0
 	entry, ok := r.config.Roster.Get(uid)
 	if !ok {
 		return nil
@@ -231,7 +231,7 @@ func (r *Runtime) Dismiss(ctx context.Context, uid string, graceful bool) error 
 	unit := r.units[uid]
 	r.mu.Unlock()
 	// Units are stopped by name, which is this pod's only while its cgroup has a process.
-	switch empty, err := entry.Target.Cgroup.Empty(); {
+	switch empty, err := entry.Target.Cgroups.Empty(); {
 	case empty || err != nil:
 		return err
 	case entry.Pod.Terminating:
@@ -239,11 +239,11 @@ func (r *Runtime) Dismiss(ctx context.Context, uid string, graceful bool) error 
 	case unit != "":
 		if err = r.config.Bus.stop(ctx, unit); err != nil && graceful {
 			// The unit still gets its warning if systemd refuses.
-			err = errors.Join(err, entry.Target.Cgroup.Signal(unix.SIGTERM))
+			err = errors.Join(err, entry.Target.Cgroups.Signal(unix.SIGTERM))
 		}
 		return err
 	case graceful:
-		return entry.Target.Cgroup.Signal(unix.SIGTERM)
+		return entry.Target.Cgroups.Signal(unix.SIGTERM)
 	default:
 		return nil
 	}

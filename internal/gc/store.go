@@ -1,0 +1,63 @@
+// Package gc decides which dead containers and unused images go, and in what order.
+package gc
+
+import (
+	"context"
+	"time"
+
+	"github.com/evictd/evictd/pod"
+)
+
+// Store is the containers and images of one runtime. Each call has its own deadline.
+type Store interface {
+	Inventory(ctx context.Context) (Inventory, error)
+	// RemoveContainer and RemoveImage never force, and never remove a volume. They look
+	// again first where the daemon would not refuse by itself. What has gone already is
+	// no error.
+	RemoveContainer(ctx context.Context, container Container) error
+	RemoveImage(ctx context.Context, image Image) error
+}
+
+// Inventory is what a store holds at one moment.
+type Inventory struct {
+	// ImageDirectory is on the filesystem that holds the images, and ContainerDirectory
+	// on that of the writable layers.
+	ImageDirectory, ContainerDirectory string
+	// Dead has only containers that may be removed: none of a kubelet's, none that is
+	// protected, and on Docker and Podman only the disposable.
+	Dead   []Container
+	Images []Image
+}
+
+// Container is one that has ended, or a stopped sandbox.
+type Container struct {
+	ID string
+	// Pod and Name group the instances of one container, of which the newest are kept.
+	Pod     pod.Ref
+	Name    string
+	Created time.Time
+	// PodEnded means that no instance will run again, so that under pressure none is kept.
+	PodEnded bool
+	// Sandbox marks a pod's sandbox. It is listed only once it has no container.
+	Sandbox bool
+}
+
+// Image is an image, or an entry of the build cache.
+type Image struct {
+	ID string
+	// Names has its tags and digests, as the daemon spells them.
+	Names []string
+	// Bytes includes the layers that it shares.
+	Bytes int64
+	// Pulled is when it came to this host, and Used when it was last used, if the
+	// daemon knows.
+	Pulled, Used time.Time
+
+	// InUse means that a container has it, running or dead.
+	InUse bool
+	// Pinned marks what the runtime pins, and its sandbox image.
+	Pinned bool
+	// Local marks an image that has a tag but came from no registry.
+	Local      bool
+	BuildCache bool
+}

@@ -1,0 +1,65 @@
+// Package container is what the runtimes of container hosts have in common: it follows
+// a daemon's pods into the roster, reads their labels, and keeps its victims down.
+package container
+
+import (
+	"context"
+	"time"
+
+	"github.com/evictd/evictd/internal/logtail"
+	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+// Daemon is the part that differs between runtimes. The tracker gives each call but
+// Watch a deadline.
+type Daemon interface {
+	// List returns the pods that run now, leaving out those that a kubelet owns. It is
+	// never called twice at once.
+	List(ctx context.Context) (Listing, error)
+	// Watch calls changed whenever a List might differ, and once when it is connected. It
+	// returns when the connection breaks or the context ends, and is then called again.
+	Watch(ctx context.Context, changed func()) error
+	// Stop stops a pod so that no restart policy brings it back, and returns when it has
+	// stopped. Meanwhile the agent may kill it. One that has stopped or gone is no error.
+	Stop(ctx context.Context, victim Found, grace time.Duration) error
+	// Remove removes a stopped pod with its layers and logs, and never a volume. One that
+	// has gone is no error.
+	Remove(ctx context.Context, victim Found) error
+}
+
+// Listing is a daemon at one moment.
+type Listing struct {
+	Pods   []Found
+	Layout roster.Layout
+}
+
+// Found is a running pod as its daemon describes it.
+type Found struct {
+	// ID is the daemon's. With Started it tells this run of the pod from any other.
+	ID              string
+	Started         time.Time
+	Name, Namespace string
+	// Labels has the annotations too.
+	Labels map[string]string
+	// Requests, Limits and Grace are the pod's own, which labels override.
+	Requests, Limits pod.Resources
+	Grace            time.Duration
+
+	// Cgroups has the path of each running container's cgroup; see [CgroupOf].
+	Cgroups []string
+	// Directories are Kept here only if they outlast even the pod's removal.
+	Directories []stats.Directory
+	Logs        []logtail.Log
+	Images      []string
+
+	// AutoRemove means that the daemon removes the pod when it stops, as with --rm.
+	AutoRemove bool
+	// Protected is for a pod that must not be evicted whatever its labels say.
+	Protected bool
+	// Supervised means that a restart policy or the daemon would bring it back.
+	Supervised bool
+	// Terminating means that somebody has asked the daemon to stop it.
+	Terminating bool
+}

@@ -1,0 +1,114 @@
+package container
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/stats"
+)
+
+// heldPod is a pod as one list described it, and never changes. It is the pod's manager,
+// so that a victim is still known once it has left the daemon's list.
+type heldPod struct {
+	tracker    *Tracker
+	found      Found
+	entry      roster.Entry
+	disposable bool
+	// fault is why the pod is protected against its labels' word.
+	fault error
+}
+
+// uidOf differs for each run of a container, since one that is restarted keeps its ID.
+func uidOf(found Found) string { return fmt.Sprintf("%s-%x", found.ID, found.Started.UnixMilli()) }
+
+// hold makes the roster agree with a list. It and the methods below need t.mu held.
+func (t *Tracker) hold(pods []Found) {
+	patterns, listed := t.config.Disposable(), make(map[string]bool, len(pods))
+	for _, found := range pods {
+		uid := uidOf(found)
+		before := cmp.Or(t.held[uid], &heldPod{})
+		groups := t.open(found.Cgroups, before.entry.Target.Cgroups)
+		if len(groups) == 0 {
+			continue
+		}
+		p := t.describe(found, groups, patterns)
+		if listed[uid], t.held[uid] = true, p; !p.entry.Same(before.entry) || p.disposable != before.disposable {
+			t.config.Roster.Put(p.entry)
+		}
+		for _, group := range before.entry.Target.Cgroups {
+			if !slices.Contains(groups, group) {
+				group.Close()
+			}
+		}
+	}
+	for uid := range t.held {
+		if !listed[uid] {
+			t.release(uid)
+		}
+	}
+}
+
+// open returns the groups that have a process, keeping those that are held already.
+func (t *Tracker) open(paths []string, held cgroups.Set) (groups cgroups.Set) {
+	for _, path := range paths {
+		i := slices.IndexFunc(held, func(g *cgroups.Group) bool { return g.Path() == path })
+		if i >= 0 {
+			if empty, _ := held[i].Empty(); !empty {
+				groups = append(groups, held[i])
+			}
+			continue
+		}
+		group, err := t.config.Hierarchy.Open(path)
+		if err != nil {
+			continue // Its container has ended.
+		}
+		if empty, _ := group.Empty(); empty {
+			group.Close()
+			continue
+		}
+		groups = append(groups, group)
+	}
+	return groups
+}
+
+func (t *Tracker) describe(found Found, groups cgroups.Set, patterns Patterns) *heldPod {
+	described, fault := Describe(found)
+	if slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess) {
+		described.Protected, fault = true, errors.New("it holds PID 1 or the agent")
+	}
+	described.UID, described.Runtime = uidOf(found), t.config.Runtime
+	p := &heldPod{tracker: t, found: found, disposable: patterns.Disposable(found), fault: fault}
+	directories := slices.Clone(found.Directories)
+	for i := range directories {
+		directories[i].Kept = directories[i].Kept || !p.disposable
+	}
+	p.entry = roster.Entry{
+		Pod: described, Started: found.Started.UTC(), Manager: p, Supervised: found.Supervised, Logs: found.Logs, Images: found.Images,
+		// A container's tmpfs mounts go when it stops.
+		Target: stats.Target{UID: described.UID, Cgroups: groups, Directories: directories, OutsideAllocatable: true, ScratchInMemory: true},
+	}
+	return p
+}
+
+// releaseEnded needs no daemon to tell that a pod has no process left.
+func (t *Tracker) releaseEnded() {
+	for uid, p := range t.held {
+		if empty, _ := p.entry.Target.Cgroups.Empty(); empty {
+			t.release(uid)
+		}
+	}
+}
+
+func (t *Tracker) release(uid string) {
+	if p := t.held[uid]; p != nil {
+		delete(t.held, uid)
+		t.config.Roster.Delete(uid)
+		for _, group := range p.entry.Target.Cgroups {
+			group.Close()
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package container
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/pod"
+)
+
+// DefaultGrace is the grace of a pod whose daemon knows of none.
+const DefaultGrace = 30 * time.Second
+
+const (
+	labelPrefix     = "evictd/"
+	labelPriority   = labelPrefix + "priority"
+	labelMemory     = labelPrefix + "request.memory"
+	labelStorage    = labelPrefix + "request.ephemeral-storage"
+	labelLimit      = labelPrefix + "limit.ephemeral-storage"
+	labelGrace      = labelPrefix + "grace-period"
+	labelProtected  = labelPrefix + "protected"
+	labelDisposable = labelPrefix + "disposable"
+)
+
+var knownLabels = []string{labelPriority, labelMemory, labelStorage, labelLimit, labelGrace, labelProtected, labelDisposable}
+
+// OwnedByKubelet reports whether the labels or annotations are those that a kubelet
+// gives to its sandboxes and containers.
+func OwnedByKubelet(labels map[string]string) bool {
+	return labels["io.kubernetes.pod.uid"] != "" || labels["kubernetes.io/config.source"] != ""
+}
+
+// Describe reads a pod's labels, and returns it without a UID or runtime. A label that
+// cannot be read may have been meant to save the pod, which is therefore protected.
+func Describe(found Found) (described pod.Pod, err error) {
+	described = pod.Pod{
+		Ref: pod.Ref{Name: found.Name, Namespace: found.Namespace}, Requests: found.Requests, Limits: found.Limits,
+		GracePeriod: found.Grace, Terminating: found.Terminating,
+	}
+	// As in Kubernetes, a limit stands in for a missing request.
+	if described.Requests.Memory == 0 {
+		described.Requests.Memory = described.Limits.Memory
+	}
+	for _, key := range slices.Sorted(maps.Keys(found.Labels)) {
+		if !strings.HasPrefix(key, labelPrefix) {
+			continue
+		}
+		if cause := readLabel(&described, key, strings.TrimSpace(found.Labels[key])); cause != nil {
+			err = errors.Join(err, fmt.Errorf("label %.80q: %w", key, cause))
+		}
+	}
+	described.QoS = pod.MemoryQoS(described.Requests, described.Limits)
+	described.Protected = described.Protected || found.Protected || err != nil
+	return described, err
+}
+
+func readLabel(into *pod.Pod, key, value string) (err error) {
+	switch key {
+	case labelPriority:
+		priority, err := strconv.ParseInt(value, 10, 32)
+		if err != nil {
+			return fmt.Errorf("%.80q is not a whole number of 32 bits", value)
+		}
+		into.Priority = int32(priority)
+	case labelMemory:
+		into.Requests.Memory, err = quantity.Bytes(value)
+	case labelStorage:
+		into.Requests.EphemeralStorage, err = quantity.Bytes(value)
+	case labelLimit:
+		into.Limits.EphemeralStorage, err = quantity.Bytes(value)
+	case labelGrace:
+		if into.GracePeriod, err = time.ParseDuration(value); err != nil || into.GracePeriod < 0 {
+			return fmt.Errorf("%.80q is not a duration such as 30s", value)
+		}
+	case labelProtected:
+		into.Protected, err = readSwitch(value)
+	case labelDisposable:
+		_, err = readSwitch(value)
+	default:
+		err = fmt.Errorf("unknown; %s", document.Suggest(key, knownLabels))
+	}
+	return err
+}
+
+// readSwitch takes a bare label, as from "--label evictd/protected", to be true.
+func readSwitch(value string) (bool, error) {
+	if value == "" {
+		return true, nil
+	}
+	return document.Bool(value)
+}
+
+// Patterns mark containers as disposable. Each is a [path.Match] pattern for a name, or
+// LABEL=PATTERN for a label's value.
+type Patterns []string
+
+// Disposable reports whether a pod, running or not, may be removed with its data. Its own
+// label outweighs the patterns.
+func (p Patterns) Disposable(found Found) bool {
+	if found.AutoRemove {
+		return true
+	}
+	if described, _ := Describe(found); !described.Evictable() {
+		return false
+	}
+	if value, labelled := found.Labels[labelDisposable]; labelled {
+		disposable, _ := readSwitch(strings.TrimSpace(value))
+		return disposable
+	}
+	return slices.ContainsFunc(p, func(pattern string) bool {
+		subject, present := found.Name, true
+		if key, rest, isLabel := strings.Cut(pattern, "="); isLabel {
+			pattern = rest
+			subject, present = found.Labels[key]
+		}
+		matched, _ := path.Match(pattern, subject) // The settings hold no bad pattern.
+		return present && matched
+	})
+}
