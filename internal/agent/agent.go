@@ -55,6 +55,7 @@ type agent struct {
 	systemd *systemd.Runtime
 	// followers are the runtimes that have a daemon, in the order in which they were named.
 	followers []follower
+	stores    []namedStore
 	// observers are shown each decision, before it is acted on, and must not wait.
 	observers []func(eviction.Decision)
 

@@ -27,6 +27,8 @@ type Inventory struct {
 	// protected, and on Docker and Podman only the disposable.
 	Dead   []Container
 	Images []Image
+	// Kubelet means that a kubelet's sandboxes are there, so that periodic collection is its own.
+	Kubelet bool
 }
 
 // Container is one that has ended, or a stopped sandbox.
