@@ -35,8 +35,13 @@ func (p *pass) replaced(by *pod.Pod) *owner {
 
 // backsOff reports whether evicting the pod now would only go round in a loop.
 func (p *pass) backsOff(from *pod.Pod) bool {
-	o := p.replaced(from)
-	return o != nil && p.within(backoff(o.Replacements), o.Last)
+	if o := p.replaced(from); o != nil && p.within(backoff(o.Replacements), o.Last) {
+		return true
+	}
+	// A replacement may come before the eviction that it answers is over.
+	return from.Owner != "" && slices.ContainsFunc(p.state.Victims, func(v victim) bool {
+		return v.Owner == from.Owner && v.Began <= p.Summary.Pods[from.UID].Tracked
+	})
 }
 
 // backoff doubles with each repeat.

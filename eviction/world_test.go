@@ -15,6 +15,8 @@ const (
 	mi = int64(1) << 20
 	gi = int64(1) << 30
 
+	silent OutcomeKind = "silent"
+
 	nodeDevice = 7
 	boot       = stats.Instant(time.Hour)
 )
@@ -37,6 +39,13 @@ type tenant struct {
 	tracked   stats.Instant
 	// holdsOn is a tenant whose usage stays after it, though the measurement does not say so.
 	holdsOn bool
+
+	owner      string
+	partLimits []pod.PartLimit
+	parts      []stats.Part
+	// budget is how the tenant's manager answers when asked: Accepted, Refused or silent.
+	// With none it is not asked.
+	budget OutcomeKind
 
 	frozen, gone bool
 }
@@ -63,6 +72,7 @@ type world struct {
 	reclaimDue stats.Instant
 	state      State
 	outcomes   []Outcome
+	requests   []Request
 	last       Decision
 	actions    []Action
 	finished   []Finished
@@ -110,7 +120,7 @@ func (w *world) available() int64 {
 func steady(rate int64) stats.Trend { return stats.Trend{Known: true, Recent: rate, Sustained: rate} }
 
 func (w *world) input() Input {
-	in := Input{Now: w.now, Outcomes: w.outcomes, Garbage: w.garbage > 0}
+	in := Input{Now: w.now, Outcomes: w.outcomes, Requests: w.requests, Garbage: w.garbage > 0}
 	in.Summary.Pods = map[string]stats.Pod{}
 	decline := w.hostGrowth + w.pastDecline
 	for _, t := range w.tenants {
@@ -121,15 +131,15 @@ func (w *world) input() Input {
 		in.Pods = append(in.Pods, pod.Pod{
 			Ref: pod.Ref{Name: t.name, Namespace: "test", UID: t.name}, Priority: t.priority, GracePeriod: t.grace,
 			Requests: pod.Resources{Memory: t.request, EphemeralStorage: t.request}, Limits: pod.Resources{EphemeralStorage: t.limit},
-			Protected: t.protected, Terminating: t.terminating,
+			Protected: t.protected, Terminating: t.terminating, Owner: t.owner, PartLimits: t.partLimits, Budgeted: t.budget != "",
 		})
 		began := w.now.Add(-t.walkTime)
 		usage := stats.Usage{Time: began, Amount: t.used, Kept: t.kept, Growth: steady(t.rate() * (100 + t.misreadPercent) / 100)}
-		disk := stats.Disk{Time: began, Repeated: true, Devices: []stats.DeviceUsage{{Device: nodeDevice, Bytes: usage, Inodes: usage}}}
+		disk := stats.Disk{Time: began, Repeated: true, Parts: t.parts, Devices: []stats.DeviceUsage{{Device: nodeDevice, Bytes: usage, Inodes: usage}}}
 		if t.unreadable {
 			usage, disk = stats.Usage{Time: w.now, Failed: true}, stats.Disk{Time: w.now, Error: "unreadable"}
 		}
-		in.Summary.Pods[t.name] = stats.Pod{Memory: usage, Tasks: usage, Disk: disk}
+		in.Summary.Pods[t.name] = stats.Pod{Tracked: t.tracked, Memory: usage, Tasks: usage, Disk: disk}
 		if t.unmeasured {
 			in.Summary.Pods[t.name] = stats.Pod{Tracked: t.tracked}
 		}
@@ -169,7 +179,7 @@ func (w *world) step() Decision {
 		w.outcomes = append(w.outcomes, Outcome{Kind: Reclaimed})
 	}
 	w.state, w.last = Step(w.policy, w.state, w.input())
-	w.outcomes = nil
+	w.outcomes, w.requests = nil, nil
 	w.actions, w.finished = append(w.actions, w.last.Actions...), append(w.finished, w.last.Finished...)
 	for _, action := range w.last.Actions {
 		if !w.policy.DryRun {
@@ -186,7 +196,11 @@ func (w *world) carryOut(action Action) {
 	}
 	t := w.tenant(action.Pod.UID)
 	t.frozen = action.Kind == Freeze && !w.cannotHold
+	if action.Ask && t.budget != silent {
+		w.outcomes = append(w.outcomes, Outcome{t.budget, t.name})
+	}
 	switch {
+	case action.Ask && t.budget != Accepted:
 	case action.Kind == Freeze && w.cannotHold:
 		w.outcomes = append(w.outcomes, Outcome{FreezeFailed, t.name})
 	case action.Kind == Freeze, action.Kind == Thaw, t.immortal, action.Grace > 0 && t.ignoresTerm:

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -112,6 +113,13 @@ func TestDefaults(t *testing.T) {
 		Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/",
 		RootDir: "/var/lib/evictd", StateDir: "/var/lib/evictd", RunDir: "/run/evictd", Socket: "/run/evictd/evictd.sock",
 		Listen: "127.0.0.1:10290", LogFormat: "text", LogLevel: "info",
+		CRISocket: "/run/containerd/containerd.sock", ImageSocket: "/run/containerd/containerd.sock", NRISocket: "/run/nri/nri.sock",
+		DockerSockets: []string{"/run/docker.sock"}, RuncRoots: []string{"/run/runc"}, ReserveBytes: 32 << 20,
+		GC: gc.Policy{
+			HighPercent: 85, LowPercent: 80, MinImageAge: 2 * time.Minute, MaxDead: -1, MaxDeadPerContainer: 1,
+			ImagePeriod: 5 * time.Minute, ContainerPeriod: time.Minute,
+		},
+		KubeletConfig: "/var/lib/kubelet/config.yaml", MemoryTaintEffect: "PreferNoSchedule",
 	})
 }
 
@@ -138,14 +146,45 @@ socket: /k
 listen: ""
 dryRun: true
 logFormat: json
-logLevel: debug`))
+logLevel: debug
+containerRuntimeEndpoint: unix:///c.sock
+imageServiceEndpoint: /i.sock
+nriGate: true
+nriEndpoint: /n.sock
+dockerEndpoints: [/d.sock, unix:///p.sock]
+runcRoots: [/rr]
+disposableContainers: [ci-*, job=*]
+imageGCHighThresholdPercent: 70
+imageGCLowThresholdPercent: 60
+imageMinimumGCAge: 1m
+imageMaximumGCAge: 1h
+imageGCPeriod: 2s
+keepImages: [postgres]
+collectLocalImages: true
+collectBuildCache: true
+containerMinimumGCAge: 3s
+maxDeadContainers: 9
+maxDeadContainersPerContainer: 2
+containerGCPeriod: 4s
+reserveSize: 1Gi
+kubeconfig: /kc
+kubeletConfig: ""
+memoryTaintEffect: NoSchedule
+protectingNamespaces: [db-*]`))
 	flags := load(t, nil, "--eviction-hard= data.available < 5%:1Gi ,,pid.available<5", "--eviction-hard=pid.available<1k",
 		"--eviction-soft=memory.stall>40%", "--eviction-soft-grace-period=memory.stall=20s",
 		"--eviction-minimum-reclaim=data.available=1%", "--eviction-max-pod-grace-period=20s",
 		"--eviction-pressure-transition-period=0s", "--enforce-node-allocatable=none", "--local-storage-capacity-isolation=false",
 		"--memory-accounting=workingSet", "--count-swap", "--filesystem=data=/srv/data", "--runtime=systemd,local", "--runtime=local",
 		"--hostname-override=n", "--node-cgroup=/ci.slice", "--root-dir=/r", "--state-dir=/s", "--run-dir=/u", "--socket=/k",
-		"--listen=", "--dry-run", "--log-format=json", "--log-level=debug")
+		"--listen=", "--dry-run", "--log-format=json", "--log-level=debug",
+		"--container-runtime-endpoint=/c.sock", "--image-service-endpoint=unix:///i.sock", "--nri-gate", "--nri-endpoint=/n.sock",
+		"--docker-endpoint=/d.sock", "--docker-endpoint=/p.sock", "--runc-root=/rr", "--disposable-containers=ci-*,job=*",
+		"--image-gc-high-threshold=70%", "--image-gc-low-threshold=60", "--minimum-image-ttl-duration=1m", "--maximum-image-ttl-duration=1h",
+		"--image-gc-period=2s", "--keep-images=postgres", "--collect-local-images", "--collect-build-cache",
+		"--minimum-container-ttl-duration=3s", "--maximum-dead-containers=9", "--maximum-dead-containers-per-container=2",
+		"--container-gc-period=4s", "--reserve-size=1Gi",
+		"--kubeconfig=/kc", "--kubelet-config=", "--memory-taint-effect=NoSchedule", "--protecting-namespaces=db-*")
 	equal(t, "flags", values(flags), values(file))
 	equal(t, "data", threshold(file, "data.available", false), eviction.Threshold{
 		Signal: "data.available", Value: eviction.Value{Fraction: 0.05, Quantity: gi}, MinimumReclaim: eviction.Value{Fraction: 0.01},
@@ -153,8 +192,16 @@ logLevel: debug`))
 	equal(t, "file", values(file), Settings{
 		Policy:     eviction.Policy{Thresholds: file.Policy.Thresholds, MaxPodGrace: 20 * time.Second, IgnoreStorageLimits: true},
 		WorkingSet: true, CountSwap: true, Filesystems: []Filesystem{{"data", "/srv/data"}}, Runtimes: []string{"systemd", "local"},
-		NodeName: "n", NodeCgroup: "/ci.slice", RootDir: "/r", StateDir: "/s", RunDir: "/u", Socket: "/k",
+		NodeName: "n", NodeCgroup: "/ci.slice", RootDir: "/r", RootDirGiven: true, StateDir: "/s", RunDir: "/u", Socket: "/k",
 		DryRun: true, LogFormat: "json", LogLevel: "debug", Warnings: file.Warnings,
+		CRISocket: "/c.sock", ImageSocket: "/i.sock", NRIGate: true, NRISocket: "/n.sock", DockerSockets: []string{"/d.sock", "/p.sock"},
+		RuncRoots: []string{"/rr"}, Disposable: []string{"ci-*", "job=*"}, ReserveBytes: gi,
+		GC: gc.Policy{
+			HighPercent: 70, LowPercent: 60, MinImageAge: time.Minute, MaxImageAge: time.Hour, KeepImages: []string{"postgres"},
+			LocalImages: true, BuildCache: true, MinContainerAge: 3 * time.Second, MaxDead: 9, MaxDeadPerContainer: 2,
+			ImagePeriod: 2 * time.Second, ContainerPeriod: 4 * time.Second,
+		},
+		Kubeconfig: "/kc", MemoryTaintEffect: "NoSchedule", ProtectingNamespaces: []string{"db-*"},
 	})
 }
 
