@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/internal/runtime/roster"
 )
@@ -29,7 +30,9 @@ type following interface {
 
 // connectRuntimes makes the followers. No daemon need be up yet.
 func (a *agent) connectRuntimes(ctx context.Context) error {
-	connectors := map[string]func(context.Context) error{}
+	connectors := map[string]func(context.Context) error{
+		config.RuntimeDocker: a.connectDocker,
+	}
 	for _, runtime := range a.Settings.Runtimes {
 		if connect := connectors[runtime]; connect != nil {
 			if err := connect(ctx); err != nil {

@@ -3,6 +3,7 @@ package daemons
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"net"
 	"net/http"
 	"strings"
@@ -65,13 +66,24 @@ func (r *Registry) Push(image Image) string {
 	blobs := image.build(r.t)
 	var layers []object
 	for _, layer := range blobs.layers {
-		layers = append(layers, blob("application/vnd.oci.image.layer.v1.tar", layer))
+		layers = append(layers, blob("application/vnd.oci.image.layer.v1.tar+gzip", r.gzipped(layer)))
 	}
 	r.documents.Store(base+"/manifests/"+tag, store("manifests", manifestType, encode(r.t, object{
 		"schemaVersion": 2, "mediaType": manifestType,
 		"config": blob("application/vnd.oci.image.config.v1+json", blobs.config), "layers": layers,
 	})))
 	return RegistryHost + "/" + repository + ":" + tag
+}
+
+// gzipped gives a layer the format that it has in a real registry, and keeps its size.
+func (r *Registry) gzipped(layer []byte) []byte {
+	r.t.Helper()
+	var packed bytes.Buffer
+	w, err := gzip.NewWriterLevel(&packed, gzip.NoCompression)
+	nodetest.Check(r.t, err)
+	_, err = w.Write(layer)
+	nodetest.Check(r.t, cmp.Or(err, w.Close()))
+	return packed.Bytes()
 }
 
 func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {

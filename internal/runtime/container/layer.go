@@ -1,0 +1,29 @@
+package container
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+)
+
+// UpperDir returns the writable layer of the container that has this first process, or ""
+// if its root is not an overlay.
+func UpperDir(pid int) string {
+	file, err := os.Open("/proc/" + strconv.Itoa(pid) + "/mountinfo")
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = file.Close() }()
+	mounts, _ := mountinfo.GetMountsFromReader(file, mountinfo.SingleEntryFilter("/"))
+	if len(mounts) == 0 || mounts[0].FSType != "overlay" {
+		return ""
+	}
+	for option := range strings.SplitSeq(mounts[0].VFSOptions, ",") {
+		if directory, found := strings.CutPrefix(option, "upperdir="); found {
+			return strings.ReplaceAll(directory, `\040`, " ")
+		}
+	}
+	return ""
+}

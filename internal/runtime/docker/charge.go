@@ -1,0 +1,122 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	api "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/client"
+
+	"github.com/evictd/evictd/internal/logtail"
+	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/stats"
+)
+
+// volume is one that a container may write to.
+type volume struct {
+	name, path string
+	// anonymous means that it was made for this container, and goes with it under --rm.
+	anonymous bool
+	// shared lasts for the container's run. Were the volume charged once the other writer
+	// had ended, its whole size would look like sudden growth.
+	shared bool
+}
+
+// layerOf returns the writable layer, or "" if the storage driver is not an overlay.
+func layerOf(details api.InspectResponse) string {
+	if driver := details.GraphDriver; driver != nil && driver.Data["UpperDir"] != "" {
+		return driver.Data["UpperDir"]
+	}
+	return container.UpperDir(details.State.Pid)
+}
+
+// ownFiles returns a container's layer and logs.
+func ownFiles(h *host, details api.InspectResponse, layer string) (directories []stats.Directory, logs []logtail.Log) {
+	name := nameOf(details.Name)
+	charge := func(kind, path string, kept bool) {
+		if filepath.IsAbs(path) {
+			directories = append(directories, stats.Directory{Path: path, Resolve: true, Kind: kind, Name: name, Kept: kept})
+		}
+	}
+	charge(stats.KindLayer, layer, false)
+	if h.podman { // It leaves a log that --log-opt path put elsewhere.
+		charge(stats.KindLogs, details.LogPath, !strings.HasPrefix(details.LogPath, h.root+"/"))
+	} else { // Here are the rotated files too, and those of the local driver.
+		charge(stats.KindLogs, filepath.Join(h.root, "containers", details.ID), false)
+	}
+	// Podman says json-file for its k8s-file, and writes CRI's format under either name.
+	if filepath.IsAbs(details.LogPath) && (h.podman || details.HostConfig.LogConfig.Type == "json-file") {
+		logs = []logtail.Log{{Container: name, Path: details.LogPath, JSON: !h.podman}}
+	}
+	return directories, logs
+}
+
+// volumesOf leaves out the volumes of plugins, and those that stand for a device, a share
+// or a host path.
+func (d *Daemon) volumesOf(ctx context.Context, details api.InspectResponse) (volumes []volume, err error) {
+	for _, point := range details.Mounts {
+		if point.Type != mount.TypeVolume || !point.RW || point.Driver != "local" || !filepath.IsAbs(point.Source) {
+			continue
+		}
+		result, err := d.api.VolumeInspect(ctx, point.Name, client.VolumeInspectOptions{})
+		if err != nil {
+			return nil, fmt.Errorf("inspect volume %.80q: %w", point.Name, err)
+		}
+		known := slices.ContainsFunc(volumes, func(v volume) bool { return v.name == point.Name })
+		if !known && result.Volume.Options["device"] == "" {
+			volumes = append(volumes, volume{name: point.Name, path: point.Source, anonymous: isAnonymous(point.Name, details)})
+		}
+	}
+	slices.SortFunc(volumes, func(a, b volume) int { return strings.Compare(a.name, b.name) })
+	return volumes, nil
+}
+
+// isAnonymous goes by the random name that both daemons give, unless the container asked
+// for the volume by that name or may have it from another.
+func isAnonymous(name string, details api.InspectResponse) bool {
+	settings := details.HostConfig
+	return len(name) == 64 && strings.Trim(name, "0123456789abcdef") == "" && len(settings.VolumesFrom) == 0 &&
+		!slices.ContainsFunc(settings.Mounts, func(m mount.Mount) bool { return m.Source == name }) &&
+		// Podman lists anonymous volumes among the binds, with the options that it chose.
+		!slices.ContainsFunc(settings.Binds, func(bind string) bool {
+			return strings.HasPrefix(bind, name+":") && !strings.Contains(bind, "rbind")
+		})
+}
+
+func (r *run) keepShared(before *run) {
+	for i, v := range r.volumes {
+		r.volumes[i].shared = slices.ContainsFunc(before.volumes, func(old volume) bool { return old.name == v.name && old.shared })
+	}
+}
+
+// withVolumes charges each volume to its only writer. A named one is not ephemeral, so it
+// is left out where it would count against a limit on ephemeral storage.
+func withVolumes(runs map[string]*run) []container.Found {
+	writers := map[string]int{}
+	for _, r := range runs {
+		for _, v := range r.volumes {
+			writers[v.name]++
+		}
+	}
+	pods := make([]container.Found, 0, len(runs))
+	for _, r := range runs {
+		found := r.found
+		found.Directories = slices.Clone(found.Directories)
+		described, _ := container.Describe(found) // The tracker reports a bad label.
+		for i := range r.volumes {
+			v := &r.volumes[i]
+			if v.shared = v.shared || writers[v.name] > 1; v.shared || !v.anonymous && described.Limits.EphemeralStorage > 0 {
+				continue
+			}
+			found.Directories = append(found.Directories, stats.Directory{
+				Path: v.path, Resolve: true, Kind: stats.KindVolume, Name: v.name, Kept: !v.anonymous || !found.AutoRemove,
+			})
+		}
+		pods = append(pods, found)
+	}
+	return pods
+}

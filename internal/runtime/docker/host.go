@@ -1,0 +1,103 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moby/moby/api/types/system"
+	"github.com/moby/moby/client"
+
+	"github.com/evictd/evictd/internal/runtime/roster"
+)
+
+const (
+	snapshotterPrefix = "io.containerd.snapshotter.v1"
+	podmanNamespace   = "podman"
+)
+
+// host is what a daemon says of itself. It never changes.
+type host struct {
+	podman bool
+	// root holds the containers' logs and volumes, and driver is the storage driver.
+	root, driver string
+	// snapshotter means that Docker keeps images and layers in containerd.
+	snapshotter bool
+}
+
+// describeHost asks once for each connection, as Podman runs several programs to answer.
+func (d *Daemon) describeHost(ctx context.Context) (*host, error) {
+	d.mu.Lock()
+	known := d.host
+	d.mu.Unlock()
+	if known != nil {
+		return known, nil
+	}
+	version, err := d.api.ServerVersion(ctx, client.ServerVersionOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("ask for the version: %w", err)
+	}
+	result, err := d.api.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("ask for the data root: %w", err)
+	}
+	info := result.Info
+	if !filepath.IsAbs(info.DockerRootDir) {
+		return nil, fmt.Errorf("the data root %.200q is not an absolute path", info.DockerRootDir)
+	}
+	described := &host{
+		podman: slices.ContainsFunc(version.Components, func(c system.ComponentVersion) bool { return strings.HasPrefix(c.Name, "Podman") }),
+		root:   filepath.Clean(info.DockerRootDir), driver: info.Driver,
+		snapshotter: slices.Contains(info.DriverStatus, [2]string{"driver-type", snapshotterPrefix}),
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.host = described
+	return described, nil
+}
+
+func (d *Daemon) forgetHost() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.host = nil
+}
+
+// namespace is that of the daemon's pods.
+func (h *host) namespace() string {
+	if h.podman {
+		return podmanNamespace
+	}
+	return "docker"
+}
+
+// layout takes the snapshotter's directory, if a container's layer has shown it. The API
+// does not, so until then it is looked for in the usual places.
+func (h *host) layout(snapshots string) roster.Layout {
+	candidates := []string{filepath.Join(h.root, h.driver)}
+	if h.snapshotter {
+		directory := snapshotterPrefix + "." + h.driver
+		candidates = []string{snapshots, filepath.Join(h.root, "containerd/daemon", directory), filepath.Join("/var/lib/containerd", directory)}
+	}
+	var layers string
+	for _, candidate := range candidates {
+		if _, err := os.Stat(candidate); err == nil {
+			layers = candidate
+			break
+		}
+	}
+	layers = cmp.Or(layers, h.root)
+	return roster.Layout{Root: h.root, Images: layers, Containers: layers}
+}
+
+// snapshotsOf returns the directory of the snapshotter that holds a writable layer, or "".
+func snapshotsOf(layer string) string {
+	directory, _, found := strings.Cut(layer, "/snapshots/")
+	if !found || !strings.HasPrefix(filepath.Base(directory), snapshotterPrefix) {
+		return ""
+	}
+	return directory
+}

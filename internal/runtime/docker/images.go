@@ -1,0 +1,148 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	api "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/evictd/evictd/internal/gc"
+)
+
+// images counts an image that another is built on as in use: to remove it would take its
+// name and free nothing.
+func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) (images []gc.Image, err error) {
+	listed, err := d.api.ImageList(ctx, client.ImageListOptions{All: true})
+	if err != nil {
+		return nil, fmt.Errorf("list images: %w", err)
+	}
+	used, parents := map[string]bool{}, map[string]bool{}
+	for _, summary := range containers {
+		used[hexOf(summary.ImageID)] = true
+	}
+	for _, summary := range listed.Items {
+		parents[hexOf(summary.ParentID)] = true
+	}
+	for _, summary := range listed.Items {
+		id, tags, digests := hexOf(summary.ID), named(summary.RepoTags), named(summary.RepoDigests)
+		if parents[id] && len(tags)+len(digests) == 0 {
+			continue // A step of a build, which goes with its last child.
+		}
+		image := gc.Image{
+			ID: summary.ID, Names: slices.Concat(tags, digests), Bytes: summary.Size,
+			InUse: used[id] || parents[id], Pinned: slices.ContainsFunc(tags, isPause),
+		}
+		// An image that cannot be inspected is of unknown origin.
+		details, err := d.api.ImageInspect(ctx, summary.ID)
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("inspect image %.12s: %w", id, ctx.Err())
+		}
+		image.Local = len(tags) > 0 && (err != nil || !h.fromRegistry(details.InspectResponse))
+		image.Pulled = h.arrival(id, details.Metadata.LastTagTime)
+		images = append(images, image)
+	}
+	return images, nil
+}
+
+// hexOf drops the algorithm, which Podman gives with some IDs and not with others.
+func hexOf(id string) string { return strings.TrimPrefix(id, "sha256:") }
+
+// named drops what older daemons list in place of no name.
+func named(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, "<none>") })
+}
+
+// repositoryOf drops the tag or digest.
+func repositoryOf(name string) string {
+	name, _, _ = strings.Cut(name, "@")
+	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
+		return name[:colon]
+	}
+	return name
+}
+
+// isPause knows the sandbox images of Podman's pods and of cri-dockerd.
+func isPause(tag string) bool {
+	repository := repositoryOf(tag)
+	return strings.HasSuffix(repository, "/podman-pause") || strings.HasSuffix(repository, "/pause")
+}
+
+// removeImage removes by ID, which a daemon refuses for an image that is in use. It also
+// refuses one of several names, so all but one go first, and come back if the image stays.
+func (d *Daemon) removeImage(ctx context.Context, image gc.Image) error {
+	spare, err := d.spareNames(ctx, image)
+	var taken []string
+	for _, name := range spare {
+		if err = d.untag(ctx, image.ID, name); err != nil {
+			break
+		}
+		taken = append(taken, name)
+	}
+	if err == nil {
+		// Only parents that have no name and no other use go along.
+		_, err = d.api.ImageRemove(ctx, image.ID, client.ImageRemoveOptions{PruneChildren: true})
+	}
+	if err == nil || errdefs.IsNotFound(err) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), autoRemovePatience)
+	defer cancel()
+	for _, name := range taken {
+		if _, absent := d.api.ImageInspect(ctx, name); errdefs.IsNotFound(absent) && !strings.Contains(name, "@") {
+			_, cause := d.api.ImageTag(ctx, client.ImageTagOptions{Source: image.ID, Target: name})
+			err = errors.Join(err, cause)
+		}
+	}
+	return fmt.Errorf("remove image %.12s: %w", hexOf(image.ID), err)
+}
+
+// spareNames returns all of an image's names but one, if it may still be removed.
+func (d *Daemon) spareNames(ctx context.Context, image gc.Image) ([]string, error) {
+	details, err := d.api.ImageInspect(ctx, image.ID)
+	if err != nil {
+		return nil, err
+	}
+	h, err := d.describeHost(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tags := named(details.RepoTags)
+	if slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(image.Names, tag) }) {
+		return nil, errors.New("it has just been given a new tag")
+	}
+	// On Docker a digest is a name of its own, unless a tag in its repository takes it along.
+	var names []string
+	for _, digest := range named(details.RepoDigests) {
+		if !h.podman && !slices.ContainsFunc(tags, func(tag string) bool { return repositoryOf(tag) == repositoryOf(digest) }) {
+			names = append(names, digest)
+		}
+	}
+	if names = append(names, tags...); len(names) < 2 {
+		return nil, nil
+	}
+	containers, err := d.listAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(containers, func(c api.Summary) bool { return hexOf(c.ImageID) == hexOf(image.ID) }) {
+		return nil, errors.New("a container uses it")
+	}
+	return names[:len(names)-1], nil
+}
+
+// untag leaves a name that has moved to another image.
+func (d *Daemon) untag(ctx context.Context, id, name string) error {
+	details, err := d.api.ImageInspect(ctx, name)
+	if err == nil && hexOf(details.ID) == hexOf(id) {
+		_, err = d.api.ImageRemove(ctx, name, client.ImageRemoveOptions{})
+	}
+	if errdefs.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,133 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/containerd/errdefs"
+	api "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/evictd/evictd/internal/runtime/container"
+)
+
+const (
+	pollPeriod = 50 * time.Millisecond
+	// restartWindow is how long after a container's end Podman may yet restart it.
+	restartWindow = 2 * time.Second
+)
+
+// Stop implements [container.Daemon]. Both daemons note that the container is to stay down
+// before they signal it, and their OCI runtime thaws what it kills.
+func (d *Daemon) Stop(ctx context.Context, victim container.Found, grace time.Duration) error {
+	// Rounded up, since the agent kills when the grace is over.
+	seconds := int((grace + time.Second - 1) / time.Second)
+	for told := false; ; {
+		details, err := d.inspect(ctx, victim.ID)
+		if err != nil {
+			return d.unlessGone(ctx, victim.ID, err)
+		}
+		state, policy := details.State, details.HostConfig.RestartPolicy
+		again := !timeOf(state.StartedAt).Equal(victim.Started)
+		switch {
+		case again && (policy.IsNone() || told && details.RestartCount == 0):
+			return nil // Somebody has started it anew.
+		case hasProcesses(state.Status) || state.Restarting:
+			if again {
+				seconds = 0
+			}
+			if err := d.halt(ctx, victim, state.Status, seconds); err != nil {
+				return d.unlessGone(ctx, victim.ID, err)
+			}
+			told = true
+		case victim.Namespace == podmanNamespace && !told && !policy.IsNone() && time.Since(timeOf(state.FinishedAt)) < restartWindow:
+			// Podman takes no note of a stop that comes between an end and the restart.
+		case victim.Namespace != podmanNamespace && policy.IsAlways():
+			return d.unlessGone(ctx, victim.ID, d.keepDown(ctx, victim.ID))
+		default:
+			return nil
+		}
+		if err := pause(ctx); err != nil {
+			return fmt.Errorf("stop container %.12s: %w", victim.ID, err)
+		}
+	}
+}
+
+func (d *Daemon) halt(ctx context.Context, victim container.Found, state api.ContainerState, seconds int) (err error) {
+	if victim.Namespace == podmanNamespace && state == api.StatePaused { // It refuses to stop what is paused.
+		_, err = d.api.ContainerUnpause(ctx, victim.ID, client.ContainerUnpauseOptions{})
+	}
+	if err == nil {
+		_, err = d.api.ContainerStop(ctx, victim.ID, client.ContainerStopOptions{Timeout: &seconds})
+	}
+	if err != nil {
+		return fmt.Errorf("stop container %.12s: %w", victim.ID, err)
+	}
+	return nil
+}
+
+// keepDown turns "always" into "unless-stopped". They differ only in that dockerd, when it
+// starts, starts the former even though it was stopped.
+func (d *Daemon) keepDown(ctx context.Context, id string) error {
+	_, err := d.api.ContainerUpdate(ctx, id, client.ContainerUpdateOptions{RestartPolicy: &api.RestartPolicy{Name: api.RestartPolicyUnlessStopped}})
+	if err != nil {
+		return fmt.Errorf("change the restart policy of container %.12s: %w", id, err)
+	}
+	return nil
+}
+
+// Remove implements [container.Daemon].
+func (d *Daemon) Remove(ctx context.Context, victim container.Found) error {
+	for {
+		details, err := d.inspect(ctx, victim.ID)
+		switch {
+		case err != nil:
+			return d.unlessGone(ctx, victim.ID, err)
+		case hasProcesses(details.State.Status) && !timeOf(details.State.StartedAt).Equal(victim.Started):
+			return nil // Somebody has started it anew.
+		case details.State.Status == api.StateRemoving:
+		// The daemon is left to remove it, and with it the anonymous volumes.
+		case victim.AutoRemove && time.Since(timeOf(details.State.FinishedAt)) < autoRemovePatience:
+		default:
+			return d.remove(ctx, victim.ID)
+		}
+		if err := pause(ctx); err != nil {
+			return fmt.Errorf("wait for the removal of container %.12s: %w", victim.ID, err)
+		}
+	}
+}
+
+// autoRemovePatience is how long a daemon has to begin removing a container run with --rm.
+const autoRemovePatience = 30 * time.Second
+
+// remove is refused by the daemon if the container runs.
+func (d *Daemon) remove(ctx context.Context, id string) error {
+	if _, err := d.api.ContainerRemove(ctx, id, client.ContainerRemoveOptions{}); err != nil {
+		return d.unlessGone(ctx, id, fmt.Errorf("remove container %.12s: %w", id, err))
+	}
+	return nil
+}
+
+// unlessGone drops the error if the container is no more. While one is being removed, the
+// daemons answer with errors of other kinds.
+func (d *Daemon) unlessGone(ctx context.Context, id string, err error) error {
+	if err == nil || errdefs.IsNotFound(err) {
+		return nil
+	}
+	if !client.IsErrConnectionFailed(err) && pause(ctx) == nil {
+		if _, again := d.inspect(ctx, id); errdefs.IsNotFound(again) {
+			return nil
+		}
+	}
+	return err
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pollPeriod):
+		return nil
+	}
+}
