@@ -35,8 +35,10 @@ type Inventory struct {
 type Container struct {
 	ID string
 	// Pod and Name group the instances of one container, of which the newest are kept.
-	Pod     pod.Ref
-	Name    string
+	Pod  pod.Ref
+	Name string
+	// Group, if set, groups the instances in their place, where each has a name of its own.
+	Group   string
 	Created time.Time
 	// PodEnded means that no instance will run again, so that under pressure none is kept.
 	PodEnded bool

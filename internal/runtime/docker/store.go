@@ -80,12 +80,12 @@ func ownName(names []string) string {
 
 // deadOf groups by Compose service, or else by image: a job's name is seldom used twice.
 func deadOf(h *host, summary api.Summary) gc.Container {
-	group := summary.Image
+	name, group := ownName(summary.Names), summary.Image
 	if service := summary.Labels["com.docker.compose.service"]; service != "" {
 		group = summary.Labels["com.docker.compose.project"] + "/" + service
 	}
 	return gc.Container{
-		ID: summary.ID, Pod: pod.Ref{Namespace: h.namespace(), Name: ownName(summary.Names)}, Name: cmp.Or(group, summary.ImageID),
+		ID: summary.ID, Pod: pod.Ref{Namespace: h.namespace(), Name: name}, Name: name, Group: cmp.Or(group, summary.ImageID),
 		Created: time.Unix(summary.Created, 0), PodEnded: true,
 	}
 }
