@@ -31,6 +31,7 @@ type following interface {
 // connectRuntimes makes the followers. No daemon need be up yet.
 func (a *agent) connectRuntimes(ctx context.Context) error {
 	connectors := map[string]func(context.Context) error{
+		config.RuntimeCRI:    a.connectCRI,
 		config.RuntimeDocker: a.connectDocker,
 	}
 	for _, runtime := range a.Settings.Runtimes {

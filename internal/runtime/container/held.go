@@ -22,14 +22,14 @@ type heldPod struct {
 	fault error
 }
 
-// uidOf differs for each run of a container, since one that is restarted keeps its ID.
-func uidOf(found Found) string { return fmt.Sprintf("%s-%x", found.ID, found.Started.UnixMilli()) }
+// UIDOf differs for each run of a container, since one that is restarted keeps its ID.
+func UIDOf(found Found) string { return fmt.Sprintf("%s-%x", found.ID, found.Started.UnixMilli()) }
 
 // hold makes the roster agree with a list. It and the methods below need t.mu held.
 func (t *Tracker) hold(pods []Found) {
 	patterns, listed := t.config.Disposable(), make(map[string]bool, len(pods))
 	for _, found := range pods {
-		uid := uidOf(found)
+		uid := UIDOf(found)
 		before := cmp.Or(t.held[uid], &heldPod{})
 		groups := t.open(found.Cgroups, before.entry.Target.Cgroups)
 		if len(groups) == 0 {
@@ -80,7 +80,7 @@ func (t *Tracker) describe(found Found, groups cgroups.Set, patterns Patterns) *
 	if slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess) {
 		described.Protected, fault = true, errors.New("it holds PID 1 or the agent")
 	}
-	described.UID, described.Runtime = uidOf(found), t.config.Runtime
+	described.UID, described.Runtime = UIDOf(found), t.config.Runtime
 	p := &heldPod{tracker: t, found: found, disposable: patterns.Disposable(found), fault: fault}
 	directories := slices.Clone(found.Directories)
 	for i := range directories {

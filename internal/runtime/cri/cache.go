@@ -1,0 +1,108 @@
+package cri
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+)
+
+const (
+	concurrentInspections = 8
+	// inspectTimeout keeps one hung shim from hiding the other pods, and inspectPause from
+	// delaying every list.
+	inspectTimeout = 3 * time.Second
+	inspectPause   = 10 * time.Second
+	// refreshPeriod is how soon a running container's new memory limit is noticed.
+	refreshPeriod = 5 * time.Minute
+	// maxSandboxImages bounds the sandbox images that are remembered.
+	maxSandboxImages = 256
+)
+
+// inspection is what was last learnt of a container or sandbox.
+type inspection struct {
+	details Details
+	running bool
+	// due is when to ask again; zero for never.
+	due time.Time
+}
+
+type inspector func(ctx context.Context, id string, running bool) (Details, error)
+
+// detail fills in the details of the wanted sandboxes and their containers, asking the
+// runtime only about what is new or has changed its state.
+func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sandbox) bool) {
+	var lanes sync.WaitGroup
+	slots := make(chan struct{}, concurrentInspections)
+	fill := func(into *Details, id string, running bool, inspect inspector) {
+		c.mu.Lock()
+		last, known := c.inspected[id]
+		c.mu.Unlock()
+		if known && last.running == running && (last.due.IsZero() || time.Now().Before(last.due)) {
+			*into = last.details
+			return
+		}
+		slots <- struct{}{}
+		lanes.Go(func() {
+			*into = c.refresh(ctx, id, running, last.details, inspect)
+			<-slots
+		})
+	}
+
+	listed := map[string]bool{}
+	for i := range sandboxes {
+		s := &sandboxes[i]
+		want := wanted(*s)
+		if listed[s.ID] = true; want {
+			fill(&s.Details, s.ID, s.Ready, c.inspectSandbox)
+		}
+		for j := range s.Containers {
+			member := &s.Containers[j]
+			if listed[member.ID] = true; want {
+				fill(&member.Details, member.ID, member.Running, c.inspectContainer)
+			}
+		}
+	}
+	lanes.Wait()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.inspected, func(id string, _ inspection) bool { return !listed[id] })
+	for _, s := range sandboxes {
+		for _, image := range s.images {
+			if len(c.sandboxImages) < maxSandboxImages {
+				c.sandboxImages[image] = true
+			}
+		}
+	}
+}
+
+// refresh keeps what was known if the runtime does not answer.
+func (c *Client) refresh(ctx context.Context, id string, running bool, known Details, inspect inspector) Details {
+	asking, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
+	details, err := inspect(asking, id, running)
+	if err != nil {
+		details = known
+	}
+	if details.Layer == "" {
+		details.Layer = known.Layer // Only containerd tells that of a dead container.
+	}
+	if !running {
+		details.Cgroup = ""
+	}
+
+	next := inspection{details: details, running: running}
+	switch {
+	case err != nil && (asking.Err() == nil || ctx.Err() != nil):
+		return details // The next list asks again.
+	case err != nil:
+		next.due = time.Now().Add(inspectPause)
+	case running:
+		next.due = time.Now().Add(refreshPeriod)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.inspected[id] = next
+	return details
+}

@@ -1,0 +1,109 @@
+// Package cri is the runtime of containerd and CRI-O: their pods, their dead containers
+// and their images.
+package cri
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/evictd/evictd/internal/runtime/roster"
+)
+
+const (
+	// maxReply is the kubelet's own limit on an answer.
+	maxReply = 16 << 20
+	// redialPause replaces gRPC's, which grows to two minutes.
+	redialPause    = 250 * time.Millisecond
+	connectTimeout = 5 * time.Second
+)
+
+// Client talks to one runtime, which need not be up. It is safe for concurrent use, and
+// its callers set the deadlines.
+type Client struct {
+	runtimeConn, imageConn *grpc.ClientConn
+	runtime                criapi.RuntimeServiceClient
+	images                 criapi.ImageServiceClient
+
+	mu sync.Mutex
+	// inspected is keyed by the ID of a container or sandbox.
+	inspected map[string]inspection
+	// sandboxImages has every image that a sandbox has been seen to run.
+	sandboxImages map[string]bool
+}
+
+// NewClient returns a client for the sockets of CRI's two services.
+func NewClient(runtimeSocket, imageSocket string) (*Client, error) {
+	runtimeConn, err := connect(runtimeSocket)
+	if err != nil {
+		return nil, err
+	}
+	imageConn, err := connect(imageSocket)
+	if err != nil {
+		return nil, errors.Join(err, runtimeConn.Close())
+	}
+	return &Client{
+		runtimeConn: runtimeConn, imageConn: imageConn,
+		runtime: criapi.NewRuntimeServiceClient(runtimeConn), images: criapi.NewImageServiceClient(imageConn),
+		inspected: map[string]inspection{}, sandboxImages: map[string]bool{},
+	}, nil
+}
+
+func connect(socket string) (*grpc.ClientConn, error) {
+	// The path stays out of the target, where it would be read as a URL.
+	conn, err := grpc.NewClient("passthrough:///localhost",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
+		}),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff: backoff.Config{BaseDelay: redialPause, MaxDelay: redialPause, Multiplier: 1}, MinConnectTimeout: connectTimeout,
+		}),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)))
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", socket, err)
+	}
+	return conn, nil
+}
+
+// Close ends the calls in flight.
+func (c *Client) Close() {
+	_, _ = c.runtimeConn.Close(), c.imageConn.Close() // They fail only when closed twice.
+}
+
+// Layout returns where the runtime keeps images and writable layers. It names no nodefs:
+// the runtime's own root is imagefs, and the logs are elsewhere.
+func (c *Client) Layout(ctx context.Context) (roster.Layout, error) {
+	reply, err := c.images.ImageFsInfo(ctx, &criapi.ImageFsInfoRequest{})
+	if err != nil {
+		return roster.Layout{}, fmt.Errorf("find the image filesystem: %w", err)
+	}
+	images := firstMountpoint(reply.GetImageFilesystems())
+	return roster.Layout{Images: images, Containers: cmp.Or(firstMountpoint(reply.GetContainerFilesystems()), images)}, nil
+}
+
+// firstMountpoint goes by the first filesystem, which is that of the default snapshotter.
+func firstMountpoint(filesystems []*criapi.FilesystemUsage) string {
+	if len(filesystems) == 0 {
+		return ""
+	}
+	return filesystems[0].GetFsId().GetMountpoint()
+}
+
+func unlessGone(err error) error {
+	if status.Code(err) == codes.NotFound {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package cri
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/evictd/evictd/internal/logtail"
+	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/stats"
+)
+
+// Daemon is the [container.Daemon] of the sandboxes that no kubelet owns.
+type Daemon struct {
+	*Client
+	// Used is told at each list of the images that containers have, running or not.
+	Used func(images ...string)
+}
+
+// List implements [container.Daemon].
+func (d Daemon) List(ctx context.Context) (listing container.Listing, err error) {
+	sandboxes, err := d.sandboxes(ctx, Sandbox.isPod)
+	if err != nil {
+		return listing, err
+	}
+	for _, s := range sandboxes {
+		for _, c := range s.Containers {
+			d.Used(c.ImageID)
+		}
+		if s.isPod() {
+			listing.Pods = append(listing.Pods, s.found())
+		}
+	}
+	listing.Layout, err = d.Layout(ctx)
+	return listing, err
+}
+
+// isPod counts a sandbox whose pause process has died, since its containers can run on.
+func (s Sandbox) isPod() bool {
+	return !s.ownedByKubelet() && (s.Ready || slices.ContainsFunc(s.Containers, func(c Container) bool { return c.Running }))
+}
+
+// found describes a pod that is not Supervised: CRI restarts nothing. The kill thus comes
+// before the stop, which hangs for as long as a writer takes every free block.
+func (s Sandbox) found() container.Found {
+	found := container.Found{
+		ID: s.ID, Started: s.Created, Name: s.Pod.Name, Namespace: s.Pod.Namespace, Labels: s.Labels, Grace: container.DefaultGrace,
+	}
+	if s.Cgroup != "" {
+		found.Cgroups = []string{s.Cgroup}
+	}
+	unlimited := false
+	for _, c := range s.Containers {
+		own, _ := container.Describe(container.Found{Labels: c.Labels})
+		found.Protected = found.Protected || !own.Evictable()
+		found.Directories = append(found.Directories, c.directories()...)
+		if c.Cgroup == "" {
+			continue
+		}
+		found.Cgroups, found.Images = append(found.Cgroups, c.Cgroup), append(found.Images, c.ImageID)
+		found.Requests.Memory += min(c.MemoryLimit, maxMemoryLimit)
+		unlimited = unlimited || c.MemoryLimit == 0
+		if c.LogPath != "" {
+			found.Logs = append(found.Logs, logtail.Log{Container: c.Name, Path: c.LogPath})
+		}
+	}
+	if !unlimited {
+		found.Limits.Memory = found.Requests.Memory
+	}
+	return found
+}
+
+// maxMemoryLimit keeps the sum of a pod's limits from overflowing.
+const maxMemoryLimit = 1 << 50
+
+func (c Container) directories() (directories []stats.Directory) {
+	if c.Layer != "" {
+		directories = append(directories, stats.Directory{Path: c.Layer, Resolve: true, Kind: stats.KindLayer, Name: c.Name})
+	}
+	for _, volume := range c.Volumes {
+		directories = append(directories, stats.Directory{Path: volume, Resolve: true, Kind: stats.KindLayer, Name: c.Name})
+	}
+	if c.LogPath != "" {
+		directories = append(directories, stats.Directory{Path: c.LogPath, Resolve: true, Kind: stats.KindLogs, Name: c.Name, Kept: c.logBehindLink})
+	}
+	return directories
+}
+
+// Stop implements [container.Daemon]. Stopping a sandbox gives no grace, so its containers
+// are stopped first, all at once.
+func (d Daemon) Stop(ctx context.Context, victim container.Found, grace time.Duration) error {
+	if grace > 0 {
+		if err := d.stopContainers(ctx, victim.ID, grace); err != nil {
+			return err
+		}
+	}
+	if _, err := d.runtime.StopPodSandbox(ctx, &criapi.StopPodSandboxRequest{PodSandboxId: victim.ID}); unlessGone(err) != nil {
+		return fmt.Errorf("stop sandbox %.12s: %w", victim.ID, err)
+	}
+	return nil
+}
+
+func (d Daemon) stopContainers(ctx context.Context, sandbox string, grace time.Duration) error {
+	reply, err := d.runtime.ListContainers(ctx, &criapi.ListContainersRequest{Filter: &criapi.ContainerFilter{PodSandboxId: sandbox}})
+	if err != nil {
+		return fmt.Errorf("list the containers of sandbox %.12s: %w", sandbox, err)
+	}
+	// Rounding up leaves the end of the grace to the agent.
+	seconds := int64((grace + time.Second - 1) / time.Second)
+	var lanes sync.WaitGroup
+	failures := make([]error, len(reply.GetContainers()))
+	for i, c := range reply.GetContainers() {
+		lanes.Go(func() {
+			if _, err := d.runtime.StopContainer(ctx, &criapi.StopContainerRequest{ContainerId: c.GetId(), Timeout: seconds}); unlessGone(err) != nil {
+				failures[i] = fmt.Errorf("stop container %.12s: %w", c.GetId(), err)
+			}
+		})
+	}
+	lanes.Wait()
+	return errors.Join(failures...)
+}
+
+// Remove implements [container.Daemon].
+func (d Daemon) Remove(ctx context.Context, victim container.Found) error {
+	sandboxes, err := d.sandboxes(ctx, everySandbox)
+	i := slices.IndexFunc(sandboxes, func(s Sandbox) bool { return s.ID == victim.ID })
+	if i < 0 {
+		return err
+	}
+	// The logs go first: afterwards nothing names them, and on a full disk the runtime needs the room.
+	logErr := removeLogs(sandboxes[i].Containers, sandboxes)
+	return errors.Join(logErr, d.removeSandbox(ctx, victim.ID))
+}
+
+func (c *Client) removeSandbox(ctx context.Context, id string) error {
+	if _, err := c.runtime.RemovePodSandbox(ctx, &criapi.RemovePodSandboxRequest{PodSandboxId: id}); unlessGone(err) != nil {
+		return fmt.Errorf("remove sandbox %.12s: %w", id, err)
+	}
+	return nil
+}

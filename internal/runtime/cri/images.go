@@ -1,0 +1,90 @@
+package cri
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/evictd/evictd/internal/gc"
+)
+
+// listImages says of each image whether the sandboxes or their containers have it.
+func (c *Client) listImages(ctx context.Context, sandboxes []Sandbox) ([]gc.Image, error) {
+	reply, err := c.images.ListImages(ctx, &criapi.ListImagesRequest{})
+	if err != nil {
+		return nil, fmt.Errorf("list images: %w", err)
+	}
+	used, pinned := imageSet{}, c.pinnedImages(ctx)
+	for _, s := range sandboxes {
+		used.add(s.images...)
+		for _, member := range s.Containers {
+			used.add(member.ImageID)
+			used.add(member.images...)
+		}
+	}
+	images := make([]gc.Image, 0, len(reply.GetImages()))
+	for _, item := range reply.GetImages() {
+		image := gc.Image{ID: item.GetId(), Names: slices.Concat(item.GetRepoTags(), item.GetRepoDigests()), Bytes: int64(min(item.GetSize(), math.MaxInt64))}
+		image.InUse = used.has(image)
+		image.Pinned = item.GetPinned() || pinned.has(image) || slices.ContainsFunc(image.Names, namedPause)
+		images = append(images, image)
+	}
+	return images, nil
+}
+
+// pinnedImages returns the images that sandboxes have run, and the one that the runtime is
+// configured with, if it says.
+func (c *Client) pinnedImages(ctx context.Context) imageSet {
+	pinned := imageSet{}
+	reply, _ := c.runtime.Status(ctx, &criapi.StatusRequest{Verbose: true})
+	var config struct {
+		SandboxImage string `json:"sandboxImage"`
+	}
+	if json.Unmarshal([]byte(reply.GetInfo()["config"]), &config) == nil {
+		pinned.add(config.SandboxImage)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for image := range c.sandboxImages {
+		pinned.add(image)
+	}
+	return pinned
+}
+
+// namedPause knows a sandbox image by the name that every distribution gives it, as
+// containerd 2 does not tell its own until a sandbox runs.
+func namedPause(name string) bool {
+	named, err := reference.ParseNormalizedNamed(name)
+	return err == nil && slices.Contains(strings.Split(path.Base(named.Name()), "-"), "pause")
+}
+
+// imageSet holds IDs and names, whatever their spelling.
+type imageSet map[string]bool
+
+func (s imageSet) add(images ...string) {
+	for _, image := range images {
+		s[normalized(image)] = true
+	}
+}
+
+func (s imageSet) has(image gc.Image) bool {
+	return s[normalized(image.ID)] || slices.ContainsFunc(image.Names, func(name string) bool { return s[normalized(name)] })
+}
+
+// normalized spells a name in full, and an ID without its algorithm, as CRI-O does.
+func normalized(image string) string {
+	if id, found := strings.CutPrefix(image, "sha256:"); found {
+		return id
+	}
+	if named, err := reference.ParseDockerRef(image); err == nil {
+		return named.String()
+	}
+	return image
+}

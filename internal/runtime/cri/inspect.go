@@ -1,0 +1,115 @@
+package cri
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"strings"
+
+	snapshotsapi "github.com/containerd/containerd/api/services/snapshots/v1"
+	"google.golang.org/grpc/metadata"
+	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/evictd/evictd/internal/dirtree"
+	"github.com/evictd/evictd/internal/runtime/container"
+)
+
+// Details is what a list does not tell. What is not known is empty, and the paths may
+// have links in them.
+type Details struct {
+	// Cgroup is the container's own, while it runs.
+	Cgroup string
+	// Layer is the directory of the writable layer, and LogPath the current log file.
+	Layer, LogPath string
+	// Volumes are those that the image declares. They go with the container.
+	Volumes     []string
+	MemoryLimit int64
+
+	// images names a sandbox's image, or those that a container has mounted.
+	images []string
+	// logBehindLink means that the log will not be removed.
+	logBehindLink bool
+}
+
+// verboseInfo is the part of a verbose status that is used. CRI leaves its form to the
+// runtime; CRI-O has no snapshots.
+type verboseInfo struct {
+	PID         int    `json:"pid"`
+	Image       string `json:"image"`
+	Snapshotter string `json:"snapshotter"`
+	SnapshotKey string `json:"snapshotKey"`
+	RuntimeSpec struct {
+		Mounts []struct {
+			Source string `json:"source"`
+		} `json:"mounts"`
+	} `json:"runtimeSpec"`
+}
+
+func parseInfo(info map[string]string) (parsed verboseInfo) {
+	_ = json.Unmarshal([]byte(info["info"]), &parsed) // A field of another form stays unknown.
+	return parsed
+}
+
+func (c *Client) inspectSandbox(ctx context.Context, id string, running bool) (Details, error) {
+	reply, err := c.runtime.PodSandboxStatus(ctx, &criapi.PodSandboxStatusRequest{PodSandboxId: id, Verbose: true})
+	if err != nil {
+		return Details{}, err
+	}
+	info, details := parseInfo(reply.GetInfo()), Details{}
+	if info.Image != "" {
+		details.images = []string{info.Image}
+	}
+	if running {
+		details.Cgroup, _ = container.CgroupOf(info.PID, id) // CRI-O may run no pause process.
+	}
+	return details, nil
+}
+
+func (c *Client) inspectContainer(ctx context.Context, id string, running bool) (Details, error) {
+	reply, err := c.runtime.ContainerStatus(ctx, &criapi.ContainerStatusRequest{ContainerId: id, Verbose: true})
+	if err != nil {
+		return Details{}, err
+	}
+	status, info := reply.GetStatus(), parseInfo(reply.GetInfo())
+	details := Details{MemoryLimit: max(status.GetResources().GetLinux().GetMemoryLimitInBytes(), 0)}
+	if filepath.IsAbs(status.GetLogPath()) {
+		details.LogPath = filepath.Clean(status.GetLogPath())
+		details.logBehindLink = dirtree.ResolveTrusted(details.LogPath) != details.LogPath
+	}
+	for _, mount := range status.GetMounts() {
+		if image := mount.GetImage().GetImage(); image != "" {
+			details.images = append(details.images, image)
+		}
+	}
+	for _, mount := range info.RuntimeSpec.Mounts {
+		// Nobody could have named a host path after an ID that did not exist yet.
+		if strings.HasSuffix(filepath.Dir(mount.Source), "/containers/"+id+"/volumes") {
+			details.Volumes = append(details.Volumes, mount.Source)
+		}
+	}
+	if running {
+		details.Cgroup, _ = container.CgroupOf(info.PID, id) // It may have just ended.
+	}
+	switch {
+	case info.SnapshotKey != "":
+		details.Layer = c.snapshotDirectory(ctx, info)
+	case details.Cgroup != "":
+		details.Layer = container.UpperDir(info.PID)
+	}
+	return details, ctx.Err()
+}
+
+// snapshotDirectory asks containerd, which knows of dead containers too. A snapshot that
+// is no overlay, such as a block device, has no directory that could be sized.
+func (c *Client) snapshotDirectory(ctx context.Context, info verboseInfo) string {
+	ctx = metadata.AppendToOutgoingContext(ctx, "containerd-namespace", containerdNamespace)
+	reply, _ := snapshotsapi.NewSnapshotsClient(c.runtimeConn).Mounts(ctx, &snapshotsapi.MountsRequest{Snapshotter: info.Snapshotter, Key: info.SnapshotKey})
+	for _, mount := range reply.GetMounts() {
+		for _, option := range mount.GetOptions() {
+			if upper, found := strings.CutPrefix(option, "upperdir="); found {
+				return upper
+			}
+		}
+	}
+	return ""
+}

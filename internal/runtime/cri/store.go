@@ -1,0 +1,117 @@
+package cri
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/runtime/container"
+)
+
+const (
+	inventoryTimeout = 30 * time.Second
+	// removalTimeout allows for a layer of a million files.
+	removalTimeout = 2 * time.Minute
+)
+
+var errNotGarbage = errors.New("it is in use or protected")
+
+// Store is a runtime's [gc.Store].
+type Store struct {
+	Client *Client
+	// ImagesOnly offers no container.
+	ImagesOnly bool
+}
+
+// Inventory implements [gc.Store].
+func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
+	ctx, cancel := context.WithTimeout(ctx, inventoryTimeout)
+	defer cancel()
+	layout, err := s.Client.Layout(ctx)
+	if err != nil {
+		return gc.Inventory{}, err
+	}
+	sandboxes, err := s.Client.sandboxes(ctx, everySandbox)
+	if err != nil {
+		return gc.Inventory{}, err
+	}
+	inventory := gc.Inventory{ImageDirectory: layout.Images, ContainerDirectory: layout.Containers}
+	for _, sandbox := range sandboxes {
+		inventory.Dead = append(inventory.Dead, s.dead(sandbox)...)
+		inventory.Kubelet = inventory.Kubelet || sandbox.ownedByKubelet()
+	}
+	inventory.Images, err = s.Client.listImages(ctx, sandboxes)
+	return inventory, err
+}
+
+// dead returns what may be removed of a sandbox.
+func (s Store) dead(sandbox Sandbox) (dead []gc.Container) {
+	if s.ImagesOnly || sandbox.ownedByKubelet() {
+		return nil
+	}
+	// With a pattern that matches all, only the pod's own labels keep it from being disposable.
+	found, ended := sandbox.found(), !sandbox.isPod()
+	ref := sandbox.Pod
+	ref.UID, found.Name = container.UIDOf(found), ""
+	if !(container.Patterns{"*"}).Disposable(found) {
+		return nil
+	}
+	if ended && len(sandbox.Containers) == 0 {
+		return []gc.Container{{ID: sandbox.ID, Pod: ref, Name: sandbox.Pod.Name, Created: sandbox.Created, PodEnded: true, Sandbox: true}}
+	}
+	for _, c := range sandbox.Containers {
+		if c.Exited || c.unstarted && ended {
+			dead = append(dead, gc.Container{ID: c.ID, Pod: ref, Name: c.Name, Created: c.Created, PodEnded: ended})
+		}
+	}
+	return dead
+}
+
+// RemoveContainer implements [gc.Store]. CRI would kill a container that runs.
+func (s Store) RemoveContainer(ctx context.Context, target gc.Container) error {
+	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
+	defer cancel()
+	sandboxes, err := s.Client.sandboxes(ctx, everySandbox)
+	for _, sandbox := range sandboxes {
+		i := slices.IndexFunc(sandbox.Containers, func(c Container) bool { return c.ID == target.ID })
+		switch {
+		case i < 0 && sandbox.ID != target.ID:
+			continue
+		case !slices.ContainsFunc(s.dead(sandbox), func(c gc.Container) bool { return c.ID == target.ID }):
+			return fmt.Errorf("remove container %.12s: %w", target.ID, errNotGarbage)
+		case i < 0:
+			return s.Client.removeSandbox(ctx, target.ID)
+		}
+		logErr := removeLogs(sandbox.Containers[i:i+1], sandboxes)
+		if _, err := s.Client.runtime.RemoveContainer(ctx, &criapi.RemoveContainerRequest{ContainerId: target.ID}); unlessGone(err) != nil {
+			return fmt.Errorf("remove container %.12s: %w", target.ID, err)
+		}
+		return logErr
+	}
+	return err
+}
+
+// RemoveImage implements [gc.Store]. CRI would remove an image that is in use or pinned.
+func (s Store) RemoveImage(ctx context.Context, target gc.Image) error {
+	inventory, err := Store{Client: s.Client, ImagesOnly: true}.Inventory(ctx)
+	i := slices.IndexFunc(inventory.Images, func(image gc.Image) bool { return image.ID == target.ID })
+	if i < 0 {
+		return err
+	}
+	// A new name means that somebody has just pulled or tagged it, and may be on the keep list.
+	now := inventory.Images[i]
+	if now.InUse || now.Pinned || slices.ContainsFunc(now.Names, func(name string) bool { return !slices.Contains(target.Names, name) }) {
+		return fmt.Errorf("remove image %s: %w", target.ID, errNotGarbage)
+	}
+	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
+	defer cancel()
+	if _, err := s.Client.images.RemoveImage(ctx, &criapi.RemoveImageRequest{Image: &criapi.ImageSpec{Image: target.ID}}); unlessGone(err) != nil {
+		return fmt.Errorf("remove image %s: %w", target.ID, err)
+	}
+	return nil
+}
