@@ -35,6 +35,7 @@ lint:
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/lint $(GOLANGCI_LINT) run ./...
 
 bench:
+	test/tools containerd debian kubernetes earlyoom
 	test/delegate go run ./test/bench $(ARGS)
 
 demo:

@@ -32,6 +32,11 @@ func Main(m *testing.M, packages ...string) {
 	os.Exit(status)
 }
 
+// Use takes the place of Main in a program that is not a test.
+func Use(built node.Binaries) {
+	binaries = func() (node.Binaries, error) { return built, nil }
+}
+
 // Binaries returns the programs of this run, for a test that needs no node.
 func Binaries(t testing.TB) node.Binaries {
 	t.Helper()

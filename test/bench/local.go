@@ -1,0 +1,96 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/test/agenttest"
+	"github.com/evictd/evictd/test/node"
+	"github.com/evictd/evictd/test/node/nodetest"
+)
+
+// processes runs hogs and bystanders as plain commands, or as local pods of the agent.
+type processes struct {
+	*arena
+	// agent is nil for earlyoom.
+	agent    *agenttest.Agent
+	standing [bystanders]*nodetest.Process
+}
+
+// enterAgent makes the agent the contender.
+func (a *arena) enterAgent(flags ...string) *processes {
+	p := &processes{arena: a, agent: agenttest.Start(a.job, a.node, append(flags,
+		fmt.Sprintf("--eviction-hard=%s<%d", a.resource.signal(), a.threshold), "--eviction-pressure-transition-period=0s")...)}
+	a.contender = p
+	return p
+}
+
+// enterEarlyoom makes earlyoom the contender. It can see and signal only the node's PID
+// namespace. The /proc/meminfo that it reads is rewritten with each sample of the observer.
+func (a *arena) enterEarlyoom() {
+	limit, err := a.node.MemoryLimit()
+	a.check(err)
+	const path = "/run/meminfo"
+	file, read := openInNode(a.job, a.node, path, os.O_WRONLY|os.O_CREATE), a.gauge
+	var text []byte
+	a.gauge = func() (int64, error) {
+		available, err := read()
+		if err == nil {
+			text = fmt.Appendf(text[:0], "MemTotal: %12d kB\nMemAvailable: %12d kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n", limit/node.KiB, available/node.KiB)
+			_, err = file.WriteAt(text, 0)
+		}
+		return available, err
+	}
+	a.read()
+	a.check(a.node.Mount(path, "/proc/meminfo", "", unix.MS_BIND, ""))
+	level := fmt.Sprintf("%d,%[1]d", a.threshold/node.KiB)
+	a.node.Start(node.Cmd("earlyoom", "-M", level, "-s", "100,100", "-r", "0", "-p", "--prefer", "^hog$")).WaitOutput("SIGKILL when")
+	a.contender = &processes{arena: a}
+}
+
+func (p *processes) launch(name string, priority int, flags ...string) *nodetest.Process {
+	args := append([]string{"hog"}, flags...)
+	if p.agent == nil {
+		return p.node.Start(node.Cmd(args...))
+	}
+	// Pressure may outlast the last victim by a moment, and the agent then refuses pods.
+	nodetest.Eventually(p.job, func() error {
+		if metrics, err := p.agent.Get("/metrics"); err != nil || !underPressure.MatchString(metrics) {
+			return err
+		}
+		return errors.New("the node is still under pressure")
+	})
+	return p.node.Start(node.Cmd(slices.Concat([]string{"evictd", "run", "--strict", "--name", name, fmt.Sprint("--priority=", priority), "--"}, args)...))
+}
+
+var underPressure = regexp.MustCompile(`(?m)^evictd_condition\{.*\} 1$`)
+
+func (p *processes) start(h hog) func() bool {
+	priority := 0
+	if h.outranks {
+		priority = 1000
+	}
+	process := p.launch("hog", priority, h.flags(p.resource)...).WaitOutput("ready")
+	return func() bool {
+		process.Wait()
+		return !strings.Contains(process.Stdout(), "no space") && (p.agent == nil || strings.Contains(process.Stderr(), "was evicted"))
+	}
+}
+
+func (p *processes) muster() (killed int) {
+	for i, bystander := range p.standing {
+		if bystander != nil && bystander.Running() {
+			continue
+		} else if bystander != nil {
+			killed++
+		}
+		p.standing[i] = p.launch(fmt.Sprint("bystander-", i), 0, fmt.Sprintf("--%s=%d", p.resource, bystanderSize)).WaitOutput("holding")
+	}
+	return killed
+}

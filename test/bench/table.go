@@ -1,0 +1,118 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// tables is the report, in Markdown.
+func (r results) tables() string {
+	var out strings.Builder
+	row := func(cells ...string) { fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")) }
+	header := func(cells ...string) {
+		row(cells...)
+		fmt.Fprintf(&out, "|%s\n", strings.Repeat("---|", len(cells)))
+	}
+
+	header("Measure", "evictd", "Against", "Ratio", "Target", "Result")
+	for _, v := range r.verdicts() {
+		if v.ours != "" {
+			row(v.measure, v.ours, v.theirs, v.ratio, v.target, v.result)
+		}
+	}
+	out.WriteString("\n")
+	header("Hog", "Contender", "Trials", "At the crossing", "Growth stopped", "Dead", "Fastest to slowest", "Least left", "Lost", "Bystanders killed")
+	for _, contest := range []string{memoryObeys, memoryIgnores, diskObeys, diskIgnores, amongFiles, fewPods, manyPods, memoryRaces, diskRaces, narrowRaces} {
+		for _, contender := range []string{evictd, evictdPolling, earlyoom, kubeletNotified, kubelet} {
+			if races := r.series(contest + by + contender); len(races) > 0 {
+				row(append([]string{contest, contender}, describe(races)...)...)
+			}
+		}
+	}
+	out.WriteString("\n" + r.provenance())
+	return out.String()
+}
+
+func describe(races []race) []string {
+	stopped := duration(median(each(races, func(r race) float64 {
+		if r.Sated {
+			return math.Inf(1)
+		}
+		return r.GrowthStopped
+	})))
+	lost, killed := losses(races)
+	return []string{
+		strconv.Itoa(len(races)),
+		fmt.Sprintf("%.0f MiB, %.0f MiB/s", median(each(races, func(r race) float64 { return r.SizeAtCrossing })), median(rates(races))),
+		stopped, duration(median(deaths(races))), duration(slices.Min(deaths(races))) + " to " + duration(slices.Max(deaths(races))),
+		fmt.Sprintf("%.0f MiB", slices.Min(each(races, func(r race) float64 { return r.LeastLeft }))),
+		strconv.Itoa(lost), strconv.Itoa(killed),
+	}
+}
+
+// provenance says where the parts ran, and which failed.
+func (r results) provenance() (text string) {
+	ranOn := map[string][]string{}
+	var seconds float64
+	for _, name := range slices.Sorted(maps.Keys(r.Parts)) {
+		o := r.Parts[name]
+		ranOn[o.Machine] = append(ranOn[o.Machine], name)
+		seconds += o.Seconds
+		for _, job := range slices.Sorted(maps.Keys(o.Failures)) {
+			first, _, _ := strings.Cut(o.Failures[job], "\n")
+			text += fmt.Sprintf("**Failed:** %s: %.200q\n\n", job, first)
+		}
+	}
+	for _, machine := range slices.Sorted(maps.Keys(ranOn)) {
+		if len(ranOn) > 1 || len(r.Parts) < len(parts) {
+			text += "Parts " + strings.Join(ranOn[machine], ", ") + ". "
+		}
+		text += "Measured on " + machine + ".\n"
+	}
+	return text + fmt.Sprintf("The run took %.1f minutes.\n", seconds/60)
+}
+
+func duration(milliseconds float64) string {
+	switch {
+	case math.IsInf(milliseconds, 1):
+		return "by itself"
+	case milliseconds >= 1000:
+		return fmt.Sprintf("%.2f s", milliseconds/1000)
+	case milliseconds >= 100:
+		return fmt.Sprintf("%.0f ms", milliseconds)
+	}
+	return fmt.Sprintf("%.1f ms", milliseconds)
+}
+
+func each(races []race, value func(race) float64) (values []float64) {
+	for _, r := range races {
+		values = append(values, value(r))
+	}
+	return values
+}
+
+func deaths(races []race) []float64 { return each(races, func(r race) float64 { return r.Death }) }
+
+func rates(races []race) []float64 { return each(races, func(r race) float64 { return r.Rate }) }
+
+func losses(races []race) (lost, bystandersKilled int) {
+	for _, r := range races {
+		if bystandersKilled += r.BystandersKilled; r.Lost {
+			lost++
+		}
+	}
+	return lost, bystandersKilled
+}
+
+// median is NaN for no values.
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// verdict is one row of the table of targets. It is left out if ours is empty.
+type verdict struct{ measure, ours, theirs, ratio, target, result string }
+
+// rival is what a figure of the agent is held against. Its value is NaN if it was not measured.
+type rival struct {
+	name  string
+	value float64
+}
+
+func (r results) verdicts() []verdict {
+	var all []verdict
+	for _, contest := range []string{memoryObeys, memoryIgnores} {
+		best, ours := r.best(contest, earlyoom, kubeletNotified, kubelet), deaths(r.series(contest+by+evictd))
+		all = append(all,
+			compare(contest+": median", duration, median(ours), best, 1.0/4),
+			compare(contest+": slowest, against the median", duration, slowest(ours), best, 1),
+			compare(contest+": median without the eventfd", duration, r.reaction(contest, evictdPolling), r.best(contest, earlyoom), 1.0/2))
+	}
+	for _, contest := range []string{diskObeys, diskIgnores} {
+		all = append(all, compare(contest+": median", duration, r.reaction(contest, evictd), r.best(contest, kubelet), 1.0/200))
+	}
+	lost, killed := losses(r.series(amongFiles + by + evictd))
+	files, sized := r.sizes("files").Files, r.sizes("sizing").Files/5
+	idle, scale := r.sizes("idle").Pods, r.sizes("scale").Pods
+	few := fmt.Sprint(scale, " pods")
+	return append(all,
+		compare(fmt.Sprintf("Disk, %s files in other pods: median", thousands(files)), duration,
+			r.reaction(amongFiles, evictd), r.best(amongFiles, kubelet), 1.0/50).provided(lost+killed == 0, "the right victim", "a wrong victim"),
+		r.unbeaten("Memory races lost", memoryRaces),
+		r.unbeaten("Disk races lost", diskRaces),
+		r.unbeaten("Memory races lost with a threshold of 100Mi", narrowRaces),
+		r.against(fmt.Sprintf("Idle CPU, %d Kubernetes pods", idle), millicores, idleCPU, kubelet, 1.0/30),
+		r.against("Resident memory, the same", inMiB, idleMemory, kubelet, 0.3),
+		r.against("`/stats/summary`, the same: time", duration, summaryTime, kubelet, 1.0/10),
+		r.against("`/stats/summary`: age of the pods' memory figures", duration, summaryAge, kubelet, 1),
+		r.against(fmt.Sprintf("Sizing %s cached files", thousands(sized)), duration, sizingTime, du, 1/1.5).
+			provided(r.figure(sizingDifference) == 0, "the same answer", "another answer"),
+		compare(thousands(10*scale)+" local pods: reaction", duration, r.reaction(manyPods, evictd), rival{few, r.reaction(fewPods, evictd)}, 2),
+		compare("The same: idle CPU", millicores, r.figure(idleCPU+by+manyPods), rival{few, r.figure(idleCPU + by + fewPods)}, 10),
+		compare("The same: resident memory", inMiB, r.figure(idleMemory+by+manyPods), rival{few, r.figure(idleMemory + by + fewPods)}, 10),
+		r.allocations(),
+	)
+}
+
+func (r results) sizes(part string) sizes {
+	if o := r.Parts[part]; o != nil {
+		return o.Sizes
+	}
+	return sizes{}
+}
+
+func (r results) reaction(contest, contender string) float64 {
+	return median(deaths(r.series(contest + by + contender)))
+}
+
+// best returns the peer that has the lowest median.
+func (r results) best(contest string, peers ...string) rival {
+	best := rival{value: math.NaN()}
+	for _, peer := range peers {
+		if value := r.reaction(contest, peer); math.IsNaN(best.value) || value < best.value {
+			best = rival{peer, value}
+		}
+	}
+	return best
+}
+
+func (r results) against(measure string, format func(float64) string, figure, peer string, limit float64) verdict {
+	return compare(measure, format, r.figure(figure+by+evictd), rival{peer, r.figure(figure + by + peer)}, limit)
+}
+
+func compare(measure string, format func(float64) string, ours float64, theirs rival, limit float64) verdict {
+	if math.IsNaN(ours) {
+		return verdict{}
+	}
+	v := verdict{measure: measure, ours: format(ours), theirs: "not measured", target: "≤ " + ratio(limit), result: "unknown"}
+	if !math.IsNaN(theirs.value) {
+		v.theirs, v.ratio, v.result = format(theirs.value)+", "+theirs.name, ratio(ours/theirs.value), result(ours <= limit*theirs.value)
+	}
+	return v
+}
+
+// provided adds a condition to the target.
+func (v verdict) provided(holds bool, condition, otherwise string) verdict {
+	if v.target += ", " + condition; !holds && v.ours != "" {
+		v.result = result(false) + ": " + otherwise
+	}
+	return v
+}
+
+func (r results) unbeaten(measure, contest string) verdict {
+	races := r.series(contest + by + evictd)
+	if len(races) == 0 {
+		return verdict{}
+	}
+	lost, killed := losses(races)
+	return verdict{
+		measure: fmt.Sprintf("%s, %.0f to %.0f MiB/s reached", measure, slices.Min(rates(races)), slices.Max(rates(races))),
+		ours:    fmt.Sprintf("%d of %d; %d bystanders", lost, len(races), killed), target: "0; 0", result: result(lost+killed == 0),
+	}
+}
+
+func (r results) allocations() verdict {
+	count := r.figure(allocationsPerReading)
+	if math.IsNaN(count) {
+		return verdict{}
+	}
+	return verdict{measure: "Allocations per reading of the fast lane", ours: fmt.Sprintf("%.0f", count), target: "0", result: result(count < 0.5)}
+}
+
+func slowest(values []float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	return slices.Max(values)
+}
+
+func result(met bool) string {
+	if met {
+		return "met"
+	}
+	return "**missed**"
+}
+
+func ratio(value float64) string {
+	switch {
+	case value <= 0 || value >= 1:
+		return fmt.Sprintf("%.3g", value)
+	case value <= 0.01:
+		return fmt.Sprintf("1/%.0f", 1/value)
+	}
+	return fmt.Sprintf("1/%.3g", 1/value)
+}
+
+func millicores(value float64) string { return fmt.Sprintf("%.1f millicores", value) }
+
+func inMiB(value float64) string { return fmt.Sprintf("%.1f MiB", value) }
+
+func thousands(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
+
+// The figures that are not races.
+const (
+	idleCPU               = "idle millicores"
+	idleMemory            = "idle resident MiB"
+	summaryTime           = "summary ms"
+	summaryAge            = "summary age ms"
+	sizingTime            = "sizing ms"
+	sizingDifference      = "sizing difference"
+	allocationsPerReading = "allocations per reading"
+	du                    = "`du`"
+)
