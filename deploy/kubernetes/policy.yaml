@@ -1,0 +1,114 @@
+# Confines each agent to its own node. An agent's node is the one that its token is bound to, or
+# the NAME of the user evictd:node:NAME. Credentials that name no node may change nothing.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: evictd
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE, DELETE]
+        resources: [nodes, nodes/status, pods, pods/status]
+  matchConditions:
+    - name: agent
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:evictd:evictd' ||
+        'evictd:nodes' in request.userInfo.?groups.orValue([])
+  variables:
+    - name: node
+      expression: >-
+        request.userInfo.username.startsWith('evictd:node:') ? request.userInfo.username.substring(12) :
+        request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+    - name: ofNode
+      expression: request.resource.resource == 'nodes'
+    # The object before and after. Comparing every key covers fields that are yet to be invented.
+    - name: both
+      expression: "[dyn(oldObject), dyn(request.operation == 'DELETE' ? oldObject : object)]"
+    - name: taints
+      expression: variables.both.map(o, o.spec.?taints.orValue([]).filter(t, !t.key.startsWith('evictd/')))
+    - name: conditions
+      expression: variables.both.map(o, o.status.?conditions.orValue([]).filter(c, !c.type.startsWith('Evictd')))
+  validations:
+    - expression: variables.node != ''
+      message: evictd needs a token that is bound to a pod or a node, or the user name evictd:node:NAME
+      reason: Forbidden
+    - expression: "!variables.ofNode || request.name == variables.node"
+      message: evictd may change only its own node
+      reason: Forbidden
+    - expression: variables.ofNode || variables.both[0].spec.?nodeName.orValue('') == variables.node
+      message: evictd may touch only the pods of its own node
+      reason: Forbidden
+    - expression: >-
+        variables.both.all(a, variables.both.all(b, a.metadata.all(key,
+        key in ['managedFields', 'resourceVersion'] || (key in b.metadata && a.metadata[key] == b.metadata[key]))))
+      message: evictd may not change labels, annotations or other metadata
+      reason: Forbidden
+    - expression: >-
+        !variables.ofNode || variables.both.all(a, variables.both.all(b,
+        a.spec.all(key, key == 'taints' || (key in b.spec && a.spec[key] == b.spec[key])) &&
+        a.status.all(key, key == 'conditions' || (key in b.status && a.status[key] == b.status[key]))))
+      message: evictd may change only the taints and conditions of a node
+      reason: Forbidden
+    - expression: "!variables.ofNode || variables.taints.all(a, variables.taints.all(b, a.all(taint, taint in b)))"
+      message: evictd may change only taints named evictd/*
+      reason: Forbidden
+    - expression: "!variables.ofNode || variables.conditions.all(a, variables.conditions.all(b, a.all(condition, condition in b)))"
+      message: evictd may change only conditions named Evictd*
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: evictd
+spec:
+  policyName: evictd
+  validationActions: [Deny]
+---
+# An Eviction holds only the pod's name, and no policy sees the deletion that follows. So this one
+# takes the pods of the request's namespace as its parameters, and finds the pod among them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: evictd-evictions
+spec:
+  # Parameters are fetched before the user is looked at: Fail could hold up anyone's drain.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: v1
+    kind: Pod
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [CREATE]
+        resources: [pods/eviction]
+  matchConditions:
+    - name: agent
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:evictd:evictd' ||
+        'evictd:nodes' in request.userInfo.?groups.orValue([])
+    - name: victim
+      expression: params.metadata.name == request.name
+  variables:
+    - name: node
+      expression: >-
+        request.userInfo.username.startsWith('evictd:node:') ? request.userInfo.username.substring(12) :
+        request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
+  validations:
+    - expression: variables.node != '' && params.spec.?nodeName.orValue('') == variables.node
+      message: evictd may touch only the pods of its own node
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: evictd-evictions
+spec:
+  policyName: evictd-evictions
+  validationActions: [Deny]
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow

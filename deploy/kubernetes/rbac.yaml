@@ -1,0 +1,44 @@
+# RBAC cannot say "its own node". policy.yaml does, and names the same two subjects.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: evictd
+  namespace: evictd
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evictd
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [pods/status, nodes/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: evictd
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: evictd
+subjects:
+  - kind: ServiceAccount
+    name: evictd
+    namespace: evictd
+  # Agents that systemd runs, each as the user evictd:node:NAME.
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: evictd:nodes
