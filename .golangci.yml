@@ -147,6 +147,7 @@ linters:
             - github.com/evictd/evictd/internal/logtail
             - github.com/evictd/evictd/internal/runtime
             - github.com/evictd/evictd/internal/config
+            - github.com/evictd/evictd/internal/quota
             - github.com/evictd/evictd/internal/journal
             - github.com/evictd/evictd/internal/api
             - github.com/evictd/evictd/internal/metrics

@@ -12,9 +12,9 @@ import (
 // Verdict is the answer for one pod.
 type Verdict struct {
 	Admit bool `json:"admit"`
-	// Reason is the first condition that refuses the pod.
+	// Reason is the first condition that refuses the pod, or the kind of rule that does.
 	Reason string `json:"reason,omitempty"`
-	// Message is in the kubelet's words.
+	// Message is in the kubelet's words for a condition. For a rule it gives the numbers.
 	Message string `json:"message,omitempty"`
 }
 

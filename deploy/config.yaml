@@ -62,6 +62,32 @@ runtime: [local]
 #     charge: [/var/lib/build/%i]
 #   - cgroup: /batch.slice/*
 
+# Bounds on each container of a new pod. A rule is for a namespace, for a user's
+# local pods, or with neither for every pod. A maximum demands a limit, and "docker run" is
+# given no default.
+# limitRanges:
+#   - user: "*"
+#     min: {memory: 16Mi}
+#     defaultRequest: {memory: 256Mi}
+#     defaultLimit: {memory: 1Gi, ephemeral-storage: 5Gi}
+#     max: {memory: 8Gi}
+#   - namespace: docker
+#     allowedHostPorts: [443, 8000-8999]
+
+# What each namespace or user may request in all. The first quota that matches counts.
+# quotas:
+#   - user: root
+#   - user: "*"
+#     pods: 20
+#     memory: 16Gi
+#     ephemeral-storage: 100Gi
+#   - namespace: docker
+#     pods: 50
+#     hostPorts: 10
+
+# How long quota is kept for a pod that is admitted and has not started.
+quotaReservationPeriod: 30s
+
 # The cgroup that stands for the node. Its limits bound memory and PIDs.
 nodeCgroup: /
 

@@ -30,6 +30,14 @@ type PartLimit struct {
 	Bytes  int64  `json:"bytes"`
 }
 
+// HostPort is a port of the node that a container takes.
+type HostPort struct {
+	// Port is zero for one that the runtime has yet to choose.
+	Port uint16 `json:"port"`
+	// Protocol is "TCP", "UDP" or "SCTP".
+	Protocol string `json:"protocol"`
+}
+
 // Ref identifies a pod. Names are reused; a UID never is.
 type Ref struct {
 	Name      string `json:"name"`
@@ -51,6 +59,8 @@ type Pod struct {
 	GracePeriod time.Duration `json:"gracePeriodNanoseconds"`
 	// PartLimits are storage limits on parts of the pod, beside that on the whole.
 	PartLimits []PartLimit `json:"partLimits,omitempty"`
+	// HostPorts has those of all the pod's containers.
+	HostPorts []HostPort `json:"hostPorts,omitempty"`
 	// Owner is what would replace the pod, as "Kind/namespace/name", if anything would.
 	Owner string `json:"owner,omitempty"`
 

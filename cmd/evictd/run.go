@@ -38,7 +38,8 @@ func newRunCommand() *cobra.Command {
 		Short: "Run a command as a pod that the agent may evict",
 		Long: `Run asks admission, then runs the command as you, with your streams and signals, in
 a cgroup of its own. TMPDIR is a scratch directory that goes with the pod, and the
-pod lasts until its last process has ended.
+pod lasts until its last process has ended. The agent may give it default requests
+and limits, and charges it to your quota whatever its namespace.
 
 Run exits as the command does; 75 if the pod is refused; 137, with the reason on
 standard error, if it is evicted. With the agent down it warns and runs the command

@@ -59,6 +59,7 @@ func printStatus(out io.Writer, status api.Status, now time.Time) error {
 
 	t.row()
 	printPods(t, status.Pods)
+	printQuotas(t, status.Quotas)
 	if notes := notesOn(status); len(notes) > 0 {
 		t.row()
 		for _, note := range notes {

@@ -21,6 +21,7 @@ import (
 	"github.com/evictd/evictd/internal/logging"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/oom"
+	"github.com/evictd/evictd/internal/quota"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/internal/runtime/systemd"
@@ -61,6 +62,7 @@ type agent struct {
 
 	freezer *freezer.Freezer
 	ledger  *ledger
+	book    *quota.Book
 	oom     *oom.Counter
 	metrics *metrics.Metrics
 	manager *serviceManager

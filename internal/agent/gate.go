@@ -1,12 +1,17 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/quota"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/pod"
 )
@@ -15,20 +20,32 @@ import (
 // away and for the record of an eviction to be complete.
 const endPatience = 10 * time.Second
 
+// joinPatience is how long a local pod may take to start, and so how long its quota is reserved.
+const joinPatience = 30 * time.Second
+
 var errNoLocalRuntime = errors.New("the agent's --runtime does not include local")
 
-// Admit implements [api.Gate].
+// Admit judges a pod by the state of the node alone, and by no limit or quota.
 func (a *agent) Admit(candidate pod.Pod) admission.Verdict {
-	v := a.view.Load()
-	if !v.turning() {
-		return admission.Verdict{Admit: true} // What it last saw is no longer known.
+	return a.announce(candidate, a.nodeVerdict(candidate))
+}
+
+func (a *agent) nodeVerdict(candidate pod.Pod) admission.Verdict {
+	verdict := admission.Verdict{Admit: true}
+	// What a loop that has stalled last saw is no longer known.
+	if v := a.view.Load(); verdict.Admit && v.turning() {
+		verdict = admission.Pressure(v.decision.Conditions, candidate)
 	}
-	verdict := admission.Pressure(v.decision.Conditions, candidate)
+	return verdict
+}
+
+// announce logs and counts a refusal, or in a dry run turns it into a remark.
+func (a *agent) announce(candidate pod.Pod, verdict admission.Verdict) admission.Verdict {
 	if verdict.Admit {
 		return verdict
 	}
 	dryRun := a.current.Load().policy.DryRun
-	a.Log.Info("refusing a pod", "pod", shortened(candidate.String()), "reason", verdict.Reason, "dryRun", dryRun)
+	a.Log.Info("refusing a pod", "pod", shortened(candidate.String()), "reason", verdict.Reason, "message", verdict.Message, "dryRun", dryRun)
 	if dryRun {
 		verdict.Admit = true
 	} else {
@@ -37,19 +54,77 @@ func (a *agent) Admit(candidate pod.Pod) admission.Verdict {
 	return verdict
 }
 
+// review is the whole chain. The node judges the pod with its defaults, which may change its
+// class, and its refusal outweighs that of a rule.
+func (a *agent) review(request quota.Request, existing bool) (admission.Review, bool, error) {
+	request.Overrule = func(review admission.Review) admission.Review {
+		if verdict := a.nodeVerdict(review.Pod); !verdict.Admit && !existing {
+			review.Verdict = verdict
+		}
+		review.Verdict = a.announce(review.Pod, review.Verdict)
+		return review
+	}
+	return a.book.Admit(a.rules(), request)
+}
+
+// Apply implements [api.Gate].
+func (a *agent) Apply(ctx context.Context, application api.Application) (api.Admission, error) {
+	if application.Resize != nil {
+		var known bool
+		if application.Candidate, known = a.resized(application.ID, *application.Resize); !known {
+			return api.Admission{}, fmt.Errorf("cannot judge the change: no running pod is known by the ID %.64q", application.ID)
+		}
+	}
+	settings := a.current.Load().settings
+	request := quota.Request{
+		Candidate: application.Candidate, ID: application.ID,
+		Account: admission.Account{Namespace: cmp.Or(application.Namespace, "default")},
+	}
+	if application.Reserve {
+		request.Hold = settings.ReservationPeriod
+	}
+	var unchecked error
+	if a.rules().QuotaOf(request.Account) >= 0 && !application.Critical() {
+		unchecked = a.checkDaemons(ctx)
+	}
+	// The pods that are known may suffice to refuse. If not, a caller that fails open will go
+	// ahead, so the reservation is made all the same.
+	review, reserved, err := a.review(request, application.Existing || application.Resize != nil)
+	if err = cmp.Or(err, unchecked); err != nil && review.Admit && !settings.DryRun {
+		return api.Admission{}, err
+	}
+	answer := api.Admission{Verdict: review.Verdict, Defaults: review.Defaults}
+	if reserved {
+		answer.ReservedSeconds = int64(request.Hold / time.Second)
+	}
+	return answer, nil
+}
+
 // shortened keeps a name that nobody has validated from flooding the log.
 func shortened(name string) string { return name[:min(len(name), 512)] }
 
 // Start implements [api.Gate].
 func (a *agent) Start(ctx context.Context, spec local.Spec, caller local.Caller) (api.Started, error) {
-	verdict := a.Admit(spec.Pod())
+	uid, dryRun := uuid.NewString(), a.current.Load().policy.DryRun
+	review, _, err := a.review(quota.Request{
+		Candidate: admission.Candidate{Pod: spec.Pod()}, Account: admission.UserAccount(caller.UID), ID: uid, Hold: joinPatience,
+	}, false)
+	// By then the pod is in the roster, or never will be.
+	defer a.book.Release(uid)
+	verdict := review.Verdict
 	switch {
+	case err != nil:
+		return api.Started{}, err
 	case !verdict.Admit:
 		return api.Started{Verdict: verdict}, nil
 	case a.local == nil:
 		return api.Started{}, errNoLocalRuntime
+	case !dryRun: // A default limit could get the pod killed.
+		spec.Requests, spec.Limits = review.Pod.Requests, review.Pod.Limits
 	}
-	joined, err := a.local.Join(ctx, spec, caller)
+	ctx, cancel := context.WithTimeout(ctx, joinPatience)
+	defer cancel()
+	joined, err := a.local.Join(ctx, uid, spec, caller)
 	if err != nil {
 		return api.Started{}, err
 	}

@@ -93,6 +93,7 @@ func (a *agent) Status(ctx context.Context) api.Status {
 		Node: a.Settings.NodeName, Version: a.Version, Cgroups: string(a.hierarchy.Mode()), DryRun: current.policy.DryRun,
 		Pods: []api.Pod{}, Sources: a.health().Sources, OOMKills: a.oom.Total(), Warnings: append([]string{}, current.warnings...),
 	}
+	status.Quotas = a.book.Standings(a.rules())
 	for _, f := range a.followers {
 		status.Warnings = append(status.Warnings, f.Warnings()...)
 	}

@@ -11,10 +11,8 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime/local"
-	"github.com/evictd/evictd/pod"
 )
 
 const (
@@ -38,8 +36,8 @@ func (c Client) History(ctx context.Context) ([]journal.Record, error) {
 }
 
 // Admit asks whether the node would take a pod.
-func (c Client) Admit(ctx context.Context, candidate pod.Pod) (admission.Verdict, error) {
-	return call[admission.Verdict](ctx, c, admitTimeout, http.MethodPost, "/v1/admit", candidate)
+func (c Client) Admit(ctx context.Context, application Application) (Admission, error) {
+	return call[Admission](ctx, c, admitTimeout, http.MethodPost, "/v1/admit", application)
 }
 
 // Start asks admission and, if it is given, makes the calling process a pod.

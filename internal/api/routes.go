@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
-	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/pod"
@@ -30,7 +29,7 @@ type Reporter interface {
 
 // Gate lets pods in and out.
 type Gate interface {
-	Admit(candidate pod.Pod) admission.Verdict
+	Apply(ctx context.Context, application Application) (Admission, error)
 	Start(ctx context.Context, spec local.Spec, caller local.Caller) (Started, error)
 	End(ctx context.Context, uid string, caller local.Caller) (Ended, error)
 }
@@ -62,16 +61,7 @@ func (r Routes) Control() *http.ServeMux {
 	report("GET /v1/status", func(ctx context.Context) any { return r.Reporter.Status(ctx) })
 	report("GET /v1/history", func(ctx context.Context) any { return disclosed(ctx, r.Reporter.History()) })
 
-	mux.Handle("POST /v1/admit", answer(func(request *http.Request) (any, error) {
-		var candidate pod.Pod
-		if err := decode(request, &candidate); err != nil {
-			return nil, err
-		}
-		if err := mayClaim(callerOf(request), candidate); err != nil {
-			return nil, err
-		}
-		return r.Gate.Admit(candidate), nil
-	}))
+	mux.Handle("POST /v1/admit", answer(r.admit))
 	mux.Handle("POST /v1/pods", answer(func(request *http.Request) (any, error) {
 		var spec local.Spec
 		if err := decode(request, &spec); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/quota"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/pod"
 )
@@ -21,6 +22,8 @@ type Status struct {
 	Signals    []Signal    `json:"signals"`
 	Pods       []Pod       `json:"pods"`
 	Sources    []Source    `json:"sources"`
+	// Quotas has each namespace and user that a quota bounds.
+	Quotas []quota.Standing `json:"quotas"`
 	// OOMKills counts the kernel's OOM kills on the node since the agent started.
 	OOMKills int64    `json:"oomKills"`
 	Warnings []string `json:"warnings"`

@@ -119,7 +119,7 @@ func TestDefaults(t *testing.T) {
 			HighPercent: 85, LowPercent: 80, MinImageAge: 2 * time.Minute, MaxDead: -1, MaxDeadPerContainer: 1,
 			ImagePeriod: 5 * time.Minute, ContainerPeriod: time.Minute,
 		},
-		KubeletConfig: "/var/lib/kubelet/config.yaml", MemoryTaintEffect: "PreferNoSchedule",
+		KubeletConfig: "/var/lib/kubelet/config.yaml", MemoryTaintEffect: "PreferNoSchedule", ReservationPeriod: 30 * time.Second,
 	})
 }
 
@@ -201,7 +201,7 @@ protectingNamespaces: [db-*]`))
 			LocalImages: true, BuildCache: true, MinContainerAge: 3 * time.Second, MaxDead: 9, MaxDeadPerContainer: 2,
 			ImagePeriod: 2 * time.Second, ContainerPeriod: 4 * time.Second,
 		},
-		Kubeconfig: "/kc", MemoryTaintEffect: "NoSchedule", ProtectingNamespaces: []string{"db-*"},
+		Kubeconfig: "/kc", MemoryTaintEffect: "NoSchedule", ReservationPeriod: 30 * time.Second, ProtectingNamespaces: []string{"db-*"},
 	})
 }
 

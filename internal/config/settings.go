@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/pod"
@@ -55,6 +56,11 @@ type Settings struct {
 	MemoryTaintEffect string
 	// ProtectingNamespaces has patterns for the namespaces whose pods may protect themselves.
 	ProtectingNamespaces []string
+
+	// Admission has the limits on new pods, and ReservationPeriod is how long quota is
+	// kept for a pod that has been admitted and has not started.
+	Admission         admission.Rules
+	ReservationPeriod time.Duration
 
 	NodeName   string
 	NodeCgroup string

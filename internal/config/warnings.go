@@ -14,6 +14,7 @@ const implausiblySmall = 1 << 20
 // warnOfDoubtfulSettings adds the warnings that need no look at the host.
 func (l *loader) warnOfDoubtfulSettings() {
 	l.warnOfDroppedDefaults()
+	l.warnOfIdleRules()
 	if len(l.Policy.Thresholds) == 0 {
 		l.warn("no threshold is set, so no pressure will be reported or relieved")
 	}

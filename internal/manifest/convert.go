@@ -19,6 +19,7 @@ import (
 
 // enums are the closed sets in which a misspelling would change the verdict.
 var enums = map[reflect.Type][]string{
+	reflect.TypeFor[corev1.Protocol]():               {"TCP", "UDP", "SCTP"},
 	reflect.TypeFor[corev1.TaintEffect]():            {"NoSchedule", "PreferNoSchedule", "NoExecute"},
 	reflect.TypeFor[corev1.TolerationOperator]():     {"Exists", "Equal", "Lt", "Gt"},
 	reflect.TypeFor[corev1.ContainerRestartPolicy](): {"Always", "Never", "OnFailure"},

@@ -28,7 +28,7 @@ func read(t *testing.T, manifest string) pod.Pod {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return p
+	return p.Pod
 }
 
 func TestAPodAsTheAPIServerPrintsIt(t *testing.T) {
@@ -49,6 +49,11 @@ func TestAPodAsTheAPIServerPrintsIt(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	got := read(t, `{"apiVersion":"v1","kind":"Pod","metadata":{"generateName":"job-"},"spec":{"containers":[{"name":"a"}]}}`)
+	if name, generated := strings.CutPrefix(got.Name, "job-"); generated && name != "" {
+		got.Name = "job"
+	} else {
+		t.Errorf("the name %q is not a generated one", got.Name)
+	}
 	want := pod.Pod{Ref: pod.Ref{Name: "job", Namespace: "default"}, QoS: pod.BestEffort, GracePeriod: 30 * time.Second}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -11,31 +11,34 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/config/document"
-	"github.com/evictd/evictd/pod"
 )
 
 // Read parses one Pod manifest, in YAML or JSON. Errors begin with name.
-func Read(name string, r io.Reader) (pod.Pod, error) {
+func Read(name string, r io.Reader) (admission.Candidate, error) {
 	root, err := document.Read(name, r)
 	if err != nil {
-		return pod.Pod{}, err
+		return admission.Candidate{}, err
 	}
 	if err := checkKind(root); err != nil {
-		return pod.Pod{}, err
+		return admission.Candidate{}, err
 	}
 	value, err := convert(root, reflect.TypeFor[corev1.Pod]())
 	if err != nil {
-		return pod.Pod{}, err
+		return admission.Candidate{}, err
 	}
 	var p corev1.Pod
 	if err := recode(value, &p); err != nil {
-		return pod.Pod{}, fmt.Errorf("%s: %w", name, err)
+		return admission.Candidate{}, fmt.Errorf("%s: %w", name, err)
 	}
 	if err := validate(root, &p); err != nil {
-		return pod.Pod{}, err
+		return admission.Candidate{}, err
 	}
-	return FromPod(&p), nil
+	if err := validateContainers(root.Get("spec"), &p); err != nil {
+		return admission.Candidate{}, err
+	}
+	return candidateOf(&p), nil
 }
 
 func recode(from, into any) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/eviction"
 )
 
@@ -59,6 +60,9 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 	}
 	for _, condition := range []eviction.ConditionType{eviction.MemoryPressure, eviction.DiskPressure, eviction.PIDPressure} {
 		m.Rejections.WithLabelValues(string(condition))
+	}
+	for _, reason := range []string{admission.ReasonLimitRange, admission.ReasonHostPort, admission.ReasonQuota} {
+		m.Rejections.WithLabelValues(reason)
 	}
 	return m
 }

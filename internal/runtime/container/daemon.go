@@ -46,6 +46,7 @@ type Found struct {
 	// Requests, Limits and Grace are the pod's own, which labels override.
 	Requests, Limits pod.Resources
 	Grace            time.Duration
+	HostPorts        []pod.HostPort
 
 	// Cgroups has the path of each running container's cgroup; see [CgroupOf].
 	Cgroups []string

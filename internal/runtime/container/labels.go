@@ -42,7 +42,7 @@ func OwnedByKubelet(labels map[string]string) bool {
 func Describe(found Found) (described pod.Pod, err error) {
 	described = pod.Pod{
 		Ref: pod.Ref{Name: found.Name, Namespace: found.Namespace}, Requests: found.Requests, Limits: found.Limits,
-		GracePeriod: found.Grace, Terminating: found.Terminating,
+		GracePeriod: found.Grace, Terminating: found.Terminating, HostPorts: found.HostPorts,
 	}
 	// As in Kubernetes, a limit stands in for a missing request.
 	if described.Requests.Memory == 0 {

@@ -9,8 +9,6 @@ import (
 	"path"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/jsonfile"
 )
@@ -23,9 +21,9 @@ type Joined struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-// Join makes the calling process a pod. The agent runs no command: the caller
-// goes on to do that, as itself.
-func (r *Runtime) Join(ctx context.Context, spec Spec, caller Caller) (Joined, error) {
+// Join makes the calling process a pod, whose UID is a new UUID. The agent runs no
+// command: the caller goes on to do that, as itself.
+func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller Caller) (Joined, error) {
 	if err := errors.Join(spec.Validate(), r.Check()); err != nil {
 		return Joined{}, err
 	}
@@ -34,7 +32,7 @@ func (r *Runtime) Join(ctx context.Context, spec Spec, caller Caller) (Joined, e
 	}
 
 	p := &localPod{record: record{Pod: spec.Pod(), Owner: caller.UID, Charge: spec.Charge, Started: time.Now().UTC(), Scope: r.config.Scopes != nil}}
-	p.Pod.UID = uuid.NewString()
+	p.Pod.UID = uid
 	p.Cgroup = r.cgroupPath(p.Pod.UID)
 	r.joining.Lock()
 	defer r.joining.Unlock()

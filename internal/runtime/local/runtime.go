@@ -145,7 +145,7 @@ func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
 		directories = append(directories, stats.Directory{Path: charged, Kind: "charged", Kept: true, Owner: p.Owner})
 	}
 	r.config.Roster.Put(roster.Entry{
-		Pod: p.Pod, Started: p.Started, Manager: r,
+		Pod: p.Pod, Started: p.Started, Manager: r, User: p.Owner,
 		Target: stats.Target{UID: p.Pod.UID, Cgroups: cgroups.Set{group}, Directories: directories, ScratchInMemory: r.scratchInMemory},
 	})
 }

@@ -18,6 +18,8 @@ type Entry struct {
 	Target  stats.Target
 	Started time.Time
 	Manager Manager
+	// User is who started a local pod.
+	User uint32
 	// Supervised means that something would restart the pod unless told first.
 	Supervised bool
 	// Logs are where the pod's containers write their output.

@@ -1,0 +1,108 @@
+package quota
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/evictd/evictd/admission"
+)
+
+// holder tells one pod from another.
+type holder struct {
+	Account admission.Account `json:"account"`
+	Name    string            `json:"name"`
+	ID      string            `json:"id,omitempty"`
+}
+
+// is goes by name unless both have an ID. A container's UID is its ID and its time of start.
+func (h holder) is(other holder) bool {
+	switch {
+	case h.Account != other.Account:
+		return false
+	case h.ID == "" || other.ID == "":
+		return h.Name == other.Name
+	default:
+		return h.ID == other.ID || strings.HasPrefix(other.ID, h.ID+"-") || strings.HasPrefix(h.ID, other.ID+"-")
+	}
+}
+
+// holding is what one pod takes: the greater of what it runs with and what it has reserved.
+type holding struct {
+	holder
+	charge admission.Amounts
+	// reservation is an index, or -1.
+	reservation int
+	// pending means that the reservation is for more than the pod runs with.
+	runs, pending bool
+}
+
+func (b *Book) holdings(running []Running) []holding {
+	all := make([]holding, len(running), len(running)+len(b.reservations))
+	for i, p := range running {
+		all[i] = holding{holder: holder{p.Account, p.Pod.Name, p.Pod.UID}, charge: admission.Charge(p.Pod), reservation: -1, runs: true}
+	}
+	for i, r := range b.reservations {
+		at := slices.IndexFunc(all[:len(running)], func(h holding) bool { return h.reservation < 0 && r.is(h.holder) })
+		if at < 0 {
+			all = append(all, holding{holder: r.holder, charge: r.Charge, reservation: i, pending: true})
+			continue
+		}
+		h := &all[at]
+		h.reservation = i
+		for resource, reserved := range r.Charge {
+			if reserved > h.charge[resource] {
+				h.charge[resource], h.pending = reserved, true
+			}
+		}
+	}
+	return all
+}
+
+// Standing is where an account stands against its quota.
+type Standing struct {
+	admission.Account
+	// Used has every resource, and includes what is reserved. Allowed has those that are bounded.
+	Used    admission.Amounts `json:"used"`
+	Allowed admission.Amounts `json:"allowed"`
+	// Reserved counts the pods that have been admitted, and are yet to start or to grow.
+	Reserved int `json:"reserved"`
+}
+
+// Standings lists each account with a quota that holds something or is named in the rules.
+func (b *Book) Standings(rules admission.Rules) []Standing {
+	standings := map[admission.Account]*Standing{}
+	standingOf := func(account admission.Account) *Standing {
+		if i := rules.QuotaOf(account); standings[account] == nil && i >= 0 && len(rules.Quotas[i].Allowed) > 0 {
+			standings[account] = &Standing{Account: account, Used: admission.Amounts{}, Allowed: rules.Quotas[i].Allowed}
+			for _, resource := range admission.Resources() {
+				standings[account].Used[resource] = 0
+			}
+		}
+		return standings[account]
+	}
+	for _, q := range rules.Quotas {
+		if !strings.ContainsAny(q.Scope.String(), "*?[") {
+			standingOf(q.Scope)
+		}
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	running := b.config.Running()
+	b.settle(running)
+	for _, h := range b.holdings(running) {
+		if s := standingOf(h.Account); s != nil {
+			if s.Used.Add(h.charge); h.pending {
+				s.Reserved++
+			}
+		}
+	}
+	list := make([]Standing, 0, len(standings))
+	for s := range maps.Values(standings) {
+		list = append(list, *s)
+	}
+	slices.SortFunc(list, func(a, b Standing) int { return cmp.Compare(a.String(), b.String()) })
+	return list
+}
