@@ -5,6 +5,7 @@ import (
 
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/roster"
 )
 
 func (a *agent) connectCRI(ctx context.Context) error {
@@ -15,5 +16,16 @@ func (a *agent) connectCRI(ctx context.Context) error {
 	context.AfterFunc(ctx, client.Close)
 	name, tracker := a.track(config.RuntimeCRI, cri.Daemon{Client: client, Used: a.imageUsed})
 	a.collectFrom(name, cri.Store{Client: client}, collectOptions{Check: tracker.Check})
+	if a.Settings.NRIGate {
+		a.follow("nri", nriFollower{cri.NewGate(client, a.Settings.NRISocket, a.Admit)})
+	}
 	return nil
 }
+
+// nriFollower runs the gate, and shows it among the sources. It has no pods.
+type nriFollower struct{ *cri.Gate }
+
+func (nriFollower) Resync()               {}
+func (nriFollower) Answered() bool        { return true }
+func (nriFollower) Warnings() []string    { return nil }
+func (nriFollower) Layout() roster.Layout { return roster.Layout{} }

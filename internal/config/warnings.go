@@ -33,6 +33,9 @@ func (l *loader) warnOfDoubtfulSettings() {
 	if l.WorkingSet && l.given[fieldAccounting].origin == originDefault {
 		l.warn("a %s selects the working set, which counts active page cache as used, so reading files can cause an eviction; --memory-accounting=available avoids that", kubeletKind)
 	}
+	if l.NRIGate && !l.Uses(RuntimeCRI) {
+		l.warn("nriGate has no effect without --runtime=cri")
+	}
 	switch named := slices.Contains(l.Runtimes, RuntimeSystemd); {
 	case named && len(l.SystemdPods) == 0:
 		l.warn("the systemd runtime is named but systemdPods is empty, so no unit can be evicted")

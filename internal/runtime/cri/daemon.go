@@ -86,7 +86,7 @@ func (c Container) directories() (directories []stats.Directory) {
 		directories = append(directories, stats.Directory{Path: volume, Resolve: true, Kind: stats.KindLayer, Name: c.Name})
 	}
 	if c.LogPath != "" {
-		directories = append(directories, stats.Directory{Path: c.LogPath, Resolve: true, Kind: stats.KindLogs, Name: c.Name, Kept: c.logBehindLink})
+		directories = append(directories, stats.Directory{Path: c.LogPath, Resolve: true, Kind: stats.KindLogs, Name: c.Name, Kept: c.logStays})
 	}
 	return directories
 }

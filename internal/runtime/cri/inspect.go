@@ -3,10 +3,12 @@ package cri
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"strings"
 
 	snapshotsapi "github.com/containerd/containerd/api/services/snapshots/v1"
+	"golang.org/x/sys/unix"
 	"google.golang.org/grpc/metadata"
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
@@ -27,8 +29,8 @@ type Details struct {
 
 	// images names a sandbox's image, or those that a container has mounted.
 	images []string
-	// logBehindLink means that the log will not be removed.
-	logBehindLink bool
+	// logStays means that the log is behind a link or read-only, and will not be removed.
+	logStays bool
 }
 
 // verboseInfo is the part of a verbose status that is used. CRI leaves its form to the
@@ -74,7 +76,8 @@ func (c *Client) inspectContainer(ctx context.Context, id string, running bool) 
 	details := Details{MemoryLimit: max(status.GetResources().GetLinux().GetMemoryLimitInBytes(), 0)}
 	if filepath.IsAbs(status.GetLogPath()) {
 		details.LogPath = filepath.Clean(status.GetLogPath())
-		details.logBehindLink = dirtree.ResolveTrusted(details.LogPath) != details.LogPath
+		details.logStays = dirtree.ResolveTrusted(details.LogPath) != details.LogPath ||
+			errors.Is(unix.Access(filepath.Dir(details.LogPath), unix.W_OK), unix.EROFS)
 	}
 	for _, mount := range status.GetMounts() {
 		if image := mount.GetImage().GetImage(); image != "" {

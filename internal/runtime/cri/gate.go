@@ -1,0 +1,141 @@
+package cri
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"time"
+
+	nriapi "github.com/containerd/nri/pkg/api"
+	"github.com/containerd/nri/pkg/stub"
+	"github.com/sirupsen/logrus"
+
+	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/pod"
+)
+
+// pluginIndex puts the gate before the plugins that would set something up for a pod.
+const pluginIndex = "00"
+
+var (
+	errNotRegistered = errors.New("it has not answered yet")
+	errHungUp        = errors.New("the runtime hung up")
+)
+
+// Gate is an NRI plugin that refuses sandboxes. The runtime drops a plugin that is dead or
+// does not answer, and starts the pod.
+type Gate struct {
+	socket   string
+	admit    func(pod.Pod) admission.Verdict
+	refusals *refusals
+
+	mu  sync.Mutex
+	err error
+}
+
+// NewGate returns a gate that registers at the socket once it runs.
+func NewGate(client *Client, socket string, admit func(pod.Pod) admission.Verdict) *Gate {
+	logrus.SetOutput(io.Discard) // NRI and its transport log there what they also return.
+	return &Gate{socket: socket, admit: admit, refusals: newRefusals(client), err: errNotRegistered}
+}
+
+// Run keeps the gate registered until the context ends.
+func (g *Gate) Run(ctx context.Context) {
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	sweeper.Go(func() { g.refusals.run(ctx) })
+	for {
+		g.note(fmt.Errorf("pods start unchecked: %w", g.serve(ctx)))
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(2 * redialPause):
+		}
+	}
+}
+
+// serve lasts as long as one connection, and says why it ended.
+func (g *Gate) serve(ctx context.Context) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", g.socket)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }() // The stub may have done so.
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	p := plugin{g, make(chan struct{}, 1)}
+	service, err := stub.New(p, stub.WithPluginName("evictd"), stub.WithPluginIdx(pluginIndex), stub.WithConnection(conn),
+		stub.WithOnClose(func() { end(errHungUp) }))
+	if err != nil {
+		return err
+	}
+	// Start never returns if the runtime dies between registering and configuring a plugin.
+	go func() {
+		if err := service.Start(ctx); err != nil {
+			end(err)
+		}
+	}()
+	select {
+	case <-p.synchronized:
+		g.note(nil)
+		<-ctx.Done()
+	case <-ctx.Done():
+	case <-time.After(2 * connectTimeout):
+		return errors.New("the runtime did not take the plugin")
+	}
+	return context.Cause(ctx)
+}
+
+func (g *Gate) note(err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.err = err
+}
+
+// Check says why the runtime does not ask the gate, if it does not.
+func (g *Gate) Check() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.err
+}
+
+// plugin has the methods that NRI calls. It asks for no event but a sandbox's start, so
+// that nothing else ever waits for the agent.
+type plugin struct {
+	gate         *Gate
+	synchronized chan struct{}
+}
+
+// Synchronize is the last step of registering.
+func (p plugin) Synchronize(context.Context, []*nriapi.PodSandbox, []*nriapi.Container) ([]*nriapi.ContainerUpdate, error) {
+	select {
+	case p.synchronized <- struct{}{}:
+	default:
+	}
+	return nil, nil
+}
+
+// RunPodSandbox refuses a sandbox by returning an error.
+func (p plugin) RunPodSandbox(_ context.Context, sandbox *nriapi.PodSandbox) error {
+	labels := merged(sandbox.GetAnnotations(), sandbox.GetLabels())
+	if container.OwnedByKubelet(labels) {
+		return nil
+	}
+	limit := max(sandbox.GetLinux().GetPodResources().GetMemory().GetLimit().GetValue(), 0)
+	// A label that cannot be read is reported once the pod runs.
+	candidate, _ := container.Describe(container.Found{
+		Name: sandbox.GetName(), Namespace: sandbox.GetNamespace(), Labels: labels, Limits: pod.Resources{Memory: limit},
+	})
+	verdict := p.gate.admit(candidate)
+	if verdict.Admit {
+		return nil
+	}
+	p.gate.refusals.add(sandbox.GetId(), int(sandbox.GetPid()))
+	return fmt.Errorf("evictd refused the pod: %s", cmp.Or(strings.TrimSpace(verdict.Message), verdict.Reason))
+}
