@@ -66,7 +66,7 @@ type Action struct {
 	Target int64
 	// Why is a sentence for people.
 	Why string
-	// Reason has the figures behind an Evict.
+	// Reason has the figures behind an Evict, or a Stop by which a threshold takes over a request.
 	Reason *Reason
 }
 

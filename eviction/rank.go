@@ -39,7 +39,7 @@ func (p *pass) rank(w *watch) []*entry {
 	for i := range p.Pods {
 		e := &entries[i]
 		e.pod, e.fate = &p.Pods[i], FateUndecided
-		e.leaving = e.pod.Terminating || slices.Contains(p.state.Evicted, e.pod.UID)
+		e.leaving = (e.pod.Terminating || slices.Contains(p.state.Evicted, e.pod.UID)) && p.unhurriedVictim(e.pod.UID) == nil
 		e.refused = !w.Threshold.hard() && p.justRefused(e.pod.UID)
 		switch w.pool.Resource {
 		case Memory:

@@ -93,7 +93,7 @@ func (p *pass) relieve(s *shortage) {
 
 // acted reports whether this pass has chosen a victim already.
 func (p *pass) acted() bool {
-	return slices.ContainsFunc(p.decision.Actions, func(a Action) bool { return a.Kind == Evict })
+	return slices.ContainsFunc(p.decision.Actions, func(a Action) bool { return a.Reason != nil })
 }
 
 func (s *shortage) terminatingUser(evicted []string) *entry {

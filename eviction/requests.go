@@ -11,7 +11,7 @@ import (
 type Request struct {
 	UID string
 	// With no Grace the pod is killed at once, whatever its disruption budget says and even
-	// if it is being evicted with a grace already.
+	// if it is being evicted with a grace already. Any other can only shorten a running grace.
 	Grace time.Duration
 	// Why is the message of the record.
 	Why string
@@ -24,18 +24,40 @@ func (p *pass) grantRequests() {
 			continue
 		}
 		if j := slices.IndexFunc(p.state.Victims, func(v victim) bool { return v.Pod.UID == request.UID }); j >= 0 {
-			if v := &p.state.Victims[j]; v.inGrace() && request.Grace <= 0 {
-				v.Progress, v.Asking = p.Now, false
-				p.act(Action{Kind: Stop, Pod: v.Pod, Why: "Its grace was cut short by hand. "})
-			}
+			p.shortenGrace(&p.state.Victims[j], request)
 			continue
 		}
 		// Waiting on a disk makes the eviction last until the pod has been cleared away.
-		v := victim{Pod: p.Pods[i].Ref, Watch: NodeFsAvailable, Grace: max(request.Grace, 0)}
+		v := victim{Pod: p.Pods[i].Ref, Watch: NodeFsAvailable, Grace: max(request.Grace, 0), ByHand: true}
 		v.Pool, v.Lowest = v.Watch.pool(&p.Summary), v.Watch.latest(&p.Summary).Available
 		if v.Grace > 0 {
 			v.askFirst(&p.Pods[i])
 		}
 		p.begin(v, &Reason{Signal: Manual, Verdict: "evicting " + v.Pod.String() + ": it was asked for", Ranking: []Rank{}}, request.Why)
 	}
+}
+
+func (p *pass) shortenGrace(v *victim, request Request) {
+	switch {
+	case !v.inGrace():
+	case request.Grace <= 0:
+		v.Progress, v.Asking = p.Now, false
+		p.act(Action{Kind: Stop, Pod: v.Pod, Why: "Its grace was cut short. " + request.Why})
+	case !v.Asking && request.Grace < v.Grace-p.Now.Sub(v.Began):
+		v.Began, v.Grace = p.Now, request.Grace
+	}
+}
+
+// unhurried means that the victim has the grace, or awaits the answer, of a request. The
+// thresholds neither wait for it nor cut it short: they rank it as any other pod, so that
+// draining a node under pressure kills only whom the pressure would have.
+func (v *victim) unhurried() bool { return v.ByHand && v.inGrace() }
+
+func (p *pass) unhurriedVictim(uid string) *victim {
+	for i := range p.state.Victims {
+		if v := &p.state.Victims[i]; v.Pod.UID == uid && v.unhurried() {
+			return v
+		}
+	}
+	return nil
 }

@@ -119,6 +119,8 @@ type victim struct {
 	Replacement bool   `json:"replacement,omitempty"`
 	// Asking means that the pod's manager has yet to allow the eviction.
 	Asking bool `json:"asking,omitempty"`
+	// ByHand means that the eviction was requested, and that no threshold has chosen the pod since.
+	ByHand bool `json:"byHand,omitempty"`
 
 	Began stats.Instant `json:"began"`
 	Grace time.Duration `json:"grace"`

@@ -15,10 +15,19 @@ func (p *pass) begin(v victim, reason *Reason, message string) {
 	if v.Grace == 0 {
 		v.Progress = p.Now
 	}
-	p.state.Victims = append(p.state.Victims, v)
-	p.state.Evicted = append(p.state.Evicted, v.Pod.UID)
+	kind := Evict
+	if earlier := p.unhurriedVictim(v.Pod.UID); earlier != nil {
+		kind, v.Asking = Stop, v.Asking && earlier.Asking
+		if !earlier.Asking {
+			v.Grace = min(v.Grace, earlier.Grace-p.Now.Sub(earlier.Began))
+		}
+		*earlier = v
+	} else {
+		p.state.Victims = append(p.state.Victims, v)
+		p.state.Evicted = append(p.state.Evicted, v.Pod.UID)
+	}
 	p.state.frozen = slices.DeleteFunc(p.state.frozen, func(f frozenPod) bool { return f.ref.UID == v.Pod.UID })
-	p.act(Action{Kind: Evict, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Ask: v.Asking, Why: message, Reason: reason})
+	p.act(Action{Kind: kind, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Ask: v.Asking, Why: message, Reason: reason})
 	p.lookAgainIn(waitingPause)
 }
 
@@ -28,7 +37,7 @@ func (v *victim) inGrace() bool { return v.Progress == 0 }
 func (p *pass) awaitedVictim(of pool) *victim {
 	for i := range p.state.Victims {
 		v := &p.state.Victims[i]
-		if v.Stopped == 0 || v.Pool == of || of.Resource.onDisk() && v.Removed == 0 {
+		if !v.unhurried() && (v.Stopped == 0 || v.Pool == of || of.Resource.onDisk() && v.Removed == 0) {
 			return v
 		}
 	}
@@ -75,7 +84,7 @@ func (p *pass) press(v *victim, hard Signal) {
 	stop := Action{Kind: Stop, Pod: v.Pod}
 	left := v.Grace - p.Now.Sub(v.Began)
 	switch {
-	case v.inGrace() && hard != "":
+	case v.inGrace() && hard != "" && !v.ByHand:
 		stop.Signal, stop.Why = hard, "Its grace was cut short by the hard threshold on "+string(hard)+". "
 	case v.Asking && !v.issued:
 		stop.Grace, stop.Ask = v.Grace, true

@@ -55,6 +55,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(), newJoinCommand(), newAdmitCommand(), newCheckCommand(),
 		newStatusCommand(), newHistoryCommand(), newThawCommand(), newVersionCommand(),
+		newEvictCommand(), newDrainCommand(), newUndrainCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {

@@ -36,6 +36,9 @@ func printStatus(out io.Writer, status api.Status, now time.Time) error {
 	if status.DryRun {
 		t.row("This is a dry run: no pod is evicted or refused.")
 	}
+	if order := status.Drained; order != nil {
+		t.row(fmt.Sprintf("Drained by %s at %s: new pods are refused until \"evictd undrain\".", order.By, order.Since.Local().Format(time.DateTime)))
+	}
 	t.row()
 	t.row("CONDITION", "STATUS", "FOR")
 	for _, condition := range status.Conditions {

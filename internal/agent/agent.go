@@ -63,6 +63,8 @@ type agent struct {
 	freezer *freezer.Freezer
 	ledger  *ledger
 	book    *quota.Book
+	drain   *drain
+	askers  askers
 	oom     *oom.Counter
 	metrics *metrics.Metrics
 	manager *serviceManager
@@ -119,7 +121,7 @@ func Run(ctx context.Context, options Options) error {
 	a.Log.Info("started", "version", a.Version, "cgroups", a.hierarchy.Mode(), "runtimes", a.Settings.Runtimes,
 		"socket", a.Settings.Socket, "listen", addressOf(public), "dryRun", a.Settings.DryRun)
 
-	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Gate: a}
+	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Gate: a, Operator: a}
 	newLoop(a, state).run(ctx, func() {
 		a.workers.Go(func() { cancel(api.Serve(ctx, control, routes.Control())) })
 		if public != nil {

@@ -30,6 +30,7 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 	a.metrics = metrics.New(a.Version, a.snapshot)
 	a.manager = newServiceManager()
 	a.ledger, state = openLedger(a.dirs, a.Log.Logger)
+	a.startDrain(ctx)
 
 	var bus *systemd.Bus
 	if systemd.Booted() && os.Geteuid() == 0 {

@@ -31,7 +31,7 @@ func (a *agent) Admit(candidate pod.Pod) admission.Verdict {
 }
 
 func (a *agent) nodeVerdict(candidate pod.Pod) admission.Verdict {
-	verdict := admission.Verdict{Admit: true}
+	verdict := a.drain.admit(candidate)
 	// What a loop that has stalled last saw is no longer known.
 	if v := a.view.Load(); verdict.Admit && v.turning() {
 		verdict = admission.Pressure(v.decision.Conditions, candidate)

@@ -32,7 +32,7 @@ func (v *view) turning() bool { return stats.Now().Sub(v.at) < stalledAfter }
 
 func (a *agent) sources() []stats.Source {
 	sources := append(a.provider.Sources(), a.ledger.sources()...)
-	sources = append(sources, stats.Source{Name: "stateDir", Err: a.dirs.check()})
+	sources = append(sources, stats.Source{Name: "stateDir", Err: a.dirs.check()}, stats.Source{Name: "drain", Err: a.drain.check()})
 	if a.local != nil {
 		sources = append(sources, stats.Source{Name: "runtime/local", Err: a.local.Check()})
 	}
@@ -62,7 +62,7 @@ func (a *agent) snapshot() metrics.Snapshot {
 	current := a.current.Load()
 	return metrics.Snapshot{
 		Summary: a.provider.Summary(), Now: stats.Now(), Decision: a.view.Load().decision, Sources: a.sources(),
-		Pods: len(a.roster.List()), DryRun: current.policy.DryRun, ReloadFailed: current.reloadErr != nil,
+		Pods: len(a.roster.List()), DryRun: current.policy.DryRun, Drained: a.drain.closed(), ReloadFailed: current.reloadErr != nil,
 		OOMKills: a.oom.Total(), DiskWalks: a.provider.Walks(), DroppedLogLines: a.Log.Dropped(),
 	}
 }
@@ -91,7 +91,7 @@ func (a *agent) Status(ctx context.Context) api.Status {
 	v, current := a.view.Load(), a.current.Load()
 	status := api.Status{
 		Node: a.Settings.NodeName, Version: a.Version, Cgroups: string(a.hierarchy.Mode()), DryRun: current.policy.DryRun,
-		Pods: []api.Pod{}, Sources: a.health().Sources, OOMKills: a.oom.Total(), Warnings: append([]string{}, current.warnings...),
+		Drained: a.drain.order.Load(), Pods: []api.Pod{}, Sources: a.health().Sources, OOMKills: a.oom.Total(), Warnings: append([]string{}, current.warnings...),
 	}
 	status.Quotas = a.book.Standings(a.rules())
 	for _, f := range a.followers {

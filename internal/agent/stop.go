@@ -88,6 +88,7 @@ func (a *agent) ask(ctx context.Context, entry roster.Entry, dismissal roster.Di
 	err := entry.Manager.Dismiss(ctx, dismissal)
 	if err != nil {
 		a.metrics.Refusals.Inc()
+		a.askers.refuse(dismissal.UID, err)
 		a.Log.Info("an eviction was not allowed", "pod", entry.Pod.String(), "signal", dismissal.Signal, "error", err)
 	}
 	return err == nil

@@ -40,6 +40,7 @@ type Routes struct {
 	Metrics  http.Handler
 	Reporter Reporter
 	Gate     Gate
+	Operator Operator
 }
 
 // Public returns the routes for anyone who can reach the TCP listener.
@@ -61,6 +62,7 @@ func (r Routes) Control() *http.ServeMux {
 	report("GET /v1/status", func(ctx context.Context) any { return r.Reporter.Status(ctx) })
 	report("GET /v1/history", func(ctx context.Context) any { return disclosed(ctx, r.Reporter.History()) })
 
+	r.addByHand(mux)
 	mux.Handle("POST /v1/admit", answer(r.admit))
 	mux.Handle("POST /v1/pods", answer(func(request *http.Request) (any, error) {
 		var spec local.Spec

@@ -24,6 +24,8 @@ type Status struct {
 	Sources    []Source    `json:"sources"`
 	// Quotas has each namespace and user that a quota bounds.
 	Quotas []quota.Standing `json:"quotas"`
+	// Drained is null unless a drain has closed the node to new pods.
+	Drained *DrainOrder `json:"drained"`
 	// OOMKills counts the kernel's OOM kills on the node since the agent started.
 	OOMKills int64    `json:"oomKills"`
 	Warnings []string `json:"warnings"`

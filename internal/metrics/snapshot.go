@@ -15,6 +15,7 @@ type Snapshot struct {
 	Sources  []stats.Source
 	Pods     int
 	DryRun   bool
+	Drained  bool
 	// ReloadFailed means that the settings in effect are older than their files.
 	ReloadFailed bool
 
@@ -70,6 +71,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 	e.gauge("pods", "Live pods.", float64(s.Pods))
 	e.gauge("pods_over_limit", "Critical or protected pods that are over a storage limit.", float64(len(s.Decision.OverLimit)))
+	e.gauge("drained", "1 while a drain keeps the node closed to new pods.", flag(s.Drained))
 	e.gauge("dry_run", "1 if the agent only pretends to act.", flag(s.DryRun))
 	e.gauge("config_last_reload_successful", "0 if the last reload was refused, so that older settings are in effect.", flag(!s.ReloadFailed))
 	e.emit(prometheus.CounterValue, "oom_kills_total", "Processes on the node that the kernel's OOM killer took.", float64(s.OOMKills))

@@ -160,6 +160,12 @@ func (r *Runtime) find(uid string) (*localPod, *cgroups.Group) {
 	return p, p.group
 }
 
+// Owns reports whether the user started the pod.
+func (r *Runtime) Owns(user uint32, uid string) bool {
+	p, _ := r.find(uid)
+	return p != nil && p.Owner == user
+}
+
 // Dismiss implements [roster.Manager]. Nothing restarts a local pod.
 func (r *Runtime) Dismiss(_ context.Context, dismissal roster.Dismissal) error {
 	if _, group := r.find(dismissal.UID); group != nil && dismissal.Grace > 0 {
