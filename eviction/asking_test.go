@@ -58,7 +58,7 @@ func TestNoKillWhileTheAnswerIsAwaited(t *testing.T) {
 
 func TestGraceRunsFromTheAnswer(t *testing.T) {
 	w := budgetWorld(t, silent).soften(time.Second).run(8 * time.Second)
-	w.outcomes = []Outcome{{Accepted, "guarded"}}
+	w.outcomes = []Outcome{{Kind: Accepted, UID: "guarded"}}
 	w.run(9 * time.Second).want(Stop)
 	w.run(2*time.Second).want(Stop, "guarded")
 }

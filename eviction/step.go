@@ -29,6 +29,9 @@ type Input struct {
 type Outcome struct {
 	Kind OutcomeKind
 	UID  string
+	// More says of Reclaimed that garbage may be left, for another Reclaim to take before
+	// any pod is evicted.
+	More bool
 }
 
 // OutcomeKind says what happened.
@@ -95,7 +98,7 @@ func (p *pass) applyOutcomes() {
 		case Accepted, Refused:
 			p.noteAnswer(outcome)
 		case Reclaimed:
-			p.state.reclaimBegan, p.state.reclaimEnded, p.state.reclaimFutile = 0, p.Now, true
+			p.state.reclaimBegan, p.state.reclaimEnded, p.state.reclaimFutile = 0, p.Now, !outcome.More
 		case FreezeFailed:
 			p.abandonHold(outcome.UID)
 		}

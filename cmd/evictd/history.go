@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"strings"
 	"time"
@@ -13,8 +14,9 @@ import (
 func newHistoryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "history", Short: "List past evictions and removals, oldest first", Args: noArguments,
-		Long: `History lists the last 1000 evictions and removals, oldest first. With -o json each
-eviction also has the readings and the ranking that led to it.`,
+		Long: `History lists the last 1000 evictions and removals, oldest first. Removals push
+out no eviction once they are half of it. With -o json each eviction also has the
+readings and the ranking that led to it.`,
 	}
 	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -37,13 +39,17 @@ func printHistory(out io.Writer, records []journal.Record) error {
 		t.row("Nothing has been evicted or removed.")
 		return t.Flush()
 	}
-	t.row("TIME", "ACTION", "POD", "SIGNAL", "FREED", "WHY")
+	t.row("TIME", "ACTION", "NAME", "SIGNAL", "FREED", "WHY")
 	for _, record := range records {
 		action, freed := record.Action, figure(record.Signal.Resource(), record.Freed)
+		name := record.Ref.String()
+		if record.Action == journal.RemoveImage {
+			name = record.Name
+		}
 		if record.DryRun {
 			action, freed = action+" (dry run)", "-"
 		}
-		t.row(record.Time.Local().Format(time.DateTime), action, record.Ref, record.Signal, freed, strings.TrimSpace(record.Message))
+		t.row(record.Time.Local().Format(time.DateTime), action, name, cmp.Or(record.Signal, "-"), freed, strings.TrimSpace(record.Message))
 	}
 	return t.Flush()
 }

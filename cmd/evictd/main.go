@@ -54,7 +54,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		newRunCommand(), newJoinCommand(), newAdmitCommand(), newCheckCommand(),
-		newStatusCommand(), newHistoryCommand(), newThawCommand(), newVersionCommand(),
+		newStatusCommand(), newHistoryCommand(), newGCCommand(), newThawCommand(), newVersionCommand(),
 		newEvictCommand(), newDrainCommand(), newUndrainCommand(),
 	)
 	root.InitDefaultCompletionCmd()

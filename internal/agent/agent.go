@@ -22,6 +22,7 @@ import (
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/oom"
 	"github.com/evictd/evictd/internal/quota"
+	"github.com/evictd/evictd/internal/reserve"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/internal/runtime/systemd"
@@ -56,9 +57,11 @@ type agent struct {
 	systemd *systemd.Runtime
 	// followers are the runtimes that have a daemon, in the order in which they were named.
 	followers []follower
-	stores    []namedStore
 	// observers are shown each decision, before it is acted on, and must not wait.
 	observers []func(eviction.Decision)
+
+	collection
+	reserves *reserve.Keeper
 
 	freezer *freezer.Freezer
 	ledger  *ledger
@@ -121,7 +124,7 @@ func Run(ctx context.Context, options Options) error {
 	a.Log.Info("started", "version", a.Version, "cgroups", a.hierarchy.Mode(), "runtimes", a.Settings.Runtimes,
 		"socket", a.Settings.Socket, "listen", addressOf(public), "dryRun", a.Settings.DryRun)
 
-	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Gate: a, Operator: a}
+	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Gate: a, Operator: a, Collector: a.collector}
 	newLoop(a, state).run(ctx, func() {
 		a.workers.Go(func() { cancel(api.Serve(ctx, control, routes.Control())) })
 		if public != nil {

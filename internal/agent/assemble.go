@@ -31,6 +31,8 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 	a.manager = newServiceManager()
 	a.ledger, state = openLedger(a.dirs, a.Log.Logger)
 	a.startDrain(ctx)
+	a.openUsage()
+	a.keepReserves()
 
 	var bus *systemd.Bus
 	if systemd.Booted() && os.Geteuid() == 0 {
@@ -60,7 +62,9 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 		return state, err
 	}
 
+	a.makeCollector(ctx)
 	a.apply(ctx, a.Settings, nil)
+	a.startCollecting(ctx)
 	for _, f := range a.followers {
 		a.workers.Go(func() { f.Run(ctx) })
 	}
@@ -73,6 +77,7 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 
 func (a *agent) disassemble() {
 	a.thawAll()
+	a.reserves.Close()
 	if a.local != nil {
 		a.local.Close()
 	}

@@ -89,8 +89,8 @@ func (l *loop) run(ctx context.Context, started func()) {
 func (l *loop) turn(ctx context.Context) time.Duration {
 	l.followRoster()
 	input := eviction.Input{
-		Summary: l.provider.Summary(), Now: stats.Now(), Pods: l.pods,
-		Garbage: l.local != nil && l.local.HasGarbage(), Outcomes: l.pending, Requests: l.requested,
+		Summary: l.summary(), Now: stats.Now(), Pods: l.pods,
+		Garbage: l.mayHaveGarbage(), Outcomes: l.pending, Requests: l.requested,
 	}
 	var decision eviction.Decision
 	// A reload between the Step and its actions must not make a pretended eviction real.
@@ -127,6 +127,7 @@ func (l *loop) followRoster() {
 	l.revision, l.pods = revision, make([]pod.Pod, len(entries))
 	for i, entry := range entries {
 		l.pods[i] = entry.Pod
+		l.imageUsed(entry.Images...)
 	}
 	l.provider.Track(targetsOf(entries))
 }

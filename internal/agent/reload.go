@@ -45,6 +45,7 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 		previous.stopTrigger()
 	}
 	a.place()
+	a.collector.Resync()
 	for _, f := range a.followers {
 		f.Resync()
 	}

@@ -97,6 +97,7 @@ func (a *agent) Status(ctx context.Context) api.Status {
 	for _, f := range a.followers {
 		status.Warnings = append(status.Warnings, f.Warnings()...)
 	}
+	status.Warnings = append(status.Warnings, a.collectionWarnings()...)
 	for _, excess := range v.decision.OverLimit {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("%s may not be evicted, but: %s", excess.Pod, strings.TrimSpace(excess.Message)))
 	}

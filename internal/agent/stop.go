@@ -31,6 +31,7 @@ func (a *agent) stop(ctx context.Context, action eviction.Action) {
 	// The files are held from now, since a daemon may remove them with the container.
 	logs := logtail.Hold(entry.Logs)
 	defer logs.Close()
+	a.spareImages(entry)
 	dismissal := a.dismissal(action)
 	switch {
 	case action.Ask && (err != nil || listed && !a.ask(ctx, entry, dismissal)):
@@ -49,6 +50,7 @@ func (a *agent) stop(ctx context.Context, action eviction.Action) {
 		err = a.kill(ctx, entry, dismissal)
 	}
 	a.thaw(action.Pod)
+	a.makeRoom() // Only now, when the victim cannot take it.
 	// A runtime closes the cgroup of a pod that it has seen end.
 	if err != nil && !errors.Is(err, os.ErrClosed) {
 		if ctx.Err() == nil && (action.Grace == 0 || !errors.Is(err, context.DeadlineExceeded)) {

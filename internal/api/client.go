@@ -58,15 +58,28 @@ func Unavailable(err error) bool {
 }
 
 func call[T any](ctx context.Context, socket Client, timeout time.Duration, method, path string, body any) (result T, err error) {
+	response, err := send(ctx, socket, timeout, method, path, body)
+	if err != nil {
+		return result, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if err := json.NewDecoder(response.Body).Decode(&result); err != nil {
+		return result, fmt.Errorf("read the agent's answer: %w", err)
+	}
+	return result, nil
+}
+
+// send returns an answer of status 200, whose body the caller closes.
+func send(ctx context.Context, socket Client, timeout time.Duration, method, path string, body any) (*http.Response, error) {
 	var text bytes.Buffer
 	if body != nil {
 		if err := json.NewEncoder(&text).Encode(body); err != nil {
-			return result, err
+			return nil, err
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, method, "http://evictd"+path, &text)
 	if err != nil {
-		return result, err
+		return nil, err
 	}
 	client := http.Client{Timeout: timeout, Transport: &http.Transport{
 		DisableKeepAlives: true,
@@ -76,17 +89,13 @@ func call[T any](ctx context.Context, socket Client, timeout time.Duration, meth
 	}}
 	response, err := client.Do(request)
 	if err != nil {
-		return result, fmt.Errorf("cannot reach the agent at %s: %w", socket, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot reach the agent at %s: %w", socket, errors.Unwrap(err))
 	}
-	defer func() { _ = response.Body.Close() }()
-
 	if response.StatusCode != http.StatusOK {
+		defer func() { _ = response.Body.Close() }()
 		failure := &Error{Code: response.StatusCode, Message: "the agent answered " + response.Status}
 		_ = json.NewDecoder(response.Body).Decode(failure) // The status is the message otherwise.
-		return result, failure
+		return nil, failure
 	}
-	if err := json.NewDecoder(response.Body).Decode(&result); err != nil {
-		return result, fmt.Errorf("read the agent's answer: %w", err)
-	}
-	return result, nil
+	return response, nil
 }

@@ -36,11 +36,12 @@ type Gate interface {
 
 // Routes is what stands behind the agent's HTTP.
 type Routes struct {
-	Health   func() Health
-	Metrics  http.Handler
-	Reporter Reporter
-	Gate     Gate
-	Operator Operator
+	Health    func() Health
+	Metrics   http.Handler
+	Reporter  Reporter
+	Gate      Gate
+	Operator  Operator
+	Collector Collector
 }
 
 // Public returns the routes for anyone who can reach the TCP listener.
@@ -62,6 +63,7 @@ func (r Routes) Control() *http.ServeMux {
 	report("GET /v1/status", func(ctx context.Context) any { return r.Reporter.Status(ctx) })
 	report("GET /v1/history", func(ctx context.Context) any { return disclosed(ctx, r.Reporter.History()) })
 
+	mux.HandleFunc("POST /v1/gc", r.collect)
 	r.addByHand(mux)
 	mux.Handle("POST /v1/admit", answer(r.admit))
 	mux.Handle("POST /v1/pods", answer(func(request *http.Request) (any, error) {

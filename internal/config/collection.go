@@ -9,15 +9,22 @@ import (
 	"github.com/evictd/evictd/internal/config/quantity"
 )
 
+const (
+	fieldHighMark    = "imageGCHighThresholdPercent"
+	fieldLowMark     = "imageGCLowThresholdPercent"
+	fieldMinImageAge = "imageMinimumGCAge"
+	fieldMaxImageAge = "imageMaximumGCAge"
+)
+
 func (l *loader) collectionTable() []field {
 	return []field{
-		{"imageGCHighThresholdPercent", "image-gc-high-threshold", "85", true, single,
+		{fieldHighMark, "image-gc-high-threshold", "85", true, single,
 			"`percent` of the bytes or inodes in use at which unused images go; 100 turns that off", scalar(&l.GC.HighPercent, parseWholePercent)},
-		{"imageGCLowThresholdPercent", "image-gc-low-threshold", "80", true, single,
+		{fieldLowMark, "image-gc-low-threshold", "80", true, single,
 			"`percent` in use at which images stop going", scalar(&l.GC.LowPercent, parseWholePercent)},
-		{"imageMinimumGCAge", "minimum-image-ttl-duration", "2m", true, single,
+		{fieldMinImageAge, "minimum-image-ttl-duration", "2m", true, single,
 			"`duration` for which a new image is spared", scalar(&l.GC.MinImageAge, parseDuration)},
-		{"imageMaximumGCAge", "maximum-image-ttl-duration", "0s", true, single,
+		{fieldMaxImageAge, "maximum-image-ttl-duration", "0s", true, single,
 			"`duration` without use after which an image goes; 0s for never", scalar(&l.GC.MaxImageAge, parseDuration)},
 		{"imageGCPeriod", "image-gc-period", "5m", false, single,
 			"longest `duration` between two looks at the images", scalar(&l.GC.ImagePeriod, parsePeriod)},
@@ -39,6 +46,28 @@ func (l *loader) collectionTable() []field {
 			"`size` of the file kept on each watched filesystem of a container host, to release when it is full; 0 for none",
 			scalar(&l.ReserveBytes, quantity.Bytes)},
 	}
+}
+
+// checkCollection refuses settings that contradict each other.
+func (l *loader) checkCollection() error {
+	switch p := l.GC; {
+	case p.LowPercent >= p.HighPercent && p.HighPercent < 100:
+		return l.contradiction(fieldLowMark, "less", fieldHighMark)
+	case p.MaxImageAge != 0 && p.MaxImageAge <= p.MinImageAge:
+		return l.contradiction(fieldMaxImageAge, "more", fieldMinImageAge)
+	default:
+		return nil
+	}
+}
+
+// contradiction blames a field that was set, and says where each value is from.
+func (l *loader) contradiction(name, relation, otherName string) error {
+	one, other := l.given[name], l.given[otherName]
+	blamed := one
+	if one.origin == originDefault {
+		blamed = other
+	}
+	return blamed.node.Errorf("%s (%s, %s) must be %s than %s (%s, %s)", name, one.node.Text, one.origin, relation, otherName, other.node.Text, other.origin)
 }
 
 func parseWholePercent(text string) (int32, error) {

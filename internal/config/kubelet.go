@@ -57,7 +57,7 @@ func (l *loader) comesTooLate(f field, n *document.Node) bool {
 
 // meansDefault reports whether the value is a zero that the kubelet reads as unset.
 func (l *loader) meansDefault(f field, n *document.Node) bool {
-	if f.name != fieldTransitionPeriod || !l.layer.kubelet {
+	if f.name != fieldTransitionPeriod && f.name != fieldMinImageAge || !l.layer.kubelet {
 		return false
 	}
 	if d, err := document.Parse(n, parseDuration); err != nil || d != 0 {

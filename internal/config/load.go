@@ -85,6 +85,9 @@ func (f *Flags) Load() (*Settings, error) {
 	if err := l.derive(); err != nil {
 		return nil, err
 	}
+	if err := l.checkCollection(); err != nil {
+		return nil, err
+	}
 	if err := l.buildPolicy(); err != nil {
 		return nil, err
 	}

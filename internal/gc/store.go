@@ -1,4 +1,5 @@
-// Package gc decides which dead containers and unused images go, and in what order.
+// Package gc decides which dead containers and unused images go, and in what order, and has
+// their runtimes remove them.
 package gc
 
 import (

@@ -12,6 +12,8 @@ import (
 const (
 	// Capacity is how many records the history keeps.
 	Capacity = 1000
+	// removalsKept is how many removals a full history has before they push out only each other.
+	removalsKept = Capacity / 2
 	// retryPeriod is how often a history that cannot be written is tried again.
 	retryPeriod = 2 * time.Second
 )
@@ -51,13 +53,35 @@ func (h *History) Add(record Record) {
 	if slices.ContainsFunc(h.records, record.Same) {
 		return
 	}
-	h.records = append(h.records, record)
-	h.records = slices.Delete(h.records, 0, max(len(h.records)-Capacity, 0))
+	h.records = appendWithin(h.records, record)
 	h.unsaved++
 	select {
 	case h.added <- struct{}{}:
 	default:
 	}
+}
+
+// appendWithin keeps to the capacity, without letting a flood of removals push out the evictions.
+func appendWithin(records []Record, record Record) []Record {
+	if records = append(records, record); len(records) <= Capacity {
+		return records
+	}
+	oldest, removals := 0, 0
+	for i := len(records) - 1; i >= 0; i-- {
+		if records[i].Action != Evict {
+			if removals++; removals > removalsKept {
+				oldest = i
+			}
+		}
+	}
+	return slices.Delete(records, oldest, oldest+1)
+}
+
+// Pretended reports whether the history has a dry run of the same action on the same thing.
+func (h *History) Pretended(record Record) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.records, func(r Record) bool { return r.DryRun && r.UID == record.UID && r.Action == record.Action })
 }
 
 // Records returns the records, oldest first.

@@ -59,13 +59,13 @@ func (f *historyFile) load() (records []Record, err error) {
 		case read.Version != historyVersion:
 			err = cmp.Or(err, fmt.Errorf("%s:%d: format version %d, and this evictd reads %d", f.path, f.lines, read.Version, historyVersion))
 		default:
-			records = append(records, read.Record)
+			records = appendWithin(records, read.Record)
 		}
 	}
 	if scanErr := scanner.Err(); scanErr != nil {
 		err = cmp.Or(err, fmt.Errorf("%s:%d: %w", f.path, f.lines+1, scanErr))
 	}
-	return records[max(len(records)-Capacity, 0):], err
+	return records, err
 }
 
 // save brings the file up to date with the records, of which the last few are new.
@@ -77,7 +77,8 @@ func (f *historyFile) save(records []Record, fresh int) error {
 		f.damaged, f.missing = false, true
 	}
 	switch {
-	case f.missing || f.lines+fresh > Capacity+Capacity/4:
+	// Of that many, some have been pushed out from among the rest.
+	case f.missing || fresh > removalsKept || f.lines+fresh > Capacity+Capacity/4:
 		return f.rewrite(records)
 	case fresh == 0:
 		return nil

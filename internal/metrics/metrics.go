@@ -12,6 +12,7 @@ import (
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/journal"
 )
 
 const namespace = "evictd"
@@ -25,6 +26,8 @@ type Metrics struct {
 	Survivors       prometheus.Counter
 	Refusals        prometheus.Counter
 	Removals        *prometheus.CounterVec
+	RemovalFailures *prometheus.CounterVec
+	RemovedBytes    *prometheus.CounterVec
 	Rejections      *prometheus.CounterVec
 	Freezes         prometheus.Counter
 	StallWakeups    prometheus.Counter
@@ -49,7 +52,9 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 		DryRunEvictions: with.NewCounterVec(options("dry_run_evictions_total", "Pods that would have been evicted but for a dry run."), []string{"signal"}),
 		Survivors:       with.NewCounter(options("eviction_survivors_total", "Victims that still had processes at their deadline.")),
 		Refusals:        with.NewCounter(options("evictions_refused_total", "Evictions that a disruption budget or the API server did not allow.")),
-		Removals:        with.NewCounterVec(options("removals_total", "Garbage removed under pressure."), []string{"action"}),
+		Removals:        with.NewCounterVec(options("removals_total", "Containers and images removed as garbage."), []string{"action"}),
+		RemovalFailures: with.NewCounterVec(options("removal_failures_total", "Removals that a runtime refused or failed."), []string{"action"}),
+		RemovedBytes:    with.NewCounterVec(options("removed_bytes_total", "Bytes that removals were measured to free."), []string{"action"}),
 		Rejections:      with.NewCounterVec(options("admission_rejections_total", "Pods refused."), []string{"reason"}),
 		Freezes:         with.NewCounter(options("freezes_total", "Times that a pod was frozen to buy time.")),
 		StallWakeups:    with.NewCounter(options("stall_wakeups_total", "Times that the kernel's stall trigger woke the agent.")),
@@ -63,6 +68,11 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 	}
 	for _, reason := range []string{admission.ReasonLimitRange, admission.ReasonHostPort, admission.ReasonQuota} {
 		m.Rejections.WithLabelValues(reason)
+	}
+	for _, action := range []string{journal.RemoveContainer, journal.RemoveImage} {
+		m.Removals.WithLabelValues(action)
+		m.RemovalFailures.WithLabelValues(action)
+		m.RemovedBytes.WithLabelValues(action)
 	}
 	return m
 }

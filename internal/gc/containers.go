@@ -1,0 +1,84 @@
+package gc
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/pod"
+)
+
+// verdict says whether a dead container goes, and why or why not.
+type verdict struct {
+	Container
+	goes bool
+	why  string
+}
+
+// judgeContainers returns a verdict for each container, oldest first. If thorough, as under
+// pressure, nothing is kept of a pod that has ended.
+func (p Policy) judgeContainers(dead []Container, evicted func(uid string) bool, thorough bool, now time.Time) []verdict {
+	verdicts := make([]verdict, len(dead))
+	for i, container := range dead {
+		verdicts[i].Container = container
+	}
+	slices.SortFunc(verdicts, func(a, b verdict) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+
+	var counted []*verdict
+	for i := range verdicts {
+		switch v := &verdicts[i]; {
+		case evicted(v.Pod.UID):
+			v.why = "its pod was evicted, and is kept for its owner"
+		case p.MinContainerAge > 0 && now.Sub(v.Created) < p.MinContainerAge:
+			v.why = fmt.Sprintf("it is newer than the minimum age of %s", p.MinContainerAge)
+		case v.Sandbox:
+			v.goes, v.why = true, "it has stopped, and has no container"
+		case thorough && v.PodEnded:
+			v.goes, v.why = true, "its pod has ended"
+		default:
+			v.why = "it is among the dead containers to keep"
+			counted = append(counted, v)
+		}
+	}
+
+	if p.MaxDeadPerContainer >= 0 {
+		counted, _ = keepNewest(counted, int(p.MaxDeadPerContainer), instanceOf,
+			fmt.Sprintf("it is beyond the %d dead to keep of each container", p.MaxDeadPerContainer))
+	}
+	if limit := int(p.MaxDead); limit >= 0 && len(counted) > limit {
+		why := fmt.Sprintf("it is beyond the %d dead containers to keep in all", limit)
+		_, groups := keepNewest(counted, len(counted), instanceOf, why)
+		counted, _ = keepNewest(counted, max(1, limit/groups), instanceOf, why)
+		keepNewest(counted, limit, func(*verdict) group { return group{} }, why)
+	}
+	return verdicts
+}
+
+// group is what the instances of one container have in common.
+type group struct {
+	pod  pod.Ref
+	name string
+}
+
+func instanceOf(v *verdict) group {
+	if v.Group != "" {
+		return group{name: v.Group}
+	}
+	return group{v.Pod, v.Name}
+}
+
+// keepNewest condemns all but the last few of each group, and returns those in their order.
+func keepNewest(oldestFirst []*verdict, few int, groupOf func(*verdict) group, why string) (kept []*verdict, groups int) {
+	newer := map[group]int{}
+	for _, v := range slices.Backward(oldestFirst) {
+		if newer[groupOf(v)] < few {
+			kept = append(kept, v)
+		} else {
+			v.goes, v.why = true, why
+		}
+		newer[groupOf(v)]++
+	}
+	slices.Reverse(kept)
+	return kept, len(newer)
+}

@@ -1,0 +1,94 @@
+package gc
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/stats"
+)
+
+const measurePatience = 2 * time.Second
+
+// Meter reads the filesystem of any directory, watched or not. A hung mount costs it one
+// thread for each directory. Its zero value is ready, and safe for concurrent use.
+type Meter struct{ turns sync.Map }
+
+// Measure returns a reading that began after the call.
+func (m *Meter) Measure(ctx context.Context, directory string) (stats.Filesystem, error) {
+	ctx, cancel := context.WithTimeout(ctx, measurePatience)
+	defer cancel()
+	stored, _ := m.turns.LoadOrStore(directory, make(chan struct{}, 1))
+	turn, done := stored.(chan struct{}), make(chan error, 1)
+	var found stats.Filesystem
+	select {
+	case turn <- struct{}{}:
+		go func() {
+			defer func() { <-turn }()
+			done <- measure(directory, &found)
+		}()
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return found, err
+	case <-ctx.Done():
+		return stats.Filesystem{}, fmt.Errorf("statfs %s: %w", directory, ctx.Err())
+	}
+}
+
+func measure(directory string, into *stats.Filesystem) error {
+	var space unix.Statfs_t
+	var stat unix.Statx_t
+	now, err := stats.Now(), unix.Statfs(directory, &space)
+	if err == nil {
+		err = unix.Statx(unix.AT_FDCWD, directory, unix.AT_STATX_DONT_SYNC, 0, &stat)
+	}
+	if err != nil {
+		return &fs.PathError{Op: "statfs", Path: directory, Err: err}
+	}
+	reading := func(available, capacity uint64, unit int64) stats.Reading {
+		if capacity == 0 {
+			return stats.Reading{Absent: true}
+		}
+		most := uint64(1 << 61 / max(unit, 1)) // Network filesystems make sizes up.
+		return stats.Reading{Time: now, Available: int64(min(available, most)) * unit, Capacity: int64(min(capacity, most)) * unit}
+	}
+	*into = stats.Filesystem{
+		Path: directory, Device: unix.Mkdev(stat.Dev_major, stat.Dev_minor),
+		Bytes: reading(space.Bavail, space.Blocks, int64(space.Frsize)), Inodes: reading(space.Ffree, space.Files, 1), //nolint:unconvert // It has 32 bits on some machines.
+	}
+	return nil
+}
+
+// Goal is an amount that a device should have available.
+type Goal struct {
+	Device uint64
+	// Signal says whether Amount is of bytes or of inodes.
+	Signal eviction.Signal
+	Amount int64
+	// Why is a clause for people, such as "the node was low on inodes".
+	Why string
+}
+
+func readingOf(signal eviction.Signal, filesystem stats.Filesystem) stats.Reading {
+	if signal.Resource() == eviction.Inodes {
+		return filesystem.Inodes
+	}
+	return filesystem.Bytes
+}
+
+// unmet returns the first goal that the filesystem is known to fall short of.
+func unmet(goals []Goal, filesystem stats.Filesystem) (Goal, bool) {
+	for _, goal := range goals {
+		if reading := readingOf(goal.Signal, filesystem); goal.Device == filesystem.Device && reading.Time != 0 && reading.Available < goal.Amount {
+			return goal, true
+		}
+	}
+	return Goal{}, false
+}

@@ -1,0 +1,80 @@
+package gc
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+)
+
+const (
+	digestPrefix = "sha256:"
+	// shortID is how many digits of an ID the runtimes' commands print.
+	shortID = 12
+)
+
+// Name returns the first of an image's tags, or else a digest, or else its short ID.
+func (i Image) Name() string {
+	if tag := slices.IndexFunc(i.Names, func(name string) bool { return !strings.Contains(name, digestPrefix) }); tag >= 0 {
+		return i.Names[tag]
+	}
+	if len(i.Names) > 0 {
+		return i.Names[0]
+	}
+	return short(i.ID)
+}
+
+func short(id string) string {
+	id = strings.TrimPrefix(id, digestPrefix)
+	return id[:min(len(id), shortID)]
+}
+
+// canonical gives one spelling to all those of an image's ID or name.
+func canonical(idOrName string) string {
+	idOrName = strings.TrimPrefix(idOrName, digestPrefix)
+	if named, err := reference.ParseDockerRef(idOrName); err == nil {
+		return named.String()
+	}
+	return idOrName
+}
+
+// matches reports whether a pattern of the keep list names the image. In doubt it does,
+// since keeping too much is the lesser harm.
+func (i Image) matches(pattern string) bool {
+	if digits := strings.TrimPrefix(pattern, digestPrefix); len(digits) >= shortID && strings.HasPrefix(strings.TrimPrefix(i.ID, digestPrefix), digits) {
+		return true
+	}
+	// A digest says all, whatever repository and tag come before it.
+	if _, digest, ok := strings.Cut(pattern, digestPrefix); ok && len(digest) >= shortID {
+		return slices.ContainsFunc(i.Names, func(name string) bool { return strings.Contains(name, digestPrefix+digest) })
+	}
+	pattern = strings.TrimSuffix(strings.Replace(pattern, "index.docker.io/", "docker.io/", 1), ":*")
+	// A star is to match slashes too.
+	flat := func(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
+	for _, name := range i.Names {
+		for _, spelling := range spellings(name) {
+			if matched, _ := path.Match(flat(pattern), flat(spelling)); matched { // The settings hold no bad pattern.
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// spellings returns the ways to write a name, with and without its tag.
+func spellings(name string) []string {
+	all := []string{name}
+	named, err := reference.ParseNormalizedNamed(name)
+	if err != nil {
+		return all
+	}
+	full := named.Name()
+	for _, repository := range []string{
+		full, reference.FamiliarName(named), strings.TrimPrefix(full, "docker.io/"), strings.TrimPrefix(full, "localhost/"),
+		strings.Replace(full, "docker.io/library/", "docker.io/", 1),
+	} {
+		all = append(all, repository, repository+strings.TrimPrefix(named.String(), full))
+	}
+	return all
+}

@@ -1,0 +1,175 @@
+package gc
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/stats"
+)
+
+// occasion is what calls for a sweep.
+type occasion int
+
+const (
+	periodic occasion = iota
+	underPressure
+	byHand
+)
+
+// patience is how long the daemon has to list, and to remove one thing. Under pressure an
+// eviction is waiting.
+func (o occasion) patience() (list, remove time.Duration) {
+	if o == underPressure {
+		return 5 * time.Second, 20 * time.Second
+	}
+	return time.Minute, 2 * time.Minute
+}
+
+// sweep is one visit to a store, by the holder of its turn.
+type sweep struct {
+	*Collector
+	source   *source
+	occasion occasion
+	// goals are those of the pressure, or the low marks.
+	goals []Goal
+	// preview and progress are for a sweep by hand.
+	preview  bool
+	progress func(Item)
+
+	inventory Inventory
+	images    []knownImage
+	removed   int
+	// sated means that an image on a device with goals stayed because they were all met.
+	sated bool
+}
+
+// look takes the inventory.
+func (s *sweep) look(ctx context.Context) error {
+	patience, _ := s.occasion.patience()
+	err := call(ctx, patience, func(ctx context.Context) (err error) {
+		s.inventory, err = s.source.Store.Inventory(ctx)
+		return err
+	})
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if s.fail(err) != nil {
+		return err
+	}
+	s.images = inOrderOfRemoval(s.Usage.observe(s.source.Name, s.inventory.Images, time.Now()))
+	present := map[string]bool{}
+	for _, image := range s.inventory.Images {
+		present[imageItem(image, "").key()] = true
+	}
+	for _, container := range s.inventory.Dead {
+		present[containerItem(verdict{Container: container}).key()] = true
+	}
+	s.source.forget(func(key string) bool { return !present[key] })
+	return nil
+}
+
+func (s *sweep) fail(err error) error {
+	if s.source.noteFailure(err) {
+		s.Log.Warn("cannot collect garbage", "runtime", s.source.Name, "error", err)
+	}
+	return err
+}
+
+func (s *sweep) sweepContainers(ctx context.Context) error {
+	directory := s.inventory.ContainerDirectory
+	for _, v := range s.Settings().judgeContainers(s.inventory.Dead, s.Evicted, s.occasion != periodic, time.Now()) {
+		item := containerItem(v)
+		if !v.goes {
+			s.tell(item, Spared)
+			continue
+		}
+		if s.occasion == underPressure {
+			filesystem, err := s.measure(ctx, directory)
+			goal, short := unmet(s.goals, filesystem)
+			if !short {
+				return s.fail(err)
+			}
+			item.Signal, item.Why = goal.Signal, goal.Why+"; "+item.Why
+		}
+		if err := s.remove(ctx, item, directory, func(ctx context.Context) error { return s.source.Store.RemoveContainer(ctx, v.Container) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sweep) sweepImages(ctx context.Context) error {
+	directory := s.inventory.ImageDirectory
+	// imagined is what a dry run has freed, going by the listed sizes.
+	var imagined int64
+	var filesystem stats.Filesystem
+	for i, measuredAt := 0, -1; i < len(s.images); i++ {
+		// The settings and the uses may have changed since the inventory.
+		settings, now := s.Settings(), time.Now()
+		image := s.Usage.recall(s.source.Name, s.images[i].Image, now)
+		if why := settings.spares(image, now); why != "" {
+			s.tell(imageItem(image.Image, why), Spared)
+			continue
+		}
+		if len(s.goals) > 0 && measuredAt != s.removed {
+			var err error
+			if filesystem, err = s.measure(ctx, directory); err != nil && ctx.Err() == nil {
+				return s.fail(err)
+			}
+			filesystem.Bytes.Available += imagined
+			measuredAt = s.removed
+		}
+		item := imageItem(image.Image, image.idleness(now))
+		switch goal, short := unmet(s.goals, filesystem); {
+		case s.occasion == byHand:
+		case short:
+			item.Signal, item.Why = goal.Signal, goal.Why+"; "+item.Why
+		case s.occasion == periodic && settings.expired(image, now):
+			item.Why = fmt.Sprintf("it is past the maximum age of %s; %s", settings.MaxImageAge, item.Why)
+		default:
+			s.sated = filesystem.Bytes.Time != 0 && slices.ContainsFunc(s.goals, func(goal Goal) bool { return goal.Device == filesystem.Device })
+			continue
+		}
+		if settings.DryRun {
+			imagined, measuredAt = imagined+image.Bytes, -1
+		}
+		if err := s.remove(ctx, item, directory, func(ctx context.Context) error { return s.source.Store.RemoveImage(ctx, image.Image) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// aimAtLowMarks sets a goal for each high mark that the images' filesystem has passed.
+func (s *sweep) aimAtLowMarks(ctx context.Context) error {
+	filesystem, err := s.measure(ctx, s.inventory.ImageDirectory)
+	if err != nil {
+		if ctx.Err() == nil {
+			_ = s.fail(err)
+		}
+		return err
+	}
+	s.source.mu.Lock()
+	s.source.imageDevice = filesystem.Device
+	s.source.mu.Unlock()
+	s.goals = s.lowMarks(filesystem)
+	return nil
+}
+
+func (c *Collector) lowMarks(filesystem stats.Filesystem) (goals []Goal) {
+	for _, signal := range []eviction.Signal{eviction.ImageFsAvailable, eviction.ImageFsInodesFree} {
+		reading, unit := readingOf(signal, filesystem), "bytes"
+		if signal.Resource() == eviction.Inodes {
+			unit = "inodes"
+		}
+		threshold, decline := c.Outlook(filesystem.Device, signal.Resource())
+		reading.Decline = decline
+		if marks := c.Settings().Marks(reading, threshold); reading.Time != 0 && reading.Available < marks.Start && marks != (Marks{}) {
+			goals = append(goals, Goal{filesystem.Device, signal, marks.Stop, "the " + unit + " in use had reached the high mark"})
+		}
+	}
+	return goals
+}

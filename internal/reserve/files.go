@@ -1,0 +1,145 @@
+package reserve
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	spaceFile = "reserve"
+	// Inodes is how many a reserve holds: its directory, the space, and empty files.
+	Inodes = 16
+)
+
+var errElsewhere = errors.New("it is on another device")
+
+// location is the directory of a reserve, which may not exist.
+type location struct {
+	parent, name string
+	device       uint64
+}
+
+func (l location) String() string { return filepath.Join(l.parent, l.name) }
+
+func fileNames() []string {
+	names := []string{spaceFile}
+	for len(names) < Inodes-1 {
+		names = append(names, fmt.Sprintf("inode-%02d", len(names)))
+	}
+	return names
+}
+
+// within calls do with the reserve's directory and its parent. Nobody but the agent's user can
+// have put anything in a directory that passes. No descriptor outlasts the call, so that the
+// filesystem can be unmounted.
+func (l location) within(create bool, do func(parent, directory int) error) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", l, err)
+		}
+	}()
+	parent, err := unix.Open(l.parent, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	var stat unix.Stat_t
+	if err := unix.Fstat(parent, &stat); err != nil {
+		return err
+	}
+	if uint64(stat.Dev) != l.device { //nolint:unconvert // It has 32 bits on some machines.
+		return errElsewhere
+	}
+	if create {
+		if err := unix.Mkdirat(parent, l.name, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	directory, err := unix.Openat(parent, l.name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(directory)
+	if err := unix.Fstat(directory, &stat); err != nil {
+		return err
+	}
+	if int(stat.Uid) != os.Geteuid() || stat.Mode&0o077 != 0 {
+		return errors.New("it is not the agent's own directory")
+	}
+	return do(parent, directory)
+}
+
+// held returns the bytes that a reserve has allocated, and whether there is one.
+func (l location) held() (bytes int64, exists bool) {
+	err := l.within(false, func(_, directory int) error {
+		var stat unix.Stat_t
+		if unix.Fstatat(directory, spaceFile, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && isPlain(stat) {
+			bytes = min(stat.Size, stat.Blocks*512)
+		}
+		return nil
+	})
+	return bytes, err == nil
+}
+
+func isPlain(stat unix.Stat_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink == 1 }
+
+// allocate makes a reserve, or leaves nothing.
+func (l location) allocate(bytes int64) error {
+	err := l.within(true, func(_, directory int) error {
+		for _, name := range fileNames() {
+			file, err := unix.Openat(directory, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+			if err != nil {
+				return fmt.Errorf("create %s: %w", name, err)
+			}
+			if name == spaceFile {
+				err = unix.Fallocate(file, 0, 0, bytes)
+			}
+			unix.Close(file)
+			if err != nil {
+				return fmt.Errorf("fallocate: %w", err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		_ = l.remove() // The first error says more.
+	}
+	return err
+}
+
+// remove deletes a reserve's own files by name, and its directory if nothing else is in it.
+func (l location) remove() error {
+	err := l.within(false, func(parent, directory int) error {
+		for _, name := range fileNames() {
+			var stat unix.Stat_t
+			if unix.Fstatat(directory, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !isPlain(stat) {
+				continue
+			}
+			if err := unix.Unlinkat(directory, name, 0); err != nil {
+				return fmt.Errorf("remove %s: %w", name, err)
+			}
+		}
+		if err := unix.Unlinkat(parent, l.name, unix.AT_REMOVEDIR); !errors.Is(err, unix.ENOTEMPTY) {
+			return err
+		}
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errElsewhere) {
+		return nil
+	}
+	return err
+}
+
+// nearlyFull reports whether less is left than the reserve would give.
+func (l location) nearlyFull(bytes int64) bool {
+	var space unix.Statfs_t
+	if unix.Statfs(l.parent, &space) != nil {
+		return false
+	}
+	return space.Bavail < uint64(bytes)/uint64(max(space.Frsize, 1)) || space.Files > 0 && space.Ffree < Inodes
+}

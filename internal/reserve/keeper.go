@@ -1,0 +1,188 @@
+// Package reserve keeps a little room on each filesystem, to give up when it is full: a
+// container daemon has to write before it can stop or remove anything.
+package reserve
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/evictd/evictd/stats"
+)
+
+const (
+	// A reserve takes at most one part in largestShare of its disk.
+	largestShare = 100
+	// fullPatience is how long a disk stays nearly full before its reserve goes unasked. Any
+	// sooner, and the writer that filled the disk would have it before the daemon.
+	fullPatience = 10 * time.Second
+	// reviewPeriod is how often a reserve is seen to be there, or a failure tried again.
+	reviewPeriod = 30 * time.Second
+	// callPatience is how long a caller waits for the disks.
+	callPatience = time.Second
+)
+
+// Disk is a filesystem that is to have a reserve.
+type Disk struct {
+	stats.Filesystem
+	// Directories are where it may go, the best first. Those on other devices are passed over.
+	Directories []string
+	// ByteThreshold and InodeThreshold are the amounts available below which there is pressure.
+	ByteThreshold, InodeThreshold int64
+}
+
+// Keeper makes and releases reserves. It has at most one call in flight for each disk, and is
+// safe for concurrent use.
+type Keeper struct {
+	name string
+	log  *slog.Logger
+	// changed is called when a reserve has been made or released.
+	changed func()
+
+	mu     sync.Mutex
+	slots  map[uint64]*slot
+	closed bool
+}
+
+// slot is one device's reserve.
+type slot struct {
+	state
+	// busy is closed when the call in flight is over, and nil if there is none.
+	busy                chan struct{}
+	reviewed, fullSince time.Time
+	wanted              int64
+	roomy               bool
+}
+
+type state struct {
+	at location
+	// held is the size of the reserve, and released its size if it has been given up at need.
+	held, released int64
+	releasedAt     stats.Instant
+	err            error
+}
+
+// NewKeeper returns a keeper whose reserves are directories of that name.
+func NewKeeper(name string, log *slog.Logger, changed func()) *Keeper {
+	return &Keeper{name: name, log: log, changed: changed, slots: map[uint64]*slot{}}
+}
+
+// Tend starts what it takes for just these disks to have a reserve of the size. It never waits.
+func (k *Keeper) Tend(disks []Disk, size int64) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for device, s := range k.slots {
+		if s.busy == nil && !slices.ContainsFunc(disks, func(d Disk) bool { return d.Device == device }) {
+			if s.held == 0 {
+				delete(k.slots, device)
+			} else {
+				k.start(s, k.discard)
+			}
+		}
+	}
+	for _, disk := range disks {
+		if k.closed || disk.Bytes.Time == 0 {
+			continue
+		}
+		if k.slots[disk.Device] == nil {
+			k.slots[disk.Device] = &slot{}
+		}
+		if s := k.slots[disk.Device]; s.busy == nil {
+			k.tend(s, disk, min(size, disk.Bytes.Capacity/largestShare))
+		}
+	}
+}
+
+func (k *Keeper) tend(s *slot, disk Disk, size int64) {
+	countsInodes := disk.Inodes.Time != 0
+	// Made with less room than this, it would bring on pressure or be released at once.
+	roomy := disk.Bytes.Available+s.held-disk.ByteThreshold >= 3*size &&
+		(!countsInodes || s.held > 0 || disk.Inodes.Available-disk.InodeThreshold >= 3*Inodes)
+	if full := disk.Bytes.Available < s.held || countsInodes && disk.Inodes.Available < Inodes; !full || s.held == 0 {
+		s.fullSince = time.Now()
+	}
+	switch {
+	case time.Since(s.fullSince) >= fullPatience:
+		s.fullSince = time.Now()
+		k.start(s, k.release)
+	case size != s.wanted || roomy && !s.roomy || time.Since(s.reviewed) >= reviewPeriod:
+		s.reviewed, s.wanted = time.Now(), size
+		k.start(s, func(old state) state { return k.review(old, disk, size, roomy) })
+	}
+	s.roomy = roomy
+}
+
+// start needs k.mu held, and the slot idle.
+func (k *Keeper) start(s *slot, work func(state) state) {
+	old, done := s.state, make(chan struct{})
+	s.busy = done
+	go func() {
+		defer close(done)
+		next := work(old)
+		if next.err != nil && old.err == nil {
+			k.log.Warn("cannot keep a reserve", "error", next.err)
+		}
+		k.mu.Lock()
+		s.state, s.busy = next, nil
+		s.roomy = s.roomy && next.released == 0
+		k.mu.Unlock()
+		if next.held != old.held {
+			k.changed()
+		}
+	}()
+}
+
+// review adopts the reserve that is there, as after a crash, and makes or resizes it if there is room.
+func (k *Keeper) review(old state, disk Disk, size int64, roomy bool) state {
+	places := make([]location, len(disk.Directories))
+	for i, directory := range disk.Directories {
+		places[i] = location{directory, k.name, disk.Device}
+	}
+	if old.held > 0 {
+		places = slices.Insert(places, 0, old.at)
+	}
+	for _, place := range places {
+		held, exists := place.held()
+		if held > 0 && (held == size || size > 0 && !roomy) {
+			return state{at: place, held: held}
+		} else if exists {
+			if err := place.remove(); err != nil {
+				return state{err: err}
+			}
+		}
+	}
+	if size == 0 {
+		return state{}
+	} else if !roomy {
+		if old.released > 0 {
+			return old
+		}
+		return state{err: fmt.Errorf("%s has too little room", disk.Mount)}
+	}
+	failure := fmt.Errorf("%s has no directory for it", disk.Mount)
+	for _, place := range places {
+		if err := place.allocate(size); err == nil {
+			k.log.Info("made a reserve", "path", place.String(), "bytes", size)
+			return state{at: place, held: size}
+		} else if !errors.Is(err, errElsewhere) {
+			failure = err
+		}
+	}
+	return state{err: failure}
+}
+
+func (k *Keeper) release(old state) state {
+	if !old.at.nearlyFull(old.held) {
+		return old
+	}
+	if old.err = old.at.remove(); old.err != nil {
+		return old
+	}
+	k.log.Warn("released a reserve, as its disk is full", "path", old.at.String(), "bytes", old.held)
+	return state{at: old.at, released: old.held, releasedAt: stats.Now()}
+}
+
+func (k *Keeper) discard(old state) state { return state{err: old.at.remove()} }
