@@ -152,6 +152,14 @@ func TestNewGarbageIsReclaimedAtOnce(t *testing.T) {
 	w.setAvailable(499 * mi).run(2 * time.Second).want(Evict)
 }
 
+func TestReclaimThatLeftGarbageIsRepeatedBeforeAnyEviction(t *testing.T) {
+	w := withGarbage(t, gi, 0, time.Hour).run(time.Second)
+	w.outcomes = []Outcome{{Kind: Reclaimed, More: true}}
+	if w.run(5 * time.Second).want(Evict); len(w.of(Reclaim)) != 2 {
+		t.Errorf("reclaims %+v", w.of(Reclaim))
+	}
+}
+
 func TestPodsThatKeepStartingDoNotPutOffADecision(t *testing.T) {
 	newcomer := &tenant{name: "newcomer", unmeasured: true}
 	w := newWorld(t, MemoryAvailable, gi, 900*mi, &tenant{name: "hog", used: gi}, newcomer).run(0)

@@ -197,20 +197,20 @@ func (w *world) carryOut(action Action) {
 	t := w.tenant(action.Pod.UID)
 	t.frozen = action.Kind == Freeze && !w.cannotHold
 	if action.Ask && t.budget != silent {
-		w.outcomes = append(w.outcomes, Outcome{t.budget, t.name})
+		w.outcomes = append(w.outcomes, Outcome{Kind: t.budget, UID: t.name})
 	}
 	switch {
 	case action.Ask && t.budget != Accepted:
 	case action.Kind == Freeze && w.cannotHold:
-		w.outcomes = append(w.outcomes, Outcome{FreezeFailed, t.name})
+		w.outcomes = append(w.outcomes, Outcome{Kind: FreezeFailed, UID: t.name})
 	case action.Kind == Freeze, action.Kind == Thaw, t.immortal, action.Grace > 0 && t.ignoresTerm:
 	case t.drainRate > 0:
-		t.gone, w.outcomes = true, append(w.outcomes, Outcome{Stopped, t.name})
+		t.gone, w.outcomes = true, append(w.outcomes, Outcome{Kind: Stopped, UID: t.name})
 	default:
 		if t.gone = true; !t.holdsOn {
 			t.used = t.kept
 		}
-		w.outcomes = append(w.outcomes, Outcome{Stopped, t.name}, Outcome{Removed, t.name})
+		w.outcomes = append(w.outcomes, Outcome{Kind: Stopped, UID: t.name}, Outcome{Kind: Removed, UID: t.name})
 	}
 }
 
@@ -221,7 +221,7 @@ func (w *world) pass(d time.Duration) {
 	for _, t := range w.tenants {
 		if t.gone && t.drainRate > 0 && t.used > 0 {
 			if t.used = max(t.used-t.drainRate*d.Microseconds()/1e6, 0); t.used == 0 {
-				w.outcomes = append(w.outcomes, Outcome{Removed, t.name})
+				w.outcomes = append(w.outcomes, Outcome{Kind: Removed, UID: t.name})
 			}
 		}
 		more := grown(t.rate())

@@ -40,6 +40,8 @@ type Source struct {
 type source struct {
 	Source
 	turn, wake chan struct{}
+	// listTook is how long the last inventory took. It belongs to the holder of the turn.
+	listTook time.Duration
 
 	mu sync.Mutex
 	// pressed counts the sweeps under pressure that have or want the turn, and yield ends any other.

@@ -49,7 +49,9 @@ type sweep struct {
 // look takes the inventory.
 func (s *sweep) look(ctx context.Context) error {
 	patience, _ := s.occasion.patience()
-	err := call(ctx, patience, func(ctx context.Context) (err error) {
+	began := time.Now()
+	// A daemon with much to list is slow without being hung.
+	err := call(ctx, patience+min(2*s.source.listTook, hungRest), func(ctx context.Context) (err error) {
 		s.inventory, err = s.source.Store.Inventory(ctx)
 		return err
 	})
@@ -59,6 +61,7 @@ func (s *sweep) look(ctx context.Context) error {
 	if s.fail(err) != nil {
 		return err
 	}
+	s.source.listTook = time.Since(began)
 	s.images = inOrderOfRemoval(s.Usage.observe(s.source.Name, s.inventory.Images, time.Now()))
 	present := map[string]bool{}
 	for _, image := range s.inventory.Images {
