@@ -25,6 +25,8 @@ type Group struct {
 	reader kernelfile.Reader
 	// open is nil unless files are kept open.
 	open map[string]*os.File
+	// limitless saves looking, at each reading, for files that the host's root never has.
+	limitless [controllerCount]bool
 }
 
 // Path returns the path by which the group was opened.

@@ -80,17 +80,19 @@ func (g *Group) signalEach(processes []int, signal unix.Signal) (failure error) 
 // none is left or the context ends. It starts no process and writes to no disk.
 func (g *Group) Kill(ctx context.Context) error {
 	// Any other failure may pass, so the rounds below try again.
-	_, err := g.members()
+	processes, err := g.members()
 	if errors.Is(err, errVital) || errors.Is(err, os.ErrClosed) {
 		return err
 	}
 	if err == nil && g.unified() && g.write(memory, "cgroup.kill", "1") == nil { // Linux 5.14 and later.
+		go releaseMemory(processes)
 		return g.Wait(ctx)
 	}
 
 	// With forks refused, each further round can only leave fewer processes. The
 	// first comes before that, so that a pod does not see its forks fail.
 	failure := g.Signal(unix.SIGKILL)
+	go releaseMemory(processes)
 	if limit, err := g.TaskLimit(); err == nil && g.write(pids, "pids.max", "0") == nil {
 		defer g.restoreTaskLimit(limit)
 	}
@@ -99,6 +101,18 @@ func (g *Group) Kill(ctx context.Context) error {
 		return errors.Join(err, failure)
 	}
 	return nil
+}
+
+// releaseMemory frees the memory of killed processes beside their own exit, which halves
+// its time. The kernel refuses for a process that is not dying, and before Linux 5.15. It
+// may wait for a process that is stuck, so no kill waits for it.
+func releaseMemory(processes []int) {
+	for _, pid := range processes {
+		if pidfd, err := unix.PidfdOpen(pid, 0); err == nil {
+			_, _, _ = unix.Syscall(unix.SYS_PROCESS_MRELEASE, uintptr(pidfd), 0, 0)
+			_ = unix.Close(pidfd)
+		}
+	}
 }
 
 // restoreTaskLimit leaves a group that somebody else made fit to be used again.

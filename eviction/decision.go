@@ -22,6 +22,8 @@ type Decision struct {
 	Measure []Measurement
 	// Next is the longest that the next Step may wait.
 	Next time.Duration
+	// Calm means that the node is healthy and nothing is under way; see [StillCalm].
+	Calm bool
 }
 
 // ThresholdStatus is where one threshold stands.

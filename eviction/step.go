@@ -86,7 +86,7 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 		p.decision.Thresholds = append(p.decision.Thresholds, w.ThresholdStatus)
 	}
 
-	p.state.At = p.Now
+	p.state.At, p.decision.Calm = p.Now, p.calm()
 	return State{p.state}, p.decision
 }
 

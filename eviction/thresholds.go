@@ -25,12 +25,10 @@ func (p *pass) evaluateThresholds() []*watch {
 	before := p.state.Met
 	watches := make([]*watch, 0, len(p.policy.Thresholds))
 	for _, threshold := range p.policy.Thresholds {
-		reading := threshold.Signal.Reading(&p.Summary, p.Now)
-		if reading.Absent || p.yields(threshold) {
+		w, applies := newWatch(threshold, &p.Summary, p.Now)
+		if !applies {
 			continue
 		}
-		w := &watch{pool: threshold.Signal.pool(&p.Summary), reading: reading}
-		w.Threshold, w.Known = threshold, reading.Time != 0
 		if i := slices.IndexFunc(before, func(m metThreshold) bool {
 			return m.Signal == threshold.Signal && m.Soft == threshold.Soft
 		}); i >= 0 {
@@ -42,17 +40,17 @@ func (p *pass) evaluateThresholds() []*watch {
 		if w.Known {
 			w.compare(p.Now)
 		}
-		watches = append(watches, w)
+		watches = append(watches, &w)
 	}
 	return watches
 }
 
-func (p *pass) yields(threshold Threshold) bool {
-	if threshold.YieldsTo == "" {
-		return false
-	}
-	own, other := threshold.Signal.pool(&p.Summary), threshold.YieldsTo.pool(&p.Summary)
-	return own == other
+// newWatch also reports whether the threshold applies to this node.
+func newWatch(threshold Threshold, summary *stats.Summary, now stats.Instant) (w watch, applies bool) {
+	w = watch{pool: threshold.Signal.pool(summary), reading: threshold.Signal.Reading(summary, now)}
+	w.Threshold, w.Known = threshold, w.reading.Time != 0
+	yields := threshold.YieldsTo != "" && w.pool == threshold.YieldsTo.pool(summary)
+	return w, !w.reading.Absent && !yields
 }
 
 func (w *watch) compare(now stats.Instant) {

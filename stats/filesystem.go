@@ -1,11 +1,11 @@
 package stats
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,11 +16,15 @@ const hungAfter = 2 * time.Second
 // mountReader follows one path. At most one call is ever in flight for it, so a
 // hung mount costs one thread. Its fields are guarded by the provider's mutex.
 type mountReader struct {
-	path          string
+	path string
+	// cPath and read are made once, so that a reading allocates nothing.
+	cPath []byte
+	read  func()
+
 	busySince     Instant
 	latest        Filesystem
 	err           error
-	bytes, inodes series
+	bytes, inodes gauge
 }
 
 func (m *mountReader) failure(now Instant) error {
@@ -30,35 +34,41 @@ func (m *mountReader) failure(now Instant) error {
 	return m.err
 }
 
-// refreshMount starts a reading unless one is under way. The caller holds p.mu.
-func (p *Provider) refreshMount(m *mountReader, now Instant) {
-	if m.busySince != 0 {
-		return
+func (p *Provider) newMountReader(path string) *mountReader {
+	m := &mountReader{path: path, cPath: append([]byte(path), 0)}
+	m.read = func() { p.readMount(m) }
+	return m
+}
+
+// refresh starts a reading unless one is under way.
+func (m *mountReader) refresh(now Instant) {
+	if m.busySince == 0 {
+		m.busySince = now
+		go m.read()
 	}
-	m.busySince = now
-	known := m.latest
-	go func() {
-		began := Now()
-		found, space, err := statMount(m.path, known)
-		p.mu.Lock()
-		if found.Device != known.Device {
-			m.bytes.reset()
-			m.inodes.reset()
+}
+
+func (p *Provider) readMount(m *mountReader) {
+	began, known := Now(), m.latest // Only this call, the one in flight, writes it.
+	found, space, err := m.stat(known)
+	p.mu.Lock()
+	if found.Device != known.Device {
+		m.bytes.reset()
+		m.inodes.reset()
+	}
+	if err == nil {
+		// Some filesystems have no size, and btrfs has no count of inodes.
+		found.Bytes, found.Inodes = Reading{Absent: true}, Reading{Absent: true}
+		if space.Blocks > 0 {
+			found.Bytes = m.bytes.reading(began, scaled(space.Bavail, space.Frsize), scaled(space.Blocks, space.Frsize))
 		}
-		if err == nil {
-			// Some filesystems have no size, and btrfs has no count of inodes.
-			found.Bytes, found.Inodes = Reading{Absent: true}, Reading{Absent: true}
-			if space.Blocks > 0 {
-				found.Bytes = m.bytes.reading(began, scaled(space.Bavail, space.Frsize), scaled(space.Blocks, space.Frsize))
-			}
-			if space.Files > 0 {
-				found.Inodes = m.inodes.reading(began, scaled(space.Ffree, 1), scaled(space.Files, 1))
-			}
+		if space.Files > 0 {
+			found.Inodes = m.inodes.reading(began, scaled(space.Ffree, 1), scaled(space.Files, 1))
 		}
-		m.latest, m.err, m.busySince = found, err, 0
-		p.mu.Unlock()
-		p.changed()
-	}()
+	}
+	m.latest, m.err, m.busySince = found, err, 0
+	p.mu.Unlock()
+	p.changed()
 }
 
 // scaled multiplies, capping the made-up sizes that network filesystems report.
@@ -66,29 +76,35 @@ func scaled(count uint64, unit int64) int64 {
 	return int64(min(count, uint64(1<<62/max(unit, 1)))) * unit
 }
 
-// statMount reads the filesystem at a path, going by what is known if it is still
-// the same device.
-func statMount(path string, known Filesystem) (found Filesystem, space unix.Statfs_t, err error) {
+// stat reads the filesystem, going by what is known if it is still the same device. It
+// makes the system calls itself, since their wrappers copy the path to the heap.
+func (m *mountReader) stat(known Filesystem) (found Filesystem, space unix.Statfs_t, err error) {
 	found = Filesystem{Device: known.Device, Mount: known.Mount}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Statfs(path, &space)
+	errno := unix.EINTR
+	for errno == unix.EINTR {
+		_, _, errno = unix.Syscall(unix.SYS_STATFS, uintptr(unsafe.Pointer(&m.cPath[0])), uintptr(unsafe.Pointer(&space)), 0)
 	}
-	if err != nil {
-		return found, space, &fs.PathError{Op: "statfs", Path: path, Err: err}
+	if errno != 0 {
+		return found, space, &fs.PathError{Op: "statfs", Path: m.path, Err: errno}
 	}
-	if found.Device, err = deviceOf(path); err != nil {
-		return found, space, &fs.PathError{Op: "stat", Path: path, Err: err}
+	if found.Device, err = deviceOf(m.cPath); err != nil {
+		return found, space, &fs.PathError{Op: "stat", Path: m.path, Err: err}
 	}
 	if found.Device != known.Device || found.Mount == "" {
-		found.Mount = mountPoint(path, found.Device)
+		found.Mount = mountPoint(m.path, found.Device)
 	}
 	return found, space, nil
 }
 
-func deviceOf(path string) (uint64, error) {
+// deviceOf takes a path that ends in a NUL.
+func deviceOf(cPath []byte) (uint64, error) {
 	var stat unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, 0, &stat)
-	return unix.Mkdev(stat.Dev_major, stat.Dev_minor), err
+	workingDirectory := unix.AT_FDCWD
+	if _, _, errno := unix.Syscall6(unix.SYS_STATX, uintptr(workingDirectory), uintptr(unsafe.Pointer(&cPath[0])),
+		unix.AT_STATX_DONT_SYNC, 0, uintptr(unsafe.Pointer(&stat)), 0); errno != 0 {
+		return 0, errno
+	}
+	return unix.Mkdev(stat.Dev_major, stat.Dev_minor), nil
 }
 
 // mountPoint returns the highest directory above the path that is on its device.
@@ -97,7 +113,7 @@ func mountPoint(path string, device uint64) string {
 		path = resolved
 	}
 	for path != "/" {
-		if parent, err := deviceOf(filepath.Dir(path)); err != nil || parent != device {
+		if parent, err := deviceOf(append([]byte(filepath.Dir(path)), 0)); err != nil || parent != device {
 			break
 		}
 		path = filepath.Dir(path)

@@ -21,7 +21,10 @@ type nodeReader struct {
 	pods        *cgroups.Group
 	podsTriedAt Instant
 
-	memory, allocatable, pids, stall, reclaim series
+	memory, allocatable, pids gauge
+	stall, reclaim            series
+	// alarm is nil unless the kernel is to notify.
+	alarm *alarm
 }
 
 func (a Accounting) used(memory cgroups.Memory) int64 {
@@ -44,7 +47,8 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 	}
 	available, capacity := host.available, min(host.total, limit)
 
-	if accounting.WorkingSet || limit != cgroups.Unlimited {
+	var usage int64
+	if accounting.WorkingSet || limit != cgroups.Unlimited || n.alarm != nil {
 		if n.node == nil {
 			return Reading{}, errors.New("the working set cannot be read without cgroups")
 		}
@@ -55,7 +59,7 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 		if accounting.WorkingSet {
 			available = host.total - host.hugePages - accounting.used(memory)
 		}
-		available = min(available, limit-accounting.used(memory))
+		available, usage = min(available, limit-accounting.used(memory)), memory.Usage
 	}
 
 	if accounting.Swap {
@@ -66,6 +70,9 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 		}
 		available = max(available, 0) + max(min(host.swapFree, swapLimit-used), 0)
 		capacity += min(host.swapTotal, swapLimit)
+	}
+	if n.alarm != nil {
+		n.alarm.aim(usage, available, capacity)
 	}
 	return n.memory.reading(now, available, capacity), nil
 }
@@ -157,7 +164,7 @@ func (s *series) rising() bool {
 }
 
 func (n *nodeReader) forgetTrends() {
-	for _, s := range []*series{&n.memory, &n.allocatable, &n.pids, &n.stall, &n.reclaim} {
+	for _, s := range []interface{ reset() }{&n.memory, &n.allocatable, &n.pids, &n.stall, &n.reclaim} {
 		s.reset()
 	}
 }

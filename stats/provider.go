@@ -110,7 +110,7 @@ func (p *Provider) Configure(accounting Accounting, filesystems []Watched) {
 	mounts := maps.Clone(p.mounts)
 	maps.DeleteFunc(mounts, func(_ string, m *mountReader) bool { return m.busySince == 0 })
 	for _, filesystem := range filesystems {
-		mounts[filesystem.Path] = cmp.Or(p.mounts[filesystem.Path], &mountReader{path: filesystem.Path})
+		mounts[filesystem.Path] = cmp.Or(p.mounts[filesystem.Path], p.newMountReader(filesystem.Path))
 	}
 	p.mounts = mounts
 	if recount {
@@ -143,7 +143,7 @@ func (p *Provider) Refresh() {
 	p.mu.Lock()
 	accounting, now := p.accounting, Now()
 	for _, watched := range p.watched {
-		p.refreshMount(p.mounts[watched.Path], now)
+		p.mounts[watched.Path].refresh(now)
 	}
 	p.mu.Unlock()
 
@@ -177,7 +177,13 @@ func (p *Provider) ForgetTrends() {
 }
 
 // Summary returns the latest readings.
-func (p *Provider) Summary() Summary {
+func (p *Provider) Summary() (summary Summary) {
+	p.Update(&summary)
+	return summary
+}
+
+// Update is Summary without an allocation, as it overwrites the summary's Filesystems.
+func (p *Provider) Update(summary *Summary) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.podsChanged {
@@ -186,13 +192,14 @@ func (p *Provider) Summary() Summary {
 			p.summary.Pods[uid] = reader.latest
 		}
 	}
-	summary := p.summary
-	summary.Filesystems = make([]Filesystem, len(p.watched))
-	for i, watched := range p.watched {
-		summary.Filesystems[i] = p.mounts[watched.Path].latest
-		summary.Filesystems[i].Name, summary.Filesystems[i].Path = watched.Name, watched.Path
+	filesystems := slices.Grow(summary.Filesystems[:0], len(p.watched))
+	for _, watched := range p.watched {
+		filesystem := p.mounts[watched.Path].latest
+		filesystem.Name, filesystem.Path = watched.Name, watched.Path
+		filesystems = append(filesystems, filesystem)
 	}
-	return summary
+	*summary = p.summary
+	summary.Filesystems = filesystems
 }
 
 // Sources returns the health of the node's readings.

@@ -8,6 +8,7 @@ import (
 const (
 	recentWindow    = 200 * time.Millisecond
 	sustainedWindow = 1500 * time.Millisecond
+	driftWindow     = time.Minute
 	// shortestSpan is the least time over which a rate means anything.
 	shortestSpan = 15 * time.Millisecond
 	// seriesLength is about how many samples span a window.
@@ -67,10 +68,23 @@ func (s *series) trend(at Instant, value int64) Trend {
 	return Trend{Known: span != 0, Recent: recent, Sustained: sustained}
 }
 
+// gauge is the history of what a node has left of one resource.
+type gauge struct{ recent, long series }
+
+func (g *gauge) reset() {
+	g.recent.reset()
+	g.long.reset()
+}
+
 // reading records what is available and returns it with its decline.
-func (s *series) reading(at Instant, available, capacity int64) Reading {
+func (g *gauge) reading(at Instant, available, capacity int64) Reading {
 	available = min(max(available, 0), capacity)
-	return Reading{Time: at, Available: available, Capacity: capacity, Decline: s.trend(at, -available)}
+	reading := Reading{Time: at, Available: available, Capacity: capacity, Decline: g.recent.trend(at, -available)}
+	g.long.add(at, -available, driftWindow)
+	if drift, span := g.long.rate(driftWindow); span >= driftWindow/6 {
+		reading.Drift = drift
+	}
+	return reading
 }
 
 // usage records what a pod holds and returns it with its growth.

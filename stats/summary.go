@@ -64,6 +64,8 @@ type Reading struct {
 	Available int64
 	Capacity  int64
 	Decline   Trend
+	// Drift is the decline per second over about a minute, which shows a slow leak.
+	Drift int64
 }
 
 // Trend is a rate per second. A rate needs two samples, so it may not be Known yet.

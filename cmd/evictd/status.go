@@ -81,6 +81,8 @@ func describeThresholds(signal api.Signal, now time.Time) string {
 			part += fmt.Sprintf(" (MET, trips in %s)", max(threshold.TripsAt.Sub(now), 0).Round(time.Second))
 		case threshold.Met:
 			part += " (MET)"
+		case threshold.ForecastSeconds != nil:
+			part += fmt.Sprintf(" (in %s)", time.Duration(*threshold.ForecastSeconds)*time.Second)
 		}
 		parts = append(parts, part)
 	}

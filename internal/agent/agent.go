@@ -76,10 +76,11 @@ type agent struct {
 	// current is what is in effect; Options.Settings is what the agent started with.
 	current atomic.Pointer[configuration]
 	view    atomic.Pointer[view]
-	// wake asks for a Step on what has come in, and poke for new readings first.
-	wake, poke chan struct{}
-	outcomes   chan eviction.Outcome
-	requests   chan eviction.Request
+	// wake asks for a Step on what has come in, and poke for new readings first. read says
+	// that a slow reading has come in.
+	wake, poke, read chan struct{}
+	outcomes         chan eviction.Outcome
+	requests         chan eviction.Request
 	// placing orders the changes to what the provider watches.
 	placing sync.Mutex
 }
@@ -87,7 +88,7 @@ type agent struct {
 // Run runs an agent until the context ends, and releases all that it took.
 func Run(ctx context.Context, options Options) error {
 	a := &agent{
-		Options: options, wake: make(chan struct{}, 1), poke: make(chan struct{}, 1),
+		Options: options, wake: make(chan struct{}, 1), poke: make(chan struct{}, 1), read: make(chan struct{}, 1),
 		outcomes: make(chan eviction.Outcome, 64), requests: make(chan eviction.Request),
 	}
 	if err := a.openNode(); err != nil {

@@ -22,7 +22,7 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 
 	wake := func() { signal(a.wake) }
 	podsCgroup := a.localPodsCgroup()
-	a.provider = stats.NewProvider(stats.Config{Hierarchy: a.hierarchy, Node: a.node, PodsCgroup: podsCgroup, Changed: wake})
+	a.provider = stats.NewProvider(stats.Config{Hierarchy: a.hierarchy, Node: a.node, PodsCgroup: podsCgroup, Changed: func() { signal(a.read) }})
 	rosterChanged := make(chan struct{}, 1)
 	a.roster = roster.New(func() { wake(); signal(rosterChanged) })
 	a.keepQuota(ctx, rosterChanged)

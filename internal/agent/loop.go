@@ -15,6 +15,9 @@ import (
 // runtimes, so that it does not take them to be unknown or empty.
 const firstReadingPatience = 250 * time.Millisecond
 
+// calmPeriod is how long readings alone stand in for Steps on a healthy node.
+const calmPeriod = 2 * time.Second
+
 // view is the outcome of the last Step, for everything outside the loop.
 type view struct {
 	at       stats.Instant
@@ -36,6 +39,8 @@ type loop struct {
 	unthawed []string
 	narrator narrator
 	ready    bool
+	// glanced is the summary of the last glance, kept for its memory.
+	glanced stats.Summary
 }
 
 func newLoop(a *agent, state eviction.State) *loop {
@@ -44,10 +49,12 @@ func newLoop(a *agent, state eviction.State) *loop {
 
 // run turns until the context ends, calling started once there is a view.
 func (l *loop) run(ctx context.Context, started func()) {
+	rehearse()
 	l.provider.Refresh()
 	for patience := time.After(firstReadingPatience); patience != nil && !l.allAnswered(); {
 		select {
 		case <-l.wake:
+		case <-l.read:
 		case <-l.poke:
 			l.provider.Refresh()
 		case <-patience:
@@ -62,6 +69,7 @@ func (l *loop) run(ctx context.Context, started func()) {
 	defer timer.Stop()
 	for {
 		timer.Reset(due.Sub(stats.Now()))
+		news := true
 		select {
 		case <-ctx.Done():
 			return
@@ -72,17 +80,35 @@ func (l *loop) run(ctx context.Context, started func()) {
 		case <-l.poke:
 			due = 0
 		case <-l.wake:
+		case <-l.read:
+			news = false
 		case <-timer.C:
+			news = false
 		}
 		// Only time brings new readings, or each statfs would set off the next.
 		refresh := stats.Now() >= due
 		if refresh {
 			l.provider.Refresh()
+			l.metrics.Readings.Inc()
 		}
-		if next := stats.Now().Add(l.turn(ctx)); refresh || next < due {
+		pause, calm := l.glance()
+		if news || !calm {
+			pause = l.turn(ctx)
+		}
+		if next := stats.Now().Add(pause); refresh || next < due {
 			due = next
 		}
 	}
+}
+
+// glance looks at the readings without a Step, which is enough while the node is calm.
+func (l *loop) glance() (pause time.Duration, calm bool) {
+	last := l.view.Load()
+	if !last.decision.Calm || !last.ready || len(l.unthawed) > 0 || stats.Now().Sub(last.at) >= calmPeriod {
+		return 0, false
+	}
+	l.provider.Update(&l.glanced)
+	return eviction.StillCalm(l.current.Load().policy, &l.glanced, stats.Now())
 }
 
 // turn makes one Step, starts what it asks for, and returns the pause until the next.

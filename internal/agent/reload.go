@@ -3,15 +3,11 @@ package agent
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/runtime/systemd"
 )
-
-// stallTriggerPercent wakes the loop well below any useful stall threshold.
-const stallTriggerPercent = 5
 
 // configuration is the settings in effect. It is replaced whole, never changed.
 type configuration struct {
@@ -19,9 +15,8 @@ type configuration struct {
 	policy   eviction.Policy
 	warnings []string
 	// reloadErr is why the last reload was refused.
-	reloadErr error
-	// stopTrigger ends the stall trigger, if there is one.
-	stopTrigger context.CancelFunc
+	reloadErr    error
+	stopTriggers context.CancelFunc
 }
 
 // apply puts settings into effect. The timers are in the loop's state, and go on.
@@ -36,13 +31,11 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 		}
 		a.systemd.SetRules(rules)
 	}
-	if watchesStall(settings) && a.node != nil {
-		next.stopTrigger = a.startStallTrigger(ctx)
-	}
+	next.stopTriggers = a.startTriggers(ctx, settings)
 	_ = a.Log.SetLevel(settings.LogLevel) // The settings hold no bad level.
 	a.metrics.Expect(next.policy)
-	if previous := a.current.Swap(next); previous != nil && previous.stopTrigger != nil {
-		previous.stopTrigger()
+	if previous := a.current.Swap(next); previous != nil {
+		previous.stopTriggers()
 	}
 	a.place()
 	a.collector.Resync()
@@ -52,24 +45,6 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 	for _, warning := range next.warnings {
 		a.Log.Warn("check the settings", "warning", warning)
 	}
-}
-
-func watchesStall(settings *config.Settings) bool {
-	return slices.ContainsFunc(settings.Policy.Thresholds, func(t eviction.Threshold) bool { return t.Signal == eviction.MemoryStall })
-}
-
-func (a *agent) startStallTrigger(ctx context.Context) context.CancelFunc {
-	ctx, cancel := context.WithCancel(ctx)
-	a.workers.Go(func() {
-		err := a.node.NotifyMemoryStall(ctx, stallTriggerPercent, func() {
-			a.metrics.StallWakeups.Inc()
-			signal(a.poke)
-		})
-		if err != nil {
-			a.Log.Warn("stalls are only looked for once a second", "error", err)
-		}
-	})
-	return cancel
 }
 
 func (a *agent) serveReloads(ctx context.Context) {

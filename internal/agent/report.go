@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// stalledAfter is how long the loop may go without a Step. It makes one a second.
+	// stalledAfter is how long the loop may go without a Step. It makes one in three at least.
 	stalledAfter = 10 * time.Second
 	// A report measures the pods unless that was done within reportAge, and waits
 	// up to reportPatience for the figures.
@@ -132,7 +132,8 @@ func amount(usage stats.Usage) *int64 {
 
 func signalStatus(signal eviction.Signal, summary *stats.Summary, thresholds []eviction.ThresholdStatus) api.Signal {
 	status := api.Signal{Signal: signal, Thresholds: []api.Threshold{}}
-	if reading := signal.Reading(summary, stats.Now()); reading.Time != 0 {
+	reading := signal.Reading(summary, stats.Now())
+	if reading.Time != 0 {
 		status.Available, status.Capacity = &reading.Available, &reading.Capacity
 	}
 	if filesystem, ok := summary.Filesystem(signal.Filesystem()); ok && filesystem.Mount != "" {
@@ -147,6 +148,9 @@ func signalStatus(signal eviction.Signal, summary *stats.Summary, thresholds []e
 		}
 		if t.Known {
 			threshold.Value = &t.Value
+		}
+		if left, ok := t.Forecast(reading); ok {
+			threshold.ForecastSeconds = new(left.Round(time.Millisecond).Seconds())
 		}
 		if t.Met {
 			threshold.MetSince = new(wall(t.MetSince))

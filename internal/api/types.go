@@ -57,6 +57,8 @@ type Threshold struct {
 	Value    *int64     `json:"value"`
 	Met      bool       `json:"met"`
 	MetSince *time.Time `json:"metSince,omitempty"`
+	// ForecastSeconds is the time until it is met at the present trend, if it is coming nearer.
+	ForecastSeconds *float64 `json:"forecastSeconds"`
 	// TripsAt is when a soft threshold that is met will have used up its grace.
 	TripsAt *time.Time       `json:"tripsAt,omitempty"`
 	Tripped bool             `json:"tripped"`

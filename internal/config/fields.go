@@ -16,6 +16,7 @@ const (
 	fieldTransitionPeriod = "evictionPressureTransitionPeriod"
 	fieldMergeDefaults    = "mergeDefaultEvictionSettings"
 	fieldAccounting       = "memoryAccounting"
+	fieldMemcg            = "kernelMemcgNotification"
 	fieldFilesystems      = "filesystems"
 	fieldSystemdPods      = "systemdPods"
 	fieldRootDir          = "rootDir"
@@ -82,6 +83,8 @@ func (l *loader) table() []field {
 			scalar(&l.accounting, oneOf("available", "workingSet"))},
 		{"countSwap", "count-swap", "false", false, boolean,
 			"add free swap to memory.available, and a pod's swap to its usage", scalar(&l.CountSwap, document.Bool)},
+		{fieldMemcg, "kernel-memcg-notification", "true", false, boolean,
+			"on cgroup v1, have the kernel say when the memory threshold is reached", scalar(&l.MemcgNotification, document.Bool)},
 		{fieldFilesystems, "filesystem", "", false, pairs,
 			"watch a further filesystem, given as `NAME=PATH`", store{set: l.setFilesystems, rows: l.showFilesystems}},
 		{"runtime", "runtime", RuntimeLocal, false, list,

@@ -38,7 +38,7 @@ func (l *loader) kubeletValues(root *document.Node) (map[string]*document.Node, 
 			values[n.Key] = n
 		case edits <= misspellingEdits:
 			return nil, n.Errorf("unknown field; did you mean %q?", nearest)
-		case slices.Contains(own, n.Key):
+		case slices.Contains(own, n.Key) && n.Key != fieldMemcg: // The kubelet has one of that name, for its own use.
 			l.warn("%v", n.Errorf("ignored in a %s; set it with a flag or in a drop-in of evictd's own kind", kubeletKind))
 		}
 	}

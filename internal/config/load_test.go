@@ -109,8 +109,8 @@ func TestDefaults(t *testing.T) {
 		"imagefs.available hard 15% default", "imagefs.inodesFree hard 5% default",
 	})
 	equal(t, "settings", values(s), Settings{
-		Policy:   eviction.Policy{Thresholds: s.Policy.Thresholds, MaxPodGrace: 30 * time.Second, TransitionPeriod: 5 * time.Minute},
-		Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/",
+		Policy:            eviction.Policy{Thresholds: s.Policy.Thresholds, MaxPodGrace: 30 * time.Second, TransitionPeriod: 5 * time.Minute},
+		MemcgNotification: true, Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/",
 		RootDir: "/var/lib/evictd", StateDir: "/var/lib/evictd", RunDir: "/run/evictd", Socket: "/run/evictd/evictd.sock",
 		Listen: "127.0.0.1:10290", LogFormat: "text", LogLevel: "info",
 		CRISocket: "/run/containerd/containerd.sock", ImageSocket: "/run/containerd/containerd.sock", NRISocket: "/run/nri/nri.sock",
@@ -135,6 +135,7 @@ enforceNodeAllocatable: [none]
 localStorageCapacityIsolation: false
 memoryAccounting: workingSet
 countSwap: true
+kernelMemcgNotification: false
 filesystems: {data: /srv/data/}
 runtime: [systemd, local]
 hostnameOverride: n
@@ -175,7 +176,7 @@ protectingNamespaces: [db-*]`))
 		"--eviction-soft=memory.stall>40%", "--eviction-soft-grace-period=memory.stall=20s",
 		"--eviction-minimum-reclaim=data.available=1%", "--eviction-max-pod-grace-period=20s",
 		"--eviction-pressure-transition-period=0s", "--enforce-node-allocatable=none", "--local-storage-capacity-isolation=false",
-		"--memory-accounting=workingSet", "--count-swap", "--filesystem=data=/srv/data", "--runtime=systemd,local", "--runtime=local",
+		"--memory-accounting=workingSet", "--count-swap", "--kernel-memcg-notification=false", "--filesystem=data=/srv/data", "--runtime=systemd,local", "--runtime=local",
 		"--hostname-override=n", "--node-cgroup=/ci.slice", "--root-dir=/r", "--state-dir=/s", "--run-dir=/u", "--socket=/k",
 		"--listen=", "--dry-run", "--log-format=json", "--log-level=debug",
 		"--container-runtime-endpoint=/c.sock", "--image-service-endpoint=unix:///i.sock", "--nri-gate", "--nri-endpoint=/n.sock",

@@ -29,6 +29,8 @@ type Settings struct {
 	WorkingSet bool
 	// CountSwap adds swap to memory.available and to each pod's usage.
 	CountSwap bool
+	// MemcgNotification has the kernel wake the agent at the memory threshold, where it can.
+	MemcgNotification bool
 	// Filesystems are watched beside nodefs, imagefs and containerfs, sorted by name.
 	Filesystems []Filesystem
 

@@ -31,6 +31,8 @@ type Metrics struct {
 	Rejections      *prometheus.CounterVec
 	Freezes         prometheus.Counter
 	StallWakeups    prometheus.Counter
+	MemoryWakeups   prometheus.Counter
+	Readings        prometheus.Counter
 	StopSeconds     prometheus.Histogram
 }
 
@@ -58,6 +60,8 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 		Rejections:      with.NewCounterVec(options("admission_rejections_total", "Pods refused."), []string{"reason"}),
 		Freezes:         with.NewCounter(options("freezes_total", "Times that a pod was frozen to buy time.")),
 		StallWakeups:    with.NewCounter(options("stall_wakeups_total", "Times that the kernel's stall trigger woke the agent.")),
+		MemoryWakeups:   with.NewCounter(options("memory_wakeups_total", "Times that the kernel's memory threshold woke the agent.")),
+		Readings:        with.NewCounter(options("readings_total", "Times that the node was read.")),
 		StopSeconds: with.NewHistogram(prometheus.HistogramOpts{
 			Namespace: namespace, Name: "kill_duration_seconds", Help: "Time from the decision to kill a pod until it has no process.",
 			Buckets: prometheus.ExponentialBuckets(0.005, 4, 7),

@@ -58,7 +58,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, status := range s.Decision.Thresholds {
 		if status.Known {
-			e.threshold(status)
+			e.threshold(status, status.Threshold.Signal.Reading(&s.Summary, s.Now))
 		}
 	}
 	for _, condition := range s.Decision.Conditions {
@@ -99,10 +99,13 @@ func (e emitter) reading(signal eviction.Signal, reading stats.Reading) {
 	e.gauge("capacity_"+unitOf(signal), "What the node has in all.", float64(reading.Capacity), labels...)
 }
 
-func (e emitter) threshold(status eviction.ThresholdStatus) {
+func (e emitter) threshold(status eviction.ThresholdStatus, reading stats.Reading) {
 	signal := status.Threshold.Signal
 	labels := []string{"signal", string(signal), "kind", status.Threshold.Kind()}
 	e.gauge("threshold_met", "1 while a threshold is met.", flag(status.Met), labels...)
+	if left, ok := status.Forecast(reading); ok {
+		e.gauge("threshold_forecast_seconds", "Time until a threshold is met at the present trend; absent if it is not coming nearer.", left.Seconds(), labels...)
+	}
 	if signal != eviction.MemoryStall {
 		e.gauge("threshold_"+unitOf(signal), "The amount available below which a threshold is met.", float64(status.Value), labels...)
 	}
