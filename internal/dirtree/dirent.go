@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
+	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,17 +17,45 @@ const (
 	nameOffset   = 19
 )
 
-// directoryEntries yields each name in the result of getdents64, and whether the
-// filesystem says that it is a directory. Some filesystems never say so.
-func directoryEntries(records []byte) iter.Seq2[string, bool] {
-	return func(yield func(string, bool) bool) {
+// listing takes the result of one getdents64. It is small, since a walk gives way to other
+// goroutines, and can be cancelled, only between two of them.
+type listing [8 << 10]byte
+
+var listings = sync.Pool{New: func() any { return new(listing) }}
+
+// entry is one record of a listing, and is valid as long as that is.
+type entry []byte
+
+// kind is a DT_ constant. Some filesystems only ever say DT_UNKNOWN.
+func (e entry) kind() byte { return e[typeOffset] }
+
+func (e entry) mayBeDirectory() bool { return e.kind() == unix.DT_DIR || e.kind() == unix.DT_UNKNOWN }
+
+func (e entry) name() string {
+	name, _, _ := bytes.Cut(e[nameOffset:], []byte{0})
+	return string(name)
+}
+
+// directoryEntries yields each entry but "." and "..".
+func directoryEntries(records []byte) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
 		for len(records) > nameOffset {
 			record := records[:binary.NativeEndian.Uint16(records[lengthOffset:])]
 			records = records[len(record):]
-			name, _, _ := bytes.Cut(record[nameOffset:], []byte{0})
-			if string(name) != "." && string(name) != ".." && !yield(string(name), record[typeOffset] == unix.DT_DIR) {
+			name := record[nameOffset:]
+			dots := name[0] == '.' && (name[1] == 0 || name[1] == '.' && name[2] == 0)
+			if !dots && !yield(record) {
 				return
 			}
 		}
 	}
+}
+
+// stat takes what sizing needs. It passes the name from where the kernel put it, which
+// unix.Statx would copy to the heap.
+func (e entry) stat(parent int, stat *unix.Statx_t) bool {
+	const flags = unix.AT_SYMLINK_NOFOLLOW | unix.AT_NO_AUTOMOUNT
+	const mask = unix.STATX_TYPE | unix.STATX_NLINK | unix.STATX_INO | unix.STATX_BLOCKS
+	_, _, errno := unix.Syscall6(unix.SYS_STATX, uintptr(parent), uintptr(unsafe.Pointer(&e[nameOffset])), flags, mask, uintptr(unsafe.Pointer(stat)), 0)
+	return errno == 0
 }

@@ -75,6 +75,44 @@ func TestSizeAgreesWithDuEvenWhenTreesOverlap(t *testing.T) {
 	}
 }
 
+// largeAwkwardTree has enough files for the assistant, each with a name in two directories.
+func largeAwkwardTree(t *testing.T) (tree string, names int) {
+	tree, _ = awkwardTree(t)
+	for i := range 2 * largeTree {
+		name := "/" + strconv.Itoa(i)
+		check(t, os.WriteFile(tree+"/a"+name, make([]byte, max(1-i%50, 0)), 0o600))
+		check(t, os.Link(tree+"/a"+name, tree+"/a/b"+name))
+	}
+	return tree, 4 * largeTree
+}
+
+func TestLargeTree(t *testing.T) {
+	tree, names := largeAwkwardTree(t)
+	want := du(t, tree)
+	size := func() {
+		if got, err := sizeOf(t.Context(), t, tree); err != nil || got != want {
+			t.Errorf("%+v, %v; want %+v", got, err, want)
+		}
+	}
+	t.Run("agrees with du and leaves nothing held", func(t *testing.T) {
+		before, _ := os.ReadDir("/proc/self/fd")
+		size()
+		if after, _ := os.ReadDir("/proc/self/fd"); len(after) != len(before) || len(assistantBusy) > 0 {
+			t.Errorf("%d descriptors, were %d; %d assistants", len(after), len(before), len(assistantBusy))
+		}
+	})
+	t.Run("does not wait for an assistant that is stuck elsewhere", func(*testing.T) {
+		assistantBusy <- struct{}{}
+		defer func() { <-assistantBusy }()
+		size()
+	})
+	t.Run("allocates nothing for a name", func(t *testing.T) {
+		if count := testing.AllocsPerRun(1, size); count > float64(names/20) {
+			t.Errorf("%v allocations for %d names", count, names)
+		}
+	})
+}
+
 func TestSizeCanBeCancelled(t *testing.T) {
 	tree, _ := awkwardTree(t)
 	ctx, cancel := context.WithCancel(t.Context())

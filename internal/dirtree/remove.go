@@ -36,16 +36,19 @@ func Remove(ctx context.Context, path string) error {
 
 type remover struct{ firstFailure error }
 
-func (r *remover) entry(parent int, name string, isDirectory bool) bool {
-	if isDirectory {
-		return true
+func (r *remover) entries(_ context.Context, parent int, records []byte, directories []string) []string {
+	for e := range directoryEntries(records) {
+		name, err := e.name(), error(unix.EISDIR)
+		if e.kind() != unix.DT_DIR {
+			err = unix.Unlinkat(parent, name, 0)
+		}
+		if errors.Is(err, unix.EISDIR) {
+			directories = append(directories, name)
+		} else {
+			r.note(name, err)
+		}
 	}
-	err := unix.Unlinkat(parent, name, 0)
-	if errors.Is(err, unix.EISDIR) {
-		return true
-	}
-	r.note(name, err)
-	return false
+	return directories
 }
 
 // enter makes a read-only directory, such as those of Go's module cache, writable

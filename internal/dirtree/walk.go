@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -59,8 +60,8 @@ func open(parent int, name string, flags, resolve uint64) (fd int, stat unix.Sta
 
 // visitor is what a walk does.
 type visitor interface {
-	// entry sees each name, and says whether it is a directory to try to enter.
-	entry(parent int, name string, isDirectory bool) bool
+	// entries sees each listing, and appends the names of the directories to try to enter.
+	entries(ctx context.Context, parent int, records []byte, directories []string) []string
 	// enter says whether to go on into a directory that has been opened.
 	enter(fd int, stat *unix.Stat_t) bool
 	// leave follows the last entry of a directory.
@@ -78,14 +79,17 @@ type level struct {
 type walker struct {
 	visitor visitor
 	levels  []level
-	buffer  []byte
+	listing *listing
+	// listed counts the bytes of listings since the walk last gave way.
+	listed int
 }
 
 // walk visits the named subdirectories of an open directory or, given no name, all
 // that is in it. The descriptor stays the caller's.
 func walk(ctx context.Context, top int, v visitor, names ...string) error {
-	w := walker{visitor: v, levels: []level{{fd: top, pending: names}}, buffer: make([]byte, 32<<10)}
+	w := walker{visitor: v, levels: []level{{fd: top, pending: names}}, listing: listings.Get().(*listing)}
 	defer func() {
+		listings.Put(w.listing)
 		for _, l := range w.levels[1:] {
 			closeIfOpen(l.fd)
 		}
@@ -114,7 +118,7 @@ func (w *walker) current() *level { return &w.levels[len(w.levels)-1] }
 func (w *walker) list(ctx context.Context) error {
 	current := w.current()
 	for ctx.Err() == nil {
-		n, err := unix.Getdents(current.fd, w.buffer)
+		n, err := unix.Getdents(current.fd, w.listing[:])
 		switch {
 		case errors.Is(err, unix.EINTR):
 			continue
@@ -123,10 +127,11 @@ func (w *walker) list(ctx context.Context) error {
 		case err != nil:
 			return fmt.Errorf("list a directory: %w", err)
 		}
-		for name, isDirectory := range directoryEntries(w.buffer[:n]) {
-			if w.visitor.entry(current.fd, name, isDirectory) {
-				current.pending = append(current.pending, name)
-			}
+		current.pending = w.visitor.entries(ctx, current.fd, w.listing[:n], current.pending)
+		// Short system calls keep the processor, for which the agent's loop may be waiting.
+		if w.listed += n; w.listed >= len(w.listing)/2 {
+			w.listed = 0
+			runtime.Gosched()
 		}
 	}
 	return ctx.Err()
