@@ -181,3 +181,8 @@ func (a *arena) read() int64 {
 	a.check(err)
 	return available
 }
+
+func (a *arena) removeBallast() {
+	a.ballastSize = 0
+	a.check(a.node.Do(func() error { return os.RemoveAll(a.ballast) }))
+}

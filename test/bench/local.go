@@ -94,3 +94,14 @@ func (p *processes) muster() (killed int) {
 	}
 	return killed
 }
+
+// dismiss ends the bystanders and the agent, to leave the node to another contender.
+func (p *processes) dismiss() {
+	for _, bystander := range p.standing {
+		if bystander != nil && bystander.Running() {
+			bystander.Signal(unix.SIGTERM)
+			bystander.Wait()
+		}
+	}
+	p.agent.Stop()
+}

@@ -25,7 +25,14 @@ type part struct {
 var parts = []part{
 	{"memory", measureMemory},
 	{"disk", measureDisk},
+	{"notified", measureNotified},
+	{"kubelet", measureKubelet},
+	{"files", measureFiles},
 	{"races", measureRaces},
+	{"idle", measureIdle},
+	{"sizing", measureSizing},
+	{"scale", measureScale},
+	{"allocations", measureAllocations},
 }
 
 // sizes says how much is measured.

@@ -112,7 +112,7 @@ func (r results) allocations() verdict {
 	if math.IsNaN(count) {
 		return verdict{}
 	}
-	return verdict{measure: "Allocations per reading of the fast lane", ours: fmt.Sprintf("%.0f", count), target: "0", result: result(count < 0.5)}
+	return verdict{measure: "Allocations per reading of the fast lane", ours: fmt.Sprintf("%.1f", count), target: "0", result: result(count < 0.5)}
 }
 
 func slowest(values []float64) float64 {

@@ -24,6 +24,9 @@ const (
 // A kubelet refuses 127.0.0.0/8, so the loopback device gets an address kept for documentation.
 const nodeAddress = "192.0.2.1"
 
+// KubeletReadOnly is where, on the node, the kubelet answers anybody in plain HTTP.
+const KubeletReadOnly = nodeAddress + ":10255"
+
 // kubeletSysctls are the machine-wide settings that a kubelet writes unless it finds these values.
 var kubeletSysctls = map[string]string{
 	"vm/overcommit_memory": "1", "vm/panic_on_oom": "0", "kernel/panic": "10", "kernel/panic_on_oops": "1",
@@ -98,7 +101,7 @@ func (c *Cluster) Summary() summary.Summary {
 	var figures summary.Summary
 	// It fails until the kubelet has sampled everything once.
 	nodetest.Eventually(c.t, func() error {
-		body, err := fetch(c.Node.HTTPClient("tcp", nodeAddress+":10255"), "http://kubelet/stats/summary")
+		body, err := fetch(c.Node.HTTPClient("tcp", KubeletReadOnly), "http://kubelet/stats/summary")
 		if err != nil {
 			return err
 		}
