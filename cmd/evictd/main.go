@@ -53,7 +53,7 @@ func newRootCommand() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
-		newRunCommand(), newJoinCommand(), newAdmitCommand(), newCheckCommand(),
+		newRunCommand(), newJoinCommand(), newAdmitCommand(), newGateCommand(), newCheckCommand(),
 		newStatusCommand(), newHistoryCommand(), newGCCommand(), newThawCommand(), newVersionCommand(),
 		newEvictCommand(), newDrainCommand(), newUndrainCommand(),
 	)

@@ -18,6 +18,7 @@ import (
 const (
 	snapshotterPrefix = "io.containerd.snapshotter.v1"
 	podmanNamespace   = "podman"
+	dockerNamespace   = "docker"
 )
 
 // host is what a daemon says of itself. It never changes.
@@ -71,7 +72,7 @@ func (h *host) namespace() string {
 	if h.podman {
 		return podmanNamespace
 	}
-	return "docker"
+	return dockerNamespace
 }
 
 // layout takes the snapshotter's directory, if a container's layer has shown it. The API
@@ -100,4 +101,16 @@ func snapshotsOf(layer string) string {
 		return ""
 	}
 	return directory
+}
+
+func (d *Daemon) noteSnapshotter(directory string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.snapshots = cmp.Or(directory, d.snapshots)
+}
+
+func (d *Daemon) snapshotter() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.snapshots
 }

@@ -1,23 +1,17 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"time"
 
 	"github.com/containerd/errdefs"
 	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/runtime/container"
-	"github.com/evictd/evictd/pod"
 )
-
-// defaultGrace is what both daemons give a container that has no stop timeout.
-const defaultGrace = 10 * time.Second
 
 // run is one start of a container.
 type run struct {
@@ -115,8 +109,8 @@ func (d *Daemon) inspectRun(ctx context.Context, h *host, id string) (*run, erro
 	}
 	r.found.Cgroups = []string{cgroup}
 	if h.podman {
-		if r.found.Protected, err = d.servesPod(ctx, id); err != nil {
-			return nil, fmt.Errorf("inspect container %.12s: %w", id, err)
+		if err := d.addPodmanDetails(ctx, &r.found); err != nil {
+			return nil, err
 		}
 	}
 	layer := layerOf(details)
@@ -124,57 +118,4 @@ func (d *Daemon) inspectRun(ctx context.Context, h *host, id string) (*run, erro
 	r.found.Directories, r.found.Logs = ownFiles(h, details, layer)
 	r.volumes, err = d.volumesOf(ctx, details)
 	return r, err
-}
-
-// inspect returns details whose State, Config and HostConfig are there.
-func (d *Daemon) inspect(ctx context.Context, id string) (api.InspectResponse, error) {
-	result, err := d.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
-	details := result.Container
-	// A daemon takes what is no container's ID for a name.
-	if err == nil && details.ID != id {
-		err = errdefs.ErrNotFound
-	}
-	if err == nil && (details.State == nil || details.Config == nil || details.HostConfig == nil) {
-		err = errors.New("the answer is incomplete")
-	}
-	if err != nil {
-		return details, fmt.Errorf("inspect container %.12s: %w", id, err)
-	}
-	return details, nil
-}
-
-// describe gives what holds for a container whether or not it runs.
-func describe(h *host, details api.InspectResponse) container.Found {
-	settings := details.HostConfig
-	labels := map[string]string{}
-	maps.Copy(labels, settings.Annotations)
-	maps.Copy(labels, details.Config.Labels)
-	grace := defaultGrace
-	if seconds := details.Config.StopTimeout; seconds != nil {
-		const longest = 1 << 30                                           // Also for -1, which is for ever.
-		grace = time.Duration(min(uint(*seconds), longest)) * time.Second //nolint:gosec // Bounded.
-	}
-	return container.Found{
-		ID: details.ID, Started: timeOf(details.State.StartedAt), Name: nameOf(details.Name), Namespace: h.namespace(), Labels: labels,
-		Requests: pod.Resources{Memory: max(settings.MemoryReservation, 0)}, Limits: pod.Resources{Memory: max(settings.Memory, 0)},
-		Grace: grace, Images: []string{details.Image}, AutoRemove: settings.AutoRemove, Supervised: !settings.RestartPolicy.IsNone(),
-	}
-}
-
-// timeOf returns the zero time for what has not happened.
-func timeOf(text string) time.Time {
-	parsed, _ := time.Parse(time.RFC3339Nano, text)
-	return parsed
-}
-
-func (d *Daemon) noteSnapshotter(directory string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.snapshots = cmp.Or(directory, d.snapshots)
-}
-
-func (d *Daemon) snapshotter() string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.snapshots
 }

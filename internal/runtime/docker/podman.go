@@ -9,31 +9,43 @@ import (
 	"net/url"
 
 	"github.com/containerd/errdefs"
+
+	"github.com/evictd/evictd/internal/runtime/container"
 )
 
-// maxDocument bounds what is read of Podman's own answers and files.
+// maxDocument bounds what is read of Podman's answers and files, and of a bundle.
 const maxDocument = 4 << 20
 
-// servesPod reports whether a container of Podman's is there to hold a pod's namespaces,
-// or a systemd service's place. The compatible API does not say.
-func (d *Daemon) servesPod(ctx context.Context, id string) (bool, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://podman/v3.0.0/libpod/containers/"+url.PathEscape(id)+"/json", http.NoBody)
+// addPodmanDetails adds what the compatible API leaves out: the annotations, and whether the
+// container is there to hold a pod's namespaces or a systemd service's place.
+func (d *Daemon) addPodmanDetails(ctx context.Context, found *container.Found) error {
+	var details struct {
+		IsInfra, IsService bool
+		Config             struct{ Annotations map[string]string }
+	}
+	if err := d.askLibpod(ctx, "/containers/"+url.PathEscape(found.ID)+"/json", &details); err != nil {
+		return fmt.Errorf("inspect container %.12s: %w", found.ID, err)
+	}
+	found.Protected, found.Labels = details.IsInfra || details.IsService, merged(details.Config.Annotations, found.Labels)
+	return nil
+}
+
+func (d *Daemon) askLibpod(ctx context.Context, path string, into any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://podman/v3.0.0/libpod"+path, http.NoBody)
 	if err != nil {
-		return false, err
+		return err
 	}
 	response, err := d.libpod.Do(request)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer func() { _ = response.Body.Close() }()
 	switch response.StatusCode {
 	case http.StatusOK:
+		return json.NewDecoder(io.LimitReader(response.Body, maxDocument)).Decode(into)
 	case http.StatusNotFound:
-		return false, errdefs.ErrNotFound
+		return errdefs.ErrNotFound
 	default:
-		return false, fmt.Errorf("libpod answered %s", response.Status)
+		return fmt.Errorf("libpod answered %s", response.Status)
 	}
-	var details struct{ IsInfra, IsService bool }
-	err = json.NewDecoder(io.LimitReader(response.Body, maxDocument)).Decode(&details)
-	return details.IsInfra || details.IsService, err
 }

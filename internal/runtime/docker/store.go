@@ -97,14 +97,12 @@ func (s Store) isGarbage(ctx context.Context, h *host, id string) (bool, error) 
 		return false, err
 	}
 	found := describe(h, details)
-	if container.OwnedByKubelet(found.Labels) || !s.Disposable().Disposable(found) || !hasEnded(details, time.Now()) {
-		return false, nil
+	if h.podman {
+		if err := s.Daemon.addPodmanDetails(ctx, &found); err != nil {
+			return false, err
+		}
 	}
-	if !h.podman {
-		return true, nil
-	}
-	serves, err := s.Daemon.servesPod(ctx, id)
-	return !serves, err
+	return !found.Protected && !container.OwnedByKubelet(found.Labels) && s.Disposable().Disposable(found) && hasEnded(details, time.Now()), nil
 }
 
 func hasEnded(details api.InspectResponse, now time.Time) bool {

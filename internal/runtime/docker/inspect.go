@@ -1,0 +1,66 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/containerd/errdefs"
+	api "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/pod"
+)
+
+// defaultGrace is what both daemons give a container that has no stop timeout.
+const defaultGrace = 10 * time.Second
+
+// inspect returns details whose State, Config and HostConfig are there.
+func (d *Daemon) inspect(ctx context.Context, id string) (api.InspectResponse, error) {
+	result, err := d.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
+	details := result.Container
+	// A daemon takes what is no container's ID for a name.
+	if err == nil && details.ID != id {
+		err = errdefs.ErrNotFound
+	}
+	if err == nil && (details.State == nil || details.Config == nil || details.HostConfig == nil) {
+		err = errors.New("the answer is incomplete")
+	}
+	if err != nil {
+		return details, fmt.Errorf("inspect container %.12s: %w", id, err)
+	}
+	return details, nil
+}
+
+// describe gives what holds for a container whether or not it runs.
+func describe(h *host, details api.InspectResponse) container.Found {
+	settings := details.HostConfig
+	labels := merged(settings.Annotations, details.Config.Labels)
+	grace := defaultGrace
+	if seconds := details.Config.StopTimeout; seconds != nil {
+		const longest = 1 << 30                                           // Also for -1, which is for ever.
+		grace = time.Duration(min(uint(*seconds), longest)) * time.Second //nolint:gosec // Bounded.
+	}
+	return container.Found{
+		ID: details.ID, Started: timeOf(details.State.StartedAt), Name: nameOf(details.Name), Namespace: h.namespace(), Labels: labels,
+		Requests: pod.Resources{Memory: max(settings.MemoryReservation, 0)}, Limits: pod.Resources{Memory: max(settings.Memory, 0)},
+		Grace: grace, Images: []string{details.Image}, AutoRemove: settings.AutoRemove, Supervised: !settings.RestartPolicy.IsNone(),
+	}
+}
+
+// merged lets a label outweigh an annotation.
+func merged(annotations, labels map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, annotations)
+	maps.Copy(all, labels)
+	return all
+}
+
+// timeOf returns the zero time for what has not happened.
+func timeOf(text string) time.Time {
+	parsed, _ := time.Parse(time.RFC3339Nano, text)
+	return parsed
+}

@@ -1,0 +1,70 @@
+//go:build daemons
+
+package containers
+
+import (
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/evictd/evictd/test/agenttest"
+	"github.com/evictd/evictd/test/daemons"
+	"github.com/evictd/evictd/test/node"
+)
+
+// alwaysShort is a threshold that every test node meets.
+const alwaysShort = "--eviction-hard=nodefs.available<99%"
+
+func TestDockerGate(t *testing.T) {
+	n := daemons.NewNode(t, node.Config{})
+	evictd := strings.TrimSpace(n.Run(node.Shell("command -v evictd")))
+	gate := func(timeout string) any {
+		return map[string]any{"path": evictd, "runtimeArgs": []string{"gate", "--timeout", timeout, "--"}}
+	}
+	settings := map[string]any{"default-runtime": "evictd", "runtimes": map[string]any{"evictd": gate("1m"), "hasty": gate("300ms")}}
+	h := engineHost{daemons.StartDocker(t, n, daemons.DockerConfig{Settings: settings}), t}
+	a := exerciseGate(t, h, "--label")
+	h.hold("kubelets", "--label io.kubernetes.pod.uid=1", "")
+
+	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+		a.Signal(signal)
+		h.hold("unasked", "--runtime hasty", "")
+		h.CLI("stop", "unasked")
+		h.CLI("rm", "unasked")
+	}
+}
+
+func TestPodmanGate(t *testing.T) {
+	h := newPodmanHost(t)
+	const wrapper = "/var/lib/evictd-gate"
+	evictd := strings.TrimSpace(h.Node.Run(node.Shell("command -v evictd")))
+	h.Node.WriteFile(wrapper, "#!/bin/sh\nexec "+evictd+" gate --timeout 1m --runc "+node.ToolsDir+`/bin/runc -- "$@"`+"\n")
+	h.Node.Run(node.Cmd("chmod", "+x", wrapper))
+	exerciseGate(t, h, "--annotation", "--runtime", wrapper)
+}
+
+// exerciseGate leaves an agent running under pressure. mark is the option that the gate reads.
+func exerciseGate(t *testing.T, h engineHost, mark string, options ...string) *agenttest.Agent {
+	t.Helper()
+	own := strings.Join(options, " ")
+	a := h.agent()
+	h.hold("old", own, "")
+	a.Stop()
+
+	a = h.agent(alwaysShort)
+	a.AwaitCondition("DiskPressure", "True")
+	_, err := h.TryCLI(slices.Concat([]string{"run", "--detach", "--network", "none", "--name", "new"}, options, []string{daemons.HogImage})...)
+	if err == nil || !strings.Contains(err.Error(), "The node had condition: [DiskPressure]") {
+		t.Fatalf("want a refusal that names the condition, got: %v", err)
+	}
+	if refused, _ := a.Metric(`evictd_admission_rejections_total{reason="DiskPressure"}`); refused != 1 {
+		t.Errorf("%v refusals are counted, want 1", refused)
+	}
+	h.hold("critical", own+" "+mark+" evictd/priority=2000000000", "")
+	h.CLI("stop", "old")
+	h.CLI("start", "old")
+	h.wantState("running", "old")
+	h.CLI("rm", "new")
+	return a
+}
