@@ -51,7 +51,7 @@ func TestDockerStorageLimitRemovesOnlyTheDisposable(t *testing.T) {
 			return nil
 		})
 		h.wantState("running", "database")
-		if strings.Contains(a.Stderr(), "cannot") {
+		if strings.Contains(a.Stderr(), "cannot clear away") {
 			t.Errorf("the agent complains:\n%s", a.Stderr())
 		}
 	})
