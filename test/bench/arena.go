@@ -75,6 +75,8 @@ type arena struct {
 	contender contender
 	// period is at least as long as the contender's rounds are near the threshold.
 	period time.Duration
+	// startRoom is what starting a pod may take, besides the hog itself.
+	startRoom int64
 	// ballast is a file of no pod, which takes up what a race is not to start with.
 	ballast     string
 	ballastSize int64
@@ -92,7 +94,7 @@ func newArena(j *job, r resource, extra int64) *arena {
 }
 
 func arenaOn(j *job, n *nodetest.Node, r resource) *arena {
-	a := &arena{job: j, node: n, resource: r, threshold: threshold, period: 100 * time.Millisecond}
+	a := &arena{job: j, node: n, resource: r, threshold: threshold, period: 100 * time.Millisecond, startRoom: 16 * node.MiB}
 	if r == disk {
 		a.gauge, a.ballast = diskGauge(j, n), "/var/lib/ballast"
 	} else {
@@ -138,7 +140,7 @@ func (a *arena) attempt(h hog, delay time.Duration) (race, error) {
 	a.contender.muster()
 	oomKills := a.node.OOMKills()
 	start := a.threshold + h.runUp
-	a.leave(start+h.initial+runUp/2, false)
+	a.leave(start+h.initial+a.startRoom, false)
 	finish := a.contender.start(h)
 	pid := findProcess(a.job, a.node, "hog", "--wait-signal")
 	a.leave(start, true)

@@ -90,7 +90,7 @@ func (a *arena) enterKubelet(notified bool) *pods {
 	if !notified {
 		a.period, a.warm = kubeletPeriod, true
 	}
-	a.contender = p
+	a.contender, a.startRoom = p, 96*node.MiB
 	p.muster()
 	return p
 }
