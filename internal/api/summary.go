@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,8 +33,12 @@ func KubeletSummary(node string, summary *stats.Summary, pods []roster.Entry) v1
 	if pids := read(eviction.PIDAvailable); pids.Time != 0 {
 		out.Node.Rlimit = &v1alpha1.RlimitStats{Time: kubeTime(pids.Time), MaxPID: &pids.Capacity, NumOfRunningProcesses: new(pids.Capacity - pids.Available)}
 	}
+	devices := map[uint64]*v1alpha1.FsStats{}
+	for _, watched := range summary.Filesystems {
+		devices[watched.Device] = filesystem(watched.Name)
+	}
 	for _, entry := range pods {
-		out.Pods = append(out.Pods, podStats(entry, summary.Pods[entry.Pod.UID], out.Node.Fs))
+		out.Pods = append(out.Pods, podStats(entry, summary.Pods[entry.Pod.UID], out.Node.Fs, devices))
 	}
 	return out
 }
@@ -65,7 +70,7 @@ func filesystemStats(bytes, inodes stats.Reading) *v1alpha1.FsStats {
 	return out
 }
 
-func podStats(entry roster.Entry, usage stats.Pod, nodefs *v1alpha1.FsStats) v1alpha1.PodStats {
+func podStats(entry roster.Entry, usage stats.Pod, nodefs *v1alpha1.FsStats, devices map[uint64]*v1alpha1.FsStats) v1alpha1.PodStats {
 	out := v1alpha1.PodStats{
 		PodRef:    v1alpha1.PodReference{Name: entry.Pod.Name, Namespace: entry.Pod.Namespace, UID: entry.Pod.UID},
 		StartTime: metav1.NewTime(entry.Started), Containers: []v1alpha1.ContainerStats{},
@@ -84,12 +89,48 @@ func podStats(entry roster.Entry, usage stats.Pod, nodefs *v1alpha1.FsStats) v1a
 		out.ProcessStats = &v1alpha1.ProcessStats{ProcessCount: unsigned(usage.Tasks.Amount)}
 	}
 	if bytes, inodes := usage.Disk.Total(); bytes.Measured() {
-		out.EphemeralStorage = &v1alpha1.FsStats{}
-		if nodefs != nil {
-			*out.EphemeralStorage = *nodefs
-		}
-		storage := out.EphemeralStorage
-		storage.Time, storage.UsedBytes, storage.InodesUsed = kubeTime(bytes.Time), unsigned(bytes.Amount), unsigned(inodes.Amount)
+		out.EphemeralStorage = shareOf(nodefs, bytes.Time, bytes.Amount, inodes.Amount)
+		addParts(&out, usage.Disk, devices)
 	}
 	return out
+}
+
+// addParts lists the containers and volumes. A container's start is not known, and is left null.
+func addParts(out *v1alpha1.PodStats, disk stats.Disk, devices map[uint64]*v1alpha1.FsStats) {
+	// A container has a part for each of its instances and log files.
+	var sums []stats.Part
+	for _, part := range disk.Parts {
+		if i := slices.IndexFunc(sums, func(sum stats.Part) bool { return sum.Kind == part.Kind && sum.Name == part.Name }); i >= 0 {
+			sums[i].Bytes, sums[i].Inodes = sums[i].Bytes+part.Bytes, sums[i].Inodes+part.Inodes
+		} else {
+			sums = append(sums, part)
+		}
+	}
+	container := func(name string) *v1alpha1.ContainerStats {
+		i := slices.IndexFunc(out.Containers, func(c v1alpha1.ContainerStats) bool { return c.Name == name })
+		if i < 0 {
+			i, out.Containers = len(out.Containers), append(out.Containers, v1alpha1.ContainerStats{Name: name})
+		}
+		return &out.Containers[i]
+	}
+	for _, sum := range sums {
+		switch share := shareOf(devices[sum.Device], disk.Time, sum.Bytes, sum.Inodes); sum.Kind {
+		case stats.KindLayer:
+			container(sum.Name).Rootfs = share
+		case stats.KindLogs:
+			container(sum.Name).Logs = share
+		case stats.KindVolume:
+			out.VolumeStats = append(out.VolumeStats, v1alpha1.VolumeStats{Name: sum.Name, FsStats: *share})
+		}
+	}
+}
+
+// shareOf is one consumer's use of a filesystem, which is nil if it is not watched.
+func shareOf(filesystem *v1alpha1.FsStats, at stats.Instant, bytes, inodes int64) *v1alpha1.FsStats {
+	var share v1alpha1.FsStats
+	if filesystem != nil {
+		share = *filesystem
+	}
+	share.Time, share.UsedBytes, share.InodesUsed = kubeTime(at), unsigned(bytes), unsigned(inodes)
+	return &share
 }
