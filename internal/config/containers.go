@@ -10,7 +10,7 @@ import (
 
 func (l *loader) containerTable() []field {
 	return []field{
-		{"containerRuntimeEndpoint", "container-runtime-endpoint", "unix:///run/containerd/containerd.sock", true, single,
+		{fieldCRIEndpoint, "container-runtime-endpoint", "unix://" + containerdSocket, true, single,
 			"`endpoint` of containerd or CRI-O, for the cri and kubernetes runtimes", scalar(&l.CRISocket, l.parseEndpoint)},
 		{"imageServiceEndpoint", "image-service-endpoint", "", true, single,
 			"`endpoint` of CRI's image service (default: the runtime's endpoint)", scalar(&l.ImageSocket, optional(l.parseEndpoint))},
@@ -18,9 +18,9 @@ func (l *loader) containerTable() []field {
 			"refuse new CRI pods under pressure, as an NRI plugin", scalar(&l.NRIGate, document.Bool)},
 		{"nriEndpoint", "nri-endpoint", "unix:///run/nri/nri.sock", false, single,
 			"`endpoint` at which the runtime takes NRI plugins", scalar(&l.NRISocket, l.parseEndpoint)},
-		{"dockerEndpoints", "docker-endpoint", "unix:///run/docker.sock", false, list,
+		{"dockerEndpoints", "docker-endpoint", "unix://" + dockerSocket, false, list,
 			"`list` of the endpoints of Docker and Podman", listOf(&l.DockerSockets, l.parseEndpoint)},
-		{"runcRoots", "runc-root", "/run/runc", false, list,
+		{"runcRoots", "runc-root", runcRoot, false, list,
 			"`list` of runc's state directories", listOf(&l.RuncRoots, l.parsePath)},
 		{"disposableContainers", "disposable-containers", "", false, list,
 			"`list` of patterns, NAME or LABEL=VALUE, for containers that may be removed with their data", listOf(&l.Disposable, parsePattern)},

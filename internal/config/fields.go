@@ -21,6 +21,8 @@ const (
 	fieldSystemdPods      = "systemdPods"
 	fieldRootDir          = "rootDir"
 	fieldRunDir           = "runDir"
+	fieldCRIEndpoint      = "containerRuntimeEndpoint"
+	fieldKubeletConfig    = "kubeletConfig"
 	fieldSocket           = "socket"
 
 	defaultListen = "127.0.0.1:10290"

@@ -20,6 +20,7 @@ type host struct {
 	pids        int64
 	lacksPSI    bool
 	measureDisk func(path string) disk
+	root        fs.FS // where to look for runtimes
 }
 
 type disk struct {
@@ -38,6 +39,7 @@ func readHost() host {
 		minFree:     sysctl("vm/min_free_kbytes") << 10,
 		pids:        min(sysctl("kernel/pid_max"), sysctl("kernel/threads-max")),
 		measureDisk: measureDisk,
+		root:        os.DirFS("/"),
 	}
 	if memory, err := machine.GetMachineMemoryCapacity(); err == nil {
 		h.memory = int64(memory)

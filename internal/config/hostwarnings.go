@@ -33,7 +33,10 @@ func (s *Settings) warningsFor(h host) []string {
 	if s.CountSwap && h.swap == 0 {
 		warnings = append(warnings, "countSwap is set but this host has no swap")
 	}
-	return warnings
+	if h.root != nil {
+		warnings = append(warnings, s.runtimeHints(h.root)...)
+	}
+	return append(warnings, s.backstopWarnings(capacity)...)
 }
 
 // capacities leaves out the signals whose capacity only a runtime can tell.

@@ -68,7 +68,13 @@ func (f *Flags) Load() (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	layers = append(layers, flags)
+	if err := l.load(append(layers, flags)); err != nil {
+		return nil, err
+	}
+	return new(l.Settings), nil
+}
+
+func (l *loader) load(layers []layer) error {
 	l.kubelet = layers[0].kubelet
 
 	// Thresholds come last, as they depend on the filesystems of every layer.
@@ -78,23 +84,23 @@ func (f *Flags) Load() (*Settings, error) {
 				continue
 			}
 			if err := l.apply(field, layers); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
 	if err := l.derive(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := l.checkCollection(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := l.buildPolicy(); err != nil {
-		return nil, err
+		return err
 	}
 	l.WorkingSet = l.accounting == "workingSet"
 	l.warnOfDoubtfulSettings()
 	l.listSettings()
-	return new(l.Settings), nil
+	return nil
 }
 
 // apply sets one field from its default and then from each layer, so that a bad

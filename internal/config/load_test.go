@@ -97,7 +97,7 @@ func effective(s *Settings, name string) Setting {
 // values strips the origins, so that settings from different sources compare equal.
 func values(s *Settings) Settings {
 	bare := *s
-	bare.Thresholds, bare.Effective = nil, nil
+	bare.Thresholds, bare.Effective, bare.Warnings, bare.kubeletConfigGiven = nil, nil, nil, false
 	return bare
 }
 
@@ -194,7 +194,7 @@ protectingNamespaces: [db-*]`))
 		Policy:     eviction.Policy{Thresholds: file.Policy.Thresholds, MaxPodGrace: 20 * time.Second, IgnoreStorageLimits: true},
 		WorkingSet: true, CountSwap: true, Filesystems: []Filesystem{{"data", "/srv/data"}}, Runtimes: []string{"systemd", "local"},
 		NodeName: "n", NodeCgroup: "/ci.slice", RootDir: "/r", RootDirGiven: true, StateDir: "/s", RunDir: "/u", Socket: "/k",
-		DryRun: true, LogFormat: "json", LogLevel: "debug", Warnings: file.Warnings,
+		DryRun: true, LogFormat: "json", LogLevel: "debug",
 		CRISocket: "/c.sock", ImageSocket: "/i.sock", NRIGate: true, NRISocket: "/n.sock", DockerSockets: []string{"/d.sock", "/p.sock"},
 		RuncRoots: []string{"/rr"}, Disposable: []string{"ci-*", "job=*"}, ReserveBytes: gi,
 		GC: gc.Policy{

@@ -101,6 +101,7 @@ func (l *loader) derive() (err error) {
 	default:
 		l.RootDir = l.StateDir
 	}
+	l.kubeletConfigGiven = l.given[fieldKubeletConfig].origin != originDefault
 	l.ImageSocket = cmp.Or(l.ImageSocket, l.CRISocket)
 	if l.NodeName == "" {
 		if l.NodeName, err = os.Hostname(); err != nil {

@@ -53,7 +53,10 @@ type Settings struct {
 	// Kubeconfig is empty in a pod, which has its service account.
 	Kubeconfig string
 	// KubeletConfig is the file that "check" compares the thresholds with.
-	KubeletConfig string
+	KubeletConfig      string
+	kubeletConfigGiven bool
+	// DaemonSet is "NAMESPACE/NAME" of the one that runs the agent, or empty.
+	DaemonSet string
 	// MemoryTaintEffect is "PreferNoSchedule" or "NoSchedule".
 	MemoryTaintEffect string
 	// ProtectingNamespaces has patterns for the namespaces whose pods may protect themselves.

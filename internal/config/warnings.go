@@ -14,6 +14,7 @@ const implausiblySmall = 1 << 20
 // warnOfDoubtfulSettings adds the warnings that need no look at the host.
 func (l *loader) warnOfDoubtfulSettings() {
 	l.warnOfDroppedDefaults()
+	l.warnOfUnusedSettings()
 	l.warnOfIdleRules()
 	if len(l.Policy.Thresholds) == 0 {
 		l.warn("no threshold is set, so no pressure will be reported or relieved")
@@ -32,9 +33,6 @@ func (l *loader) warnOfDoubtfulSettings() {
 	}
 	if l.WorkingSet && l.given[fieldAccounting].origin == originDefault {
 		l.warn("a %s selects the working set, which counts active page cache as used, so reading files can cause an eviction; --memory-accounting=available avoids that", kubeletKind)
-	}
-	if l.NRIGate && !l.Uses(RuntimeCRI) {
-		l.warn("nriGate has no effect without --runtime=cri")
 	}
 	switch named := slices.Contains(l.Runtimes, RuntimeSystemd); {
 	case named && len(l.SystemdPods) == 0:

@@ -66,5 +66,7 @@ func TestHostWarnings(t *testing.T) {
 func TestHostWarningsReadThisHost(t *testing.T) {
 	unmade := filepath.Join(t.TempDir(), "not", "yet")
 	s := load(t, nil, "--state-dir="+unmade, "--eviction-hard=memory.available<7Ei,nodefs.available<7Ei,pid.available<1G")
-	expectWarnings(t, s.HostWarnings(), "memory.available<7Ei is always met", "nodefs.available<7Ei is always met", "pid.available<1000000000 is always met")
+	h := readHost()
+	h.root = nil // Whatever runtimes it has.
+	expectWarnings(t, s.warningsFor(h), "memory.available<7Ei is always met", "nodefs.available<7Ei is always met", "pid.available<1000000000 is always met")
 }

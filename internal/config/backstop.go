@@ -1,0 +1,90 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/evictd/evictd/eviction"
+)
+
+// cacheMargin is the least by which memory.available must lead the kubelet's to be of any use
+// when only the kubelet counts active page cache as used.
+const cacheMargin = 100 << 20
+
+// backstopWarnings compares the settings with those of the kubelet, which is meant to act second.
+func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warnings []string) {
+	if s.KubeletConfig == "" || !s.kubeletConfigGiven && !s.Uses(RuntimeKubernetes) {
+		return nil
+	}
+	kubelet, err := loadKubelet(s.KubeletConfig)
+	if errors.Is(err, fs.ErrNotExist) && !s.kubeletConfigGiven {
+		return nil
+	} else if err != nil {
+		return []string{fmt.Sprintf("cannot tell whether the kubelet would act first: %v", err)}
+	}
+	for _, theirs := range kubelet.Policy.Thresholds {
+		// The kubelet takes this one from memory.available.
+		if theirs.Signal == eviction.AllocatableMemoryAvailable {
+			continue
+		}
+		if warning := s.overtakenBy(theirs, capacity); warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	if named := kubelet.given[fieldCRIEndpoint].origin != originDefault; named && s.Uses(RuntimeKubernetes) && !samePlace(kubelet.CRISocket, s.CRISocket) {
+		warnings = append(warnings, fmt.Sprintf("the kubelet uses the runtime at %q, not %q; set --container-runtime-endpoint", kubelet.CRISocket, s.CRISocket))
+	}
+	return warnings
+}
+
+func loadKubelet(path string) (*loader, error) {
+	l := newLoader(0)
+	file, err := l.readLayer("--kubelet-config", path)
+	if err != nil {
+		return nil, err
+	}
+	if !file.kubelet {
+		return nil, fmt.Errorf("--kubelet-config %q: not a %s", path, kubeletKind)
+	}
+	return l, l.load([]layer{file})
+}
+
+// overtakenBy says why a threshold of the kubelet's could trip first, or returns "".
+func (s *Settings) overtakenBy(theirs eviction.Threshold, capacity map[eviction.Signal]int64) string {
+	// Only the runtime knows the size of imagefs. That of nodefs is the best guess.
+	size, twin := capacity[theirs.Signal], eviction.Signal("")
+	for imagefs, nodefs := range nodeFsTwin {
+		switch theirs.Signal {
+		case imagefs:
+			size, twin = capacity[nodefs], nodefs
+		case nodefs:
+			twin = imagefs
+		}
+	}
+	leads := func(signal eviction.Signal, margin int64) bool {
+		return slices.ContainsFunc(s.Policy.Thresholds, func(ours eviction.Threshold) bool {
+			switch {
+			case ours.Signal != signal || ours.Grace > theirs.Grace || ours.YieldsTo == theirs.Signal:
+				return false
+			case size <= 0:
+				return !alwaysMetFirst(signal, theirs.Value, ours.Value)
+			default:
+				return ours.Value.Of(size)-margin > theirs.Value.Of(size)
+			}
+		})
+	}
+	countsMore := theirs.Signal == eviction.MemoryAvailable && !s.WorkingSet
+	switch {
+	case countsMore && !leads(theirs.Signal, cacheMargin-1):
+		return fmt.Sprintf("the kubelet may act first, on %s, as it also counts active page cache as used; set evictd's at least %s above it",
+			label(theirs), mebibytes(cacheMargin))
+	case leads(theirs.Signal, 0):
+		return ""
+	case leads(twin, 0):
+		return fmt.Sprintf("if images have a disk of their own, the kubelet may act first, on %s; set evictd's above it", label(theirs))
+	default:
+		return fmt.Sprintf("the kubelet may act first, on %s; set evictd's above it", label(theirs))
+	}
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+)
+
+const (
+	containerdSocket = "/run/containerd/containerd.sock"
+	dockerSocket     = "/run/docker.sock"
+	runcRoot         = "/run/runc"
+
+	kubeletSocket = kubeletRootDir + "/pod-resources/kubelet.sock"
+	// criTasks appears when containerd runs its first CRI sandbox.
+	criTasks = "/run/containerd/io.containerd.runtime.v2.task/k8s.io"
+	// podmanState means that the containers in runc's directory may be Podman's.
+	podmanState = "/run/libpod"
+)
+
+type daemonSocket struct{ daemon, path string }
+
+var (
+	criSockets    = []daemonSocket{{"containerd", containerdSocket}, {"containerd", "/run/k3s/containerd/containerd.sock"}, {"CRI-O", "/run/crio/crio.sock"}}
+	dockerSockets = []daemonSocket{{"Docker", dockerSocket}, {"Podman", "/run/podman/podman.sock"}}
+)
+
+// runtimeHints names the flags for each runtime that the host seems to have and the settings
+// leave out. It connects to nothing, as only a named runtime may be contacted.
+func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
+	exists := func(path string) bool {
+		_, err := fs.Stat(root, path[1:])
+		return err == nil
+	}
+	hint := func(found daemonSocket, flags ...string) {
+		hints = append(hints, fmt.Sprintf("%s is at %s, but its containers are never evicted; to hand them over, add %s",
+			found.daemon, found.path, strings.Join(flags, " ")))
+	}
+
+	runtime := RuntimeCRI
+	if exists(kubeletSocket) {
+		runtime = RuntimeKubernetes
+	}
+	// The agent follows one CRI runtime, and the kubelet's pods only through the kubernetes one.
+	followed := s.Uses(runtime, RuntimeKubernetes) && exists(s.CRISocket)
+	for _, found := range criSockets {
+		servesOnlyDocker := found.path == containerdSocket && exists(dockerSocket) && !exists(criTasks)
+		if followed || servesOnlyDocker || !exists(found.path) {
+			continue
+		}
+		var flags []string
+		if !s.Uses(runtime, RuntimeKubernetes) {
+			flags = append(flags, "--runtime="+s.runtimesWith(runtime))
+		}
+		if !samePlace(found.path, s.CRISocket) {
+			flags = append(flags, "--container-runtime-endpoint=unix://"+found.path)
+		}
+		hint(found, flags...)
+	}
+
+	var endpoints []string
+	if s.Uses(RuntimeDocker) {
+		endpoints = slices.DeleteFunc(slices.Clone(s.DockerSockets), func(path string) bool { return !exists(path) })
+	}
+	for _, found := range dockerSockets {
+		// podman-docker makes the one socket a link to the other.
+		if !exists(found.path) || slices.ContainsFunc(endpoints, func(path string) bool { return sameSocket(root, path, found.path) }) {
+			continue
+		}
+		var flags []string
+		if !s.Uses(RuntimeDocker) {
+			flags = append(flags, "--runtime="+s.runtimesWith(RuntimeDocker))
+		}
+		if endpoints = append(endpoints, found.path); !slices.Equal(endpoints, s.DockerSockets) {
+			flags = append(flags, "--docker-endpoint=unix://"+strings.Join(endpoints, ",unix://"))
+		}
+		hint(found, flags...)
+	}
+
+	if containers, _ := fs.ReadDir(root, runcRoot[1:]); len(containers) > 0 && !s.Uses(RuntimeRunc) && !exists(podmanState) {
+		hint(daemonSocket{"runc", runcRoot}, "--runtime="+s.runtimesWith(RuntimeRunc))
+	}
+	return hints
+}
+
+// runtimesWith keeps the present runtimes, which the flag would otherwise replace.
+func (s *Settings) runtimesWith(runtime string) string {
+	return strings.Join(s.Runtimes, ",") + "," + runtime
+}
+
+func sameSocket(root fs.FS, a, b string) bool {
+	first, errFirst := fs.Stat(root, a[1:])
+	second, errSecond := fs.Stat(root, b[1:])
+	return samePlace(a, b) || errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
+// samePlace allows for /var/run, which is a link to /run.
+func samePlace(a, b string) bool {
+	return strings.Replace(a, "/var/run/", "/run/", 1) == strings.Replace(b, "/var/run/", "/run/", 1)
+}
