@@ -11,6 +11,11 @@ package:
 	deploy/packaging/build '$(VERSION)' dist
 	cd dist && sha256sum evictd* >SHA256SUMS
 
+# The packer runs here, whatever GOARCH the agent is built for.
+.PHONY: image
+image: build
+	GOARCH= go run ./deploy/image -name '$(or $(IMAGE),localhost/evictd:latest)' -version '$(VERSION)' bin/evictd bin/evictd-image.tar
+
 run: build
 	bin/evictd $(ARGS)
 
