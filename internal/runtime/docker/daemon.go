@@ -25,8 +25,8 @@ type Config struct {
 type Daemon struct {
 	config Config
 	api    *client.Client
-	// libpod reaches Podman's own API, on the same socket.
-	libpod *http.Client
+	// podman is for the calls to Podman that api cannot make.
+	podman *http.Client
 
 	mu sync.Mutex
 	// host is nil until the daemon has described itself on the present connection.
@@ -50,7 +50,7 @@ func New(config Config) (*Daemon, error) {
 		return nil, fmt.Errorf("make a client for %s: %w", config.Socket, err)
 	}
 	return &Daemon{
-		config: config, api: api, libpod: &http.Client{Transport: &http.Transport{DialContext: dial}},
+		config: config, api: api, podman: &http.Client{Transport: &http.Transport{DialContext: dial}},
 		changed: map[string]bool{}, runs: map[string]*run{},
 	}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 
 	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/runtime/container"
 )
@@ -23,29 +24,46 @@ func (d *Daemon) addPodmanDetails(ctx context.Context, found *container.Found) e
 		IsInfra, IsService bool
 		Config             struct{ Annotations map[string]string }
 	}
-	if err := d.askLibpod(ctx, "/containers/"+url.PathEscape(found.ID)+"/json", &details); err != nil {
+	if _, err := d.callPodman(ctx, http.MethodGet, "/v3.0.0/libpod/containers/"+url.PathEscape(found.ID)+"/json", &details); err != nil {
 		return fmt.Errorf("inspect container %.12s: %w", found.ID, err)
 	}
 	found.Protected, found.Labels = details.IsInfra || details.IsService, merged(details.Config.Annotations, found.Labels)
 	return nil
 }
 
-func (d *Daemon) askLibpod(ctx context.Context, path string, into any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://podman/v3.0.0/libpod"+path, http.NoBody)
-	if err != nil {
-		return err
+// stopPodman reports whether Podman took note. It does not if the container has just ended,
+// and Docker's client makes no difference between the two answers.
+func (d *Daemon) stopPodman(ctx context.Context, id string, paused bool, seconds int) (noted bool, err error) {
+	if paused { // It refuses to stop what is paused.
+		if _, err := d.api.ContainerUnpause(ctx, id, client.ContainerUnpauseOptions{}); err != nil {
+			return false, err
+		}
 	}
-	response, err := d.libpod.Do(request)
+	status, err := d.callPodman(ctx, http.MethodPost, fmt.Sprintf("/v1.40/containers/%s/stop?t=%d", url.PathEscape(id), seconds), &struct{}{})
+	return status == http.StatusNoContent, err
+}
+
+func (d *Daemon) callPodman(ctx context.Context, method, path string, into any) (status int, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://podman"+path, http.NoBody)
 	if err != nil {
-		return err
+		return 0, err
+	}
+	response, err := d.podman.Do(request)
+	if err != nil {
+		return 0, err
 	}
 	defer func() { _ = response.Body.Close() }()
+	body := json.NewDecoder(io.LimitReader(response.Body, maxDocument))
 	switch response.StatusCode {
 	case http.StatusOK:
-		return json.NewDecoder(io.LimitReader(response.Body, maxDocument)).Decode(into)
+		err = body.Decode(into)
+	case http.StatusNoContent, http.StatusNotModified:
 	case http.StatusNotFound:
-		return errdefs.ErrNotFound
+		err = errdefs.ErrNotFound
 	default:
-		return fmt.Errorf("libpod answered %s", response.Status)
+		var failure struct{ Message string }
+		_ = body.Decode(&failure) // The status says enough otherwise.
+		err = fmt.Errorf("%s: %.300s", response.Status, failure.Message)
 	}
+	return response.StatusCode, err
 }

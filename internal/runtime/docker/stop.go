@@ -37,10 +37,9 @@ func (d *Daemon) Stop(ctx context.Context, victim container.Found, grace time.Du
 			if again {
 				seconds = 0
 			}
-			if err := d.halt(ctx, victim, state.Status, seconds); err != nil {
+			if told, err = d.halt(ctx, victim, state.Status, seconds); err != nil {
 				return d.unlessGone(ctx, victim.ID, err)
 			}
-			told = true
 		case victim.Namespace == podmanNamespace && !told && !policy.IsNone() && time.Since(timeOf(state.FinishedAt)) < restartWindow:
 			// Podman takes no note of a stop that comes between an end and the restart.
 		case victim.Namespace != podmanNamespace && policy.IsAlways():
@@ -54,17 +53,17 @@ func (d *Daemon) Stop(ctx context.Context, victim container.Found, grace time.Du
 	}
 }
 
-func (d *Daemon) halt(ctx context.Context, victim container.Found, state api.ContainerState, seconds int) (err error) {
-	if victim.Namespace == podmanNamespace && state == api.StatePaused { // It refuses to stop what is paused.
-		_, err = d.api.ContainerUnpause(ctx, victim.ID, client.ContainerUnpauseOptions{})
-	}
-	if err == nil {
+func (d *Daemon) halt(ctx context.Context, victim container.Found, state api.ContainerState, seconds int) (noted bool, err error) {
+	if victim.Namespace == podmanNamespace {
+		noted, err = d.stopPodman(ctx, victim.ID, state == api.StatePaused, seconds)
+	} else {
 		_, err = d.api.ContainerStop(ctx, victim.ID, client.ContainerStopOptions{Timeout: &seconds})
+		noted = true
 	}
 	if err != nil {
-		return fmt.Errorf("stop container %.12s: %w", victim.ID, err)
+		return false, fmt.Errorf("stop container %.12s: %w", victim.ID, err)
 	}
-	return nil
+	return noted, nil
 }
 
 // keepDown turns "always" into "unless-stopped". They differ only in that dockerd, when it
