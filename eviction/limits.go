@@ -99,7 +99,7 @@ func (p *pass) evictOverLimit(offender *pod.Pod, disk stats.Disk, passed storage
 			v.Expected = bytes.Amount - bytes.Kept
 		}
 	}
-	v.Pool, v.Lowest = v.Watch.pool(&p.Summary), v.Watch.latest(&p.Summary).Available
+	v.Pool, v.Lowest = v.Watch.pool(&p.Summary), lowestSoFar(v.Watch.latest(&p.Summary))
 	v.Kept = disk.On(v.Pool.Device).Bytes.Kept
 	p.attribute(&v, offender)
 

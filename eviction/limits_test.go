@@ -60,3 +60,14 @@ func TestNobodyPaysForAProtectedPodOverItsLimit(t *testing.T) {
 	w.tenant("vital").limit = 5 * gi
 	w.run(time.Second).want(Evict, "bystander")
 }
+
+func TestWhatWasFreeBeforeTheFirstReadingWasNotFreed(t *testing.T) {
+	w := newWorld(t, NodeFsAvailable, gi, 100*gi, &tenant{name: "over", used: 2 * gi, limit: gi})
+	w.blind = true
+	w.step()
+	w.want(Evict, "over")
+	w.blind = false
+	if finished := w.run(time.Minute).finished; len(finished) != 1 || finished[0].Freed != nil && *finished[0].Freed > 2*gi {
+		t.Errorf("finished %+v, want no more freed than the pod held", finished)
+	}
+}

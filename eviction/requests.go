@@ -29,7 +29,7 @@ func (p *pass) grantRequests() {
 		}
 		// Waiting on a disk makes the eviction last until the pod has been cleared away.
 		v := victim{Pod: p.Pods[i].Ref, Watch: NodeFsAvailable, Grace: max(request.Grace, 0), ByHand: true}
-		v.Pool, v.Lowest = v.Watch.pool(&p.Summary), v.Watch.latest(&p.Summary).Available
+		v.Pool, v.Lowest = v.Watch.pool(&p.Summary), lowestSoFar(v.Watch.latest(&p.Summary))
 		if v.Grace > 0 {
 			v.askFirst(&p.Pods[i])
 		}

@@ -1,8 +1,11 @@
 package eviction
 
 import (
+	"math"
 	"slices"
 	"time"
+
+	"github.com/evictd/evictd/stats"
 )
 
 // victimPatience is how long a killed pod may give nothing back before the next
@@ -29,6 +32,15 @@ func (p *pass) begin(v victim, reason *Reason, message string) {
 	p.state.frozen = slices.DeleteFunc(p.state.frozen, func(f frozenPod) bool { return f.ref.UID == v.Pod.UID })
 	p.act(Action{Kind: kind, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Ask: v.Asking, Why: message, Reason: reason})
 	p.lookAgainIn(waitingPause)
+}
+
+// lowestSoFar leaves it to a later reading where there is none yet: counted from zero, all
+// that is available would seem to have been freed.
+func lowestSoFar(reading stats.Reading) int64 {
+	if reading.Time == 0 {
+		return math.MaxInt64
+	}
+	return reading.Available
 }
 
 func (v *victim) inGrace() bool { return v.Progress == 0 }
