@@ -44,7 +44,7 @@ func (r Rules) overQuota(c Candidate, account Account, holdings Holdings) string
 // uncharged returns the index of a container that would have a resource free of charge, or -1.
 func (c Candidate) uncharged(r Resource) int {
 	request := func(container Container) int64 { return *r.in(&container.Requests) }
-	if !slices.Contains(sized[:], r) || *r.in(&c.Requests) > peak(c.Containers, request) {
+	if !slices.Contains(sized[:], r) || !c.Fixed && *r.in(&c.Requests) > peak(c.Containers, request) {
 		return -1 // The pod itself requests it for them.
 	}
 	return slices.IndexFunc(c.Containers, func(container Container) bool { return request(container) == 0 })

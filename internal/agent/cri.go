@@ -17,7 +17,7 @@ func (a *agent) connectCRI(ctx context.Context) error {
 	name, tracker := a.track(config.RuntimeCRI, cri.Daemon{Client: client, Used: a.imageUsed})
 	a.collectFrom(name, cri.Store{Client: client}, collectOptions{Check: tracker.Check})
 	if a.Settings.NRIGate {
-		a.follow("nri", nriFollower{cri.NewGate(client, a.Settings.NRISocket, a.Admit)})
+		a.follow("nri", nriFollower{cri.NewGate(client, a.Settings.NRISocket, nriJudge{a}, tracker.Resync)})
 	}
 	return nil
 }

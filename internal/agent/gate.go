@@ -32,8 +32,8 @@ func (a *agent) Admit(candidate pod.Pod) admission.Verdict {
 
 func (a *agent) nodeVerdict(candidate pod.Pod) admission.Verdict {
 	verdict := a.drain.admit(candidate)
-	// What a loop that has stalled last saw is no longer known.
-	if v := a.view.Load(); verdict.Admit && v.turning() {
+	// A gate may ask before the first Step. What a loop that has stalled last saw is no longer known.
+	if v := a.view.Load(); verdict.Admit && v != nil && v.turning() {
 		verdict = admission.Pressure(v.decision.Conditions, candidate)
 	}
 	return verdict
@@ -76,10 +76,7 @@ func (a *agent) Apply(ctx context.Context, application api.Application) (api.Adm
 		}
 	}
 	settings := a.current.Load().settings
-	request := quota.Request{
-		Candidate: application.Candidate, ID: application.ID,
-		Account: admission.Account{Namespace: cmp.Or(application.Namespace, "default")},
-	}
+	request := quota.Request{Candidate: application.Candidate, ID: application.ID, Account: namespaceOf(application.Pod)}
 	if application.Reserve {
 		request.Hold = settings.ReservationPeriod
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -49,15 +50,23 @@ func (a *agent) rules() admission.Rules {
 // free choice, so it is charged to the user instead.
 func (a *agent) charged() (running []quota.Running) {
 	for _, entry := range a.roster.List() {
+		// The roster lags behind a pod's end, and the next pod may be waiting for its place.
+		if ended, _ := entry.Target.Cgroups.Empty(); ended {
+			continue
+		}
 		switch entry.Pod.Runtime {
 		case config.RuntimeKubernetes:
 		case local.Name:
 			running = append(running, quota.Running{Pod: entry.Pod, Account: admission.UserAccount(entry.User)})
 		default:
-			running = append(running, quota.Running{Pod: entry.Pod, Account: admission.Account{Namespace: entry.Pod.Namespace}})
+			running = append(running, quota.Running{Pod: entry.Pod, Account: namespaceOf(entry.Pod)})
 		}
 	}
 	return running
+}
+
+func namespaceOf(p pod.Pod) admission.Account {
+	return admission.Account{Namespace: cmp.Or(p.Namespace, "default")}
 }
 
 // checkDaemons says why a namespace may have pods that the roster lacks.
@@ -65,7 +74,7 @@ func (a *agent) checkDaemons(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
 	for _, f := range a.followers {
-		if f.name == config.RuntimeKubernetes {
+		if _, isGate := f.following.(nriFollower); isGate || f.name == config.RuntimeKubernetes {
 			continue
 		}
 		for !f.Answered() && ctx.Err() == nil {

@@ -139,6 +139,9 @@ func TestBadManifests(t *testing.T) {
 	limits := func(list string) string { return named + "spec: {containers: [{resources: {limits: {" + list + "}}}]}" }
 	for _, c := range [][2]string{
 		{"# nothing", "empty"},
+		{"```yaml\n" + named, "line 1 is a Markdown fence"},
+		{named + "spec:\n\tpriority: 1", "line 5 is indented with a tab"},
+		{"kind:\u00a0Pod\napiVersion: v1", "line 1 has a no-break space"},
 		{"hello", "expected a map"},
 		{"apiVersion: apps/v1\nkind: Deployment", `:2: kind: expected "Pod", found "Deployment"`},
 		{"kind: Pod", "apiVersion: missing"},
@@ -157,6 +160,11 @@ func TestBadManifests(t *testing.T) {
 		{named + "spec: {" + plain + ", priorityClassName: system-node-critcal}", `did you mean "system-node-critical"?`},
 		{named + "spec: {" + plain + ", terminationGracePeriodSeconds: -1}", "is negative"},
 		{named + "spec: {volumes: [{emptyDir: {sizeLimit: 1e-999999999}}]}", "out of range"},
+		{named + "spec: {containers: [{ports: [{containerPort: 1, hostPort: 65536}]}]}", "containers[0].ports[0].hostPort: 65536 is not a port"},
+		{named + "spec: {" + plain + ", initContainers: [{ports: [{hostPort: 1}]}]}", "initContainers[0].ports[0].containerPort: give a port"},
+		{named + "spec: {hostNetwork: true, containers: [{ports: [{containerPort: 1, hostPort: 2}]}]}", "must be the containerPort"},
+		{named + "spec: {containers: [{ports: [{containerPort: 1, protocol: udp}]}]}", `did you mean "UDP"?`},
+		{named + "spec: {containers: [{resources: {requests: {memory: 2Gi}, limits: {memory: 1Gi}}}]}", "requests.memory: 2Gi is above the limit, 1Gi"},
 		{limits("memroy: 1Gi"), `did you mean "memory"?`},
 		{limits("memory: 500m"), `limits.memory: "500m" is in thousandths of a byte`},
 		{limits("memory: -1Gi"), "is negative"},

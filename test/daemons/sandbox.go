@@ -26,6 +26,8 @@ type Pod struct {
 	// LogDirectory defaults to /var/log/pods/NAMESPACE_NAME_UID, which is in the node's memory
 	// unless the node has a disk on /var/log.
 	LogDirectory string
+	// Ports are only recorded, as the pod has no network of its own.
+	Ports []*cri.PortMapping
 	// Containers are started in order.
 	Containers []Container
 }
@@ -72,7 +74,7 @@ func (c *Containerd) TryRunPod(pod Pod) (*Sandbox, error) {
 	namespace, uid := cmp.Or(pod.Namespace, "default"), cmp.Or(pod.UID, "uid-"+pod.Name)
 	config := &cri.PodSandboxConfig{
 		Metadata: &cri.PodSandboxMetadata{Name: pod.Name, Namespace: namespace, Uid: uid, Attempt: pod.Attempt},
-		Labels:   pod.Labels, Annotations: pod.Annotations,
+		Labels:   pod.Labels, Annotations: pod.Annotations, PortMappings: pod.Ports,
 		LogDirectory: cmp.Or(pod.LogDirectory, "/var/log/pods/"+namespace+"_"+pod.Name+"_"+uid),
 		// Else the node's resolv.conf is copied, which may be a link into the host's /run.
 		DnsConfig: &cri.DNSConfig{Servers: []string{"127.0.0.1"}},

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -36,7 +37,7 @@ func Read(source string, r io.Reader) (*Node, error) {
 		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: not valid YAML or JSON: %w", source, err)
+			return nil, fmt.Errorf("%s: not valid YAML or JSON: %w%s", source, err, likelyCause(string(data)))
 		}
 		content := parsed.Content[0]
 		if content.ShortTag() == "!!null" {
@@ -50,6 +51,21 @@ func Read(source string, r io.Reader) (*Node, error) {
 			return nil, err
 		}
 	}
+}
+
+// likelyCause names what pasting leaves in a file, which the parser's own words do not.
+func likelyCause(text string) string {
+	for i, line := range strings.Split(text, "\n") {
+		switch {
+		case strings.HasPrefix(line, "```"):
+			return fmt.Sprintf(" (line %d is a Markdown fence)", i+1)
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Sprintf(" (line %d is indented with a tab, and YAML needs spaces)", i+1)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Sprintf(" (line %d has a no-break space)", i+1)
+		}
+	}
+	return ""
 }
 
 // expander copies the parser's tree, resolving aliases and merge keys. Decoding

@@ -77,6 +77,16 @@ func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sa
 	}
 }
 
+// expire has the next list inspect a container again.
+func (c *Client) expire(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if last, known := c.inspected[id]; known {
+		last.due = time.Now()
+		c.inspected[id] = last
+	}
+}
+
 // refresh keeps what was known if the runtime does not answer.
 func (c *Client) refresh(ctx context.Context, id string, running bool, known Details, inspect inspector) Details {
 	asking, cancel := context.WithTimeout(ctx, inspectTimeout)

@@ -50,6 +50,7 @@ func (s Sandbox) isPod() bool {
 func (s Sandbox) found() container.Found {
 	found := container.Found{
 		ID: s.ID, Started: s.Created, Name: s.Pod.Name, Namespace: s.Pod.Namespace, Labels: s.Labels, Grace: container.DefaultGrace,
+		HostPorts: s.HostPorts,
 	}
 	if s.Cgroup != "" {
 		found.Cgroups = []string{s.Cgroup}

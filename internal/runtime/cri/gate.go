@@ -28,21 +28,34 @@ var (
 	errHungUp        = errors.New("the runtime hung up")
 )
 
-// Gate is an NRI plugin that refuses sandboxes. The runtime drops a plugin that is dead or
+// Judge is whom the gate asks.
+type Judge interface {
+	// Admit is called for a sandbox, and again for each container that joins it or changes.
+	Admit(ctx context.Context, sandbox string, candidate admission.Candidate) admission.Verdict
+	// DefaultMemoryLimit is that of a container of the pod, or zero.
+	DefaultMemoryLimit(p pod.Pod) int64
+	// Release says that a sandbox has stopped.
+	Release(sandbox string)
+}
+
+// Gate is an NRI plugin that refuses sandboxes and containers. The runtime drops a plugin that is dead or
 // does not answer, and starts the pod.
 type Gate struct {
 	socket   string
-	admit    func(pod.Pod) admission.Verdict
+	client   *Client
+	judge    Judge
+	resized  func()
 	refusals *refusals
 
 	mu  sync.Mutex
 	err error
 }
 
-// NewGate returns a gate that registers at the socket once it runs.
-func NewGate(client *Client, socket string, admit func(pod.Pod) admission.Verdict) *Gate {
+// NewGate returns a gate that registers at the socket once it runs. It calls resized when
+// a list would show a new memory limit.
+func NewGate(client *Client, socket string, judge Judge, resized func()) *Gate {
 	logrus.SetOutput(io.Discard) // NRI and its transport log there what they also return.
-	return &Gate{socket: socket, admit: admit, refusals: newRefusals(client), err: errNotRegistered}
+	return &Gate{socket: socket, client: client, judge: judge, resized: resized, refusals: newRefusals(client), err: errNotRegistered}
 }
 
 // Run keeps the gate registered until the context ends.
@@ -69,7 +82,7 @@ func (g *Gate) serve(ctx context.Context) error {
 	defer func() { _ = conn.Close() }() // The stub may have done so.
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	p := plugin{g, make(chan struct{}, 1)}
+	p := plugin{g, make(chan struct{}, 1), &members{all: map[string]member{}}}
 	service, err := stub.New(p, stub.WithPluginName("evictd"), stub.WithPluginIdx(pluginIndex), stub.WithConnection(conn),
 		stub.WithOnClose(func() { end(errHungUp) }))
 	if err != nil {
@@ -105,15 +118,20 @@ func (g *Gate) Check() error {
 	return g.err
 }
 
-// plugin has the methods that NRI calls. It asks for no event but a sandbox's start, so
-// that nothing else ever waits for the agent.
+// plugin has the methods that NRI calls.
 type plugin struct {
 	gate         *Gate
 	synchronized chan struct{}
+	members      *members
 }
 
 // Synchronize is the last step of registering.
-func (p plugin) Synchronize(context.Context, []*nriapi.PodSandbox, []*nriapi.Container) ([]*nriapi.ContainerUpdate, error) {
+func (p plugin) Synchronize(_ context.Context, _ []*nriapi.PodSandbox, containers []*nriapi.Container) ([]*nriapi.ContainerUpdate, error) {
+	for _, c := range containers {
+		if c.GetState() != nriapi.ContainerState_CONTAINER_STOPPED {
+			p.members.put(c, memoryLimitOf(c.GetLinux().GetResources()))
+		}
+	}
 	select {
 	case p.synchronized <- struct{}{}:
 	default:
@@ -122,7 +140,7 @@ func (p plugin) Synchronize(context.Context, []*nriapi.PodSandbox, []*nriapi.Con
 }
 
 // RunPodSandbox refuses a sandbox by returning an error.
-func (p plugin) RunPodSandbox(_ context.Context, sandbox *nriapi.PodSandbox) error {
+func (p plugin) RunPodSandbox(ctx context.Context, sandbox *nriapi.PodSandbox) error {
 	labels := merged(sandbox.GetAnnotations(), sandbox.GetLabels())
 	if container.OwnedByKubelet(labels) {
 		return nil
@@ -132,7 +150,8 @@ func (p plugin) RunPodSandbox(_ context.Context, sandbox *nriapi.PodSandbox) err
 	candidate, _ := container.Describe(container.Found{
 		Name: sandbox.GetName(), Namespace: sandbox.GetNamespace(), Labels: labels, Limits: pod.Resources{Memory: limit},
 	})
-	verdict := p.gate.admit(candidate)
+	candidate.HostPorts = p.gate.client.hostPorts(ctx, sandbox.GetId())
+	verdict := p.gate.judge.Admit(ctx, sandbox.GetId(), admission.Candidate{Pod: candidate, Sandbox: true, Fixed: true})
 	if verdict.Admit {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package cri
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/evictd/evictd/internal/dirtree"
 	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/pod"
 )
 
 // Details is what a list does not tell. What is not known is empty, and the paths may
@@ -26,6 +28,7 @@ type Details struct {
 	// Volumes are those that the image declares. They go with the container.
 	Volumes     []string
 	MemoryLimit int64
+	HostPorts   []pod.HostPort
 
 	// images names a sandbox's image, or those that a container has mounted.
 	images []string
@@ -36,11 +39,15 @@ type Details struct {
 // verboseInfo is the part of a verbose status that is used. CRI leaves its form to the
 // runtime; CRI-O has no snapshots.
 type verboseInfo struct {
-	PID         int    `json:"pid"`
-	Image       string `json:"image"`
-	Snapshotter string `json:"snapshotter"`
-	SnapshotKey string `json:"snapshotKey"`
+	PID         int           `json:"pid"`
+	Image       string        `json:"image"`
+	Snapshotter string        `json:"snapshotter"`
+	SnapshotKey string        `json:"snapshotKey"`
+	Config      sandboxConfig `json:"config"`
 	RuntimeSpec struct {
+		Linux struct {
+			Resources struct{ Memory struct{ Limit int64 } }
+		} `json:"linux"`
 		Mounts []struct {
 			Source string `json:"source"`
 		} `json:"mounts"`
@@ -58,6 +65,7 @@ func (c *Client) inspectSandbox(ctx context.Context, id string, running bool) (D
 		return Details{}, err
 	}
 	info, details := parseInfo(reply.GetInfo()), Details{}
+	details.HostPorts = info.Config.hostPorts()
 	if info.Image != "" {
 		details.images = []string{info.Image}
 	}
@@ -73,7 +81,8 @@ func (c *Client) inspectContainer(ctx context.Context, id string, running bool) 
 		return Details{}, err
 	}
 	status, info := reply.GetStatus(), parseInfo(reply.GetInfo())
-	details := Details{MemoryLimit: max(status.GetResources().GetLinux().GetMemoryLimitInBytes(), 0)}
+	// Only the spec has a limit that an NRI plugin gave.
+	details := Details{MemoryLimit: max(cmp.Or(info.RuntimeSpec.Linux.Resources.Memory.Limit, status.GetResources().GetLinux().GetMemoryLimitInBytes()), 0)}
 	if filepath.IsAbs(status.GetLogPath()) {
 		details.LogPath = filepath.Clean(status.GetLogPath())
 		details.logStays = dirtree.ResolveTrusted(details.LogPath) != details.LogPath ||
