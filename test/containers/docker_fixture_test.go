@@ -145,7 +145,7 @@ func awaitEngineHealth(t *testing.T, a *agenttest.Agent, healthy bool) {
 	nodetest.Eventually(t, func() error {
 		sources := a.Status().Sources
 		for _, source := range sources {
-			if source.Name == "docker" && (source.Error == "") == healthy {
+			if source.Name == "runtime/docker" && (source.Error == "") == healthy {
 				return nil
 			}
 		}

@@ -53,7 +53,7 @@ func TestDockerMemoryHogGoesAloneAndStaysDown(t *testing.T) {
 func TestDockerSoftEvictionGivesGraceAndStaysDown(t *testing.T) {
 	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
 		h.hold("stubborn", "--restart always --stop-timeout 1", "--memory 160Mi --ignore-term")
-		a := h.agent("--eviction-soft="+h.memoryBelow(-80), "--eviction-soft-grace-period=memory.available=0s")
+		a := h.agent("--eviction-soft="+h.memoryBelow(-80), "--eviction-soft-grace-period=memory.available=100ms")
 		awaitEngineVictims(t, a, "stubborn")
 		h.staysDown("stubborn")
 		h.WaitOutput("stubborn", "got SIGTERM")
