@@ -166,3 +166,25 @@ func TestFailedWriteIsTriedAgain(t *testing.T) {
 		wantUIDs(t, open(dir).Records(), "a", "b")
 	})
 }
+
+func TestFloodOfRemovalsLeavesTheEvictions(t *testing.T) {
+	for _, batch := range []int{275, 550} {
+		dir := t.TempDir()
+		h := open(dir)
+		for i := range 600 {
+			h.Add(evicted(fmt.Sprint(i)))
+		}
+		check(t, h.save())
+		for i := range 1100 {
+			if h.Add(Record{Action: RemoveImage, Ref: pod.Ref{UID: fmt.Sprint(i)}}); (i+1)%batch != 0 {
+				continue
+			}
+			check(t, h.save())
+			if !slices.EqualFunc(open(dir).Records(), h.Records(), Record.Same) {
+				t.Fatalf("the file differs after %d removals in batches of %d", i+1, batch)
+			}
+		}
+		records := h.Records()
+		wantUIDs(t, []Record{records[0], records[499], records[500], records[len(records)-1]}, "100", "599", "600", "1099")
+	}
+}

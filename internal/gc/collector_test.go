@@ -1,0 +1,180 @@
+package gc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/stats"
+)
+
+// fakeHost is a store on a disk of 1000 bytes. It refuses the image called "stuck".
+type fakeHost struct {
+	*Collector
+	// takes is how long a removal takes, and lag how long after it the bytes come back.
+	takes, lag time.Duration
+
+	mu            sync.Mutex
+	images        []Image
+	available     int64
+	hung, kubelet bool
+	asked         []string
+}
+
+func newFakeHost(t *testing.T, available int64, ids string) *fakeHost {
+	h := &fakeHost{available: available}
+	for id := range strings.FieldsSeq(ids) {
+		h.images = append(h.images, Image{ID: id, Bytes: 20})
+	}
+	usage, err := OpenUsage(t.TempDir())
+	check(t, err)
+	h.Collector = NewCollector(t.Context(), Config{
+		Sources: []Source{{Name: "fake", Store: h}}, Usage: usage, Log: slog.New(slog.DiscardHandler), MakeRoom: func() {}, Record: func(Item) {},
+		Settings: func() Settings {
+			return Settings{Policy: Policy{HighPercent: 85, LowPercent: 80, ImagePeriod: time.Second, ContainerPeriod: time.Minute}}
+		},
+		Outlook: func(uint64, eviction.Resource) (int64, stats.Trend) { return 0, stats.Trend{} },
+		Measure: func(context.Context, string) (stats.Filesystem, error) {
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			return stats.Filesystem{Device: 1, Bytes: stats.Reading{Time: 1, Available: h.available, Capacity: 1000}}, nil
+		},
+	})
+	return h
+}
+
+func (h *fakeHost) Inventory(ctx context.Context) (Inventory, error) {
+	if h.hung {
+		<-ctx.Done()
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return Inventory{ImageDirectory: "/", ContainerDirectory: "/", Images: slices.Clone(h.images), Kubelet: h.kubelet}, ctx.Err()
+}
+
+func (*fakeHost) RemoveContainer(context.Context, Container) error { return nil }
+
+func (h *fakeHost) RemoveImage(_ context.Context, image Image) error {
+	time.Sleep(h.takes)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.asked = append(h.asked, image.ID); image.ID == "stuck" {
+		return errors.New("conflict")
+	}
+	h.images = slices.DeleteFunc(h.images, func(other Image) bool { return other.ID == image.ID })
+	time.AfterFunc(h.lag, func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.available += image.Bytes
+	})
+	return nil
+}
+
+func (h *fakeHost) wantAsked(t *testing.T, want string) {
+	t.Helper()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if got := strings.Join(h.asked, " "); got != want {
+		t.Errorf("asked to remove %q, want %q", got, want)
+	}
+}
+
+func (h *fakeHost) press(t *testing.T, target int64) bool {
+	return h.Reclaim(t.Context(), []Goal{{Device: 1, Signal: eviction.NodeFsAvailable, Amount: target}})
+}
+
+func TestBytesThatComeBackLateAreWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newFakeHost(t, 100, "a b c")
+		h.lag = 300 * time.Millisecond
+		if !h.press(t, 120) || !h.press(t, 120) {
+			t.Error("it does not say that garbage is left")
+		}
+		h.wantAsked(t, "a")
+		if h.press(t, 999); h.press(t, 999) {
+			t.Error("it says that garbage is left")
+		}
+	})
+}
+
+func TestRefusalIsRetriedEverMoreRarely(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newFakeHost(t, 100, "stuck z")
+		go h.Run(t.Context())
+		time.Sleep(time.Minute)
+		h.wantAsked(t, "stuck z stuck stuck")
+	})
+}
+
+func TestKubeletsStoreIsCollectedOnlyUnderPressure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newFakeHost(t, 100, "a b")
+		h.kubelet = true
+		go h.Run(t.Context())
+		time.Sleep(time.Hour)
+		h.wantAsked(t, "")
+		h.press(t, 110)
+		h.wantAsked(t, "a")
+	})
+}
+
+func TestPressureWaitsForOneRemovalOnlyAndTheRestGoesOnAfterIt(t *testing.T) {
+	for want, other := range map[string]func(context.Context, *fakeHost){
+		"a b c d e":     func(ctx context.Context, h *fakeHost) { h.Run(ctx) },
+		"a b c d e f g": func(ctx context.Context, h *fakeHost) { h.Collect(ctx, false, func(Item) {}) },
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost(t, 100, "a b c d e f g")
+			h.takes = time.Second
+			go other(t.Context(), h)
+			time.Sleep(time.Second / 2)
+			h.press(t, 160)
+			h.wantAsked(t, "a b c")
+			time.Sleep(time.Minute)
+			h.wantAsked(t, want)
+		})
+	}
+}
+
+func TestHungDaemonCostsOneShortWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, began := newFakeHost(t, 100, "a"), time.Now()
+		h.hung = true
+		go h.Run(t.Context())
+		synctest.Wait()
+		if h.press(t, 999) || h.press(t, 999) || h.MayHaveGarbage() || time.Since(began) > 5*time.Second || len(h.Warnings()) != 1 {
+			t.Errorf("after %s the warnings are %q", time.Since(began), h.Warnings())
+		}
+	})
+}
+
+func TestReclaimTakesOnlyWhatMayGoAndNoMoreThanItNeeds(t *testing.T) {
+	for seed := range uint64(100) {
+		synctest.Test(t, func(t *testing.T) {
+			random, h := rand.New(rand.NewPCG(seed, 0)), newFakeHost(t, 0, "")
+			target, available := random.Int64N(300), int64(0)
+			var want []string
+			for i := range random.IntN(20) {
+				kind := random.IntN(8)
+				image := Image{
+					ID: fmt.Sprint(i), Bytes: random.Int64N(60), Used: time.Now().Add(time.Duration(i - 100)),
+					InUse: kind == 0, Pinned: kind == 1, Local: kind == 2, BuildCache: kind == 3,
+				}
+				if h.images = slices.Insert(h.images, random.IntN(i+1), image); kind > 3 && available < target {
+					want, available = append(want, image.ID), available+image.Bytes
+				}
+			}
+			h.press(t, target)
+			h.wantAsked(t, strings.Join(want, " "))
+		})
+	}
+}
