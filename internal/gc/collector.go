@@ -57,13 +57,6 @@ func NewCollector(ctx context.Context, config Config) *Collector {
 	return c
 }
 
-func (c *Collector) measure(ctx context.Context, directory string) (stats.Filesystem, error) {
-	if directory == "" {
-		return stats.Filesystem{}, errors.New("it does not say where it keeps things")
-	}
-	return c.Measure(ctx, directory)
-}
-
 // MayHaveGarbage reports whether any daemon is fit to be asked. What it holds is known only
 // by asking.
 func (c *Collector) MayHaveGarbage() bool { return slices.ContainsFunc(c.sources, (*source).usable) }
@@ -126,7 +119,7 @@ func (c *Collector) Collect(ctx context.Context, preview bool, progress func(Ite
 	for _, source := range c.sources {
 		// What was settled before a sweep made way for pressure is not told again.
 		told := map[string]string{}
-		s := &sweep{Collector: c, source: source, occasion: byHand, preview: preview, progress: func(item Item) {
+		s := &sweep{Collector: c, source: source, occasion: byHand, asked: time.Now(), preview: preview, progress: func(item Item) {
 			if told[item.key()] != item.Outcome && (item.Outcome != Spared || preview || c.Settings().DryRun) {
 				told[item.key()] = item.Outcome
 				progress(item)

@@ -23,7 +23,7 @@ func (s *sweep) remove(ctx context.Context, item Item, directory string, remove 
 	if s.occasion == byHand {
 		item.Signal = eviction.Manual
 	}
-	switch {
+	switch refused := s.source.lastRefusal(item); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case s.preview:
@@ -34,7 +34,7 @@ func (s *sweep) remove(ctx context.Context, item Item, directory string, remove 
 			s.Record(item)
 		}
 		return nil
-	case s.occasion != byHand && s.source.refusedLately(item):
+	case time.Since(refused.at) < refused.pause && !refused.at.Before(s.asked):
 		return nil
 	}
 
@@ -44,7 +44,7 @@ func (s *sweep) remove(ctx context.Context, item Item, directory string, remove 
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
-	before, _ := s.measure(ctx, directory) // What it frees is then unknown.
+	before := s.measure(ctx, directory)
 	_, patience := s.occasion.patience()
 	if err := call(ctx, patience, remove); err != nil {
 		if ctx.Err() != nil {
@@ -87,17 +87,15 @@ func call(ctx context.Context, patience time.Duration, daemon func(context.Conte
 // settle waits for what a removal frees, and returns the most that was available meanwhile.
 func (s *sweep) settle(ctx context.Context, directory string, before stats.Filesystem, expected int64) (best stats.Filesystem) {
 	for began, gained := time.Now(), time.Now(); time.Since(began) < settlePatience; sleep(ctx, settlePoll) {
-		now, err := s.measure(ctx, directory)
-		if err != nil {
+		now := s.measure(ctx, directory)
+		if now.Bytes.Time == 0 {
 			break
 		}
-		if best.Path == "" || now.Bytes.Available > best.Bytes.Available {
-			best.Path, best.Bytes, gained = directory, now.Bytes, time.Now()
+		if best.Bytes.Time == 0 || now.Bytes.Available > best.Bytes.Available {
+			best.Bytes, gained = now.Bytes, time.Now()
 		}
-		if best.Inodes.Time == 0 || now.Inodes.Available > best.Inodes.Available {
-			if best.Inodes = now.Inodes; now.Inodes.Time != 0 {
-				gained = time.Now()
-			}
+		if now.Inodes.Time != 0 && (best.Inodes.Time == 0 || now.Inodes.Available > best.Inodes.Available) {
+			best.Inodes, gained = now.Inodes, time.Now()
 		}
 		quiet := briefQuiet
 		if expected > 0 && best.Bytes.Available-before.Bytes.Available < expected {

@@ -85,14 +85,19 @@ func (c *Collector) tend(ctx context.Context, source *source) {
 				}
 				containersSwept = began
 			}
-			unmeasured := s.aimAtLowMarks(ctx) // The maximum age holds without them.
-			s.goals, imagesSwept = append(s.goals, unfinished...), began
-			return errors.Join(s.sweepImages(ctx), unmeasured)
+			if s.goals = c.lowMarks(s.measure(ctx, s.inventory.ImageDirectory)); len(s.goals) == 0 {
+				s.goals = unfinished
+			}
+			imagesSwept = began
+			return s.sweepImages(ctx)
 		})
-		if unfinished = nil; errors.Is(err, errYielded) {
-			unfinished = s.goals[:min(len(s.goals), 2)]
+		if errors.Is(err, errYielded) {
+			if len(s.goals) > 0 {
+				unfinished = s.goals
+			}
 			continue
-		} else if err != nil {
+		}
+		if unfinished = nil; err != nil {
 			sleep(ctx, failurePause)
 			continue
 		}

@@ -1,6 +1,7 @@
 package gc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,8 @@ type source struct {
 	pressed int
 	yield   context.CancelCauseFunc
 	hungAt  time.Time
-	err     error
+	// err is the daemon's last failure, and measureErr that of reading its disk.
+	err, measureErr error
 	// imageDevice is zero until it has been measured.
 	imageDevice uint64
 	// refusals and pretended are keyed as items are.
@@ -137,11 +139,10 @@ func (s *source) noteRefusal(item Item) {
 	s.refusals[item.key()] = refusal{item, time.Now(), min(max(2*s.refusals[item.key()].pause, firstRetry), rarestRetry)}
 }
 
-func (s *source) refusedLately(item Item) bool {
+func (s *source) lastRefusal(item Item) refusal {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	last := s.refusals[item.key()]
-	return time.Since(last.at) < last.pause
+	return s.refusals[item.key()]
 }
 
 // pretend reports whether this is the first time that a dry run would remove the item.
@@ -168,8 +169,8 @@ func (s *source) warnings() (warnings []string) {
 	}
 	slices.Sort(warnings)
 	warnings = warnings[:min(len(warnings), refusalsShown)]
-	if s.err != nil {
-		warnings = append(warnings, fmt.Sprintf("cannot collect the garbage of %s: %.300s", s.Name, s.err))
+	if err := cmp.Or(s.err, s.measureErr); err != nil {
+		warnings = append(warnings, fmt.Sprintf("cannot collect the garbage of %s: %.300s", s.Name, err))
 	}
 	return warnings
 }

@@ -35,7 +35,8 @@ type sweep struct {
 	occasion occasion
 	// goals are those of the pressure, or the low marks.
 	goals []Goal
-	// preview and progress are for a sweep by hand.
+	// These are for a sweep by hand, which tries again what was refused before it was asked for.
+	asked    time.Time
 	preview  bool
 	progress func(Item)
 
@@ -81,6 +82,23 @@ func (s *sweep) fail(err error) error {
 	return err
 }
 
+// measure returns unknown readings if it fails, and those meet every goal.
+func (s *sweep) measure(ctx context.Context, directory string) stats.Filesystem {
+	filesystem, err := s.Measure(ctx, directory)
+	if ctx.Err() != nil {
+		return filesystem
+	}
+	s.source.mu.Lock()
+	defer s.source.mu.Unlock()
+	if err != nil && s.source.measureErr == nil {
+		s.Log.Warn("cannot measure a runtime's disk, so nothing goes to make room on it", "runtime", s.source.Name, "error", err)
+	}
+	if s.source.measureErr = err; directory == s.inventory.ImageDirectory {
+		s.source.imageDevice = filesystem.Device
+	}
+	return filesystem
+}
+
 func (s *sweep) sweepContainers(ctx context.Context) error {
 	directory := s.inventory.ContainerDirectory
 	for _, v := range s.Settings().judgeContainers(s.inventory.Dead, s.Evicted, s.occasion != periodic, time.Now()) {
@@ -90,10 +108,9 @@ func (s *sweep) sweepContainers(ctx context.Context) error {
 			continue
 		}
 		if s.occasion == underPressure {
-			filesystem, err := s.measure(ctx, directory)
-			goal, short := unmet(s.goals, filesystem)
+			goal, short := unmet(s.goals, s.measure(ctx, directory))
 			if !short {
-				return s.fail(err)
+				break
 			}
 			item.Signal, item.Why = goal.Signal, goal.Why+"; "+item.Why
 		}
@@ -118,10 +135,7 @@ func (s *sweep) sweepImages(ctx context.Context) error {
 			continue
 		}
 		if len(s.goals) > 0 && measuredAt != s.removed {
-			var err error
-			if filesystem, err = s.measure(ctx, directory); err != nil && ctx.Err() == nil {
-				return s.fail(err)
-			}
+			filesystem = s.measure(ctx, directory)
 			filesystem.Bytes.Available += imagined
 			measuredAt = s.removed
 		}
@@ -143,25 +157,10 @@ func (s *sweep) sweepImages(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
-// aimAtLowMarks sets a goal for each high mark that the images' filesystem has passed.
-func (s *sweep) aimAtLowMarks(ctx context.Context) error {
-	filesystem, err := s.measure(ctx, s.inventory.ImageDirectory)
-	if err != nil {
-		if ctx.Err() == nil {
-			_ = s.fail(err)
-		}
-		return err
-	}
-	s.source.mu.Lock()
-	s.source.imageDevice = filesystem.Device
-	s.source.mu.Unlock()
-	s.goals = s.lowMarks(filesystem)
-	return nil
-}
-
+// lowMarks returns a goal for each high mark that the filesystem has passed.
 func (c *Collector) lowMarks(filesystem stats.Filesystem) (goals []Goal) {
 	for _, signal := range []eviction.Signal{eviction.ImageFsAvailable, eviction.ImageFsInodesFree} {
 		reading, unit := readingOf(signal, filesystem), "bytes"
@@ -170,7 +169,7 @@ func (c *Collector) lowMarks(filesystem stats.Filesystem) (goals []Goal) {
 		}
 		threshold, decline := c.Outlook(filesystem.Device, signal.Resource())
 		reading.Decline = decline
-		if marks := c.Settings().Marks(reading, threshold); reading.Time != 0 && reading.Available < marks.Start && marks != (Marks{}) {
+		if marks := c.Settings().Marks(reading, threshold); reading.Time != 0 && reading.Available < marks.Start && marks.Start > 0 {
 			goals = append(goals, Goal{filesystem.Device, signal, marks.Stop, "the " + unit + " in use had reached the high mark"})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/evictd/evictd/stats"
 )
@@ -25,7 +26,9 @@ func (k *Keeper) withEachHeld(work func(state) state) {
 	ctx, cancel := context.WithTimeout(context.Background(), callPatience)
 	defer cancel()
 	k.mu.Lock()
-	slots := slices.Collect(maps.Values(k.slots))
+	slots := slices.DeleteFunc(slices.Collect(maps.Values(k.slots)), func(s *slot) bool {
+		return s.busy != nil && time.Since(s.busySince) > callPatience // Its mount is hung.
+	})
 	k.mu.Unlock()
 	var lanes sync.WaitGroup
 	for _, s := range slots {

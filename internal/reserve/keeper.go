@@ -51,10 +51,10 @@ type Keeper struct {
 type slot struct {
 	state
 	// busy is closed when the call in flight is over, and nil if there is none.
-	busy                chan struct{}
-	reviewed, fullSince time.Time
-	wanted              int64
-	roomy               bool
+	busy                           chan struct{}
+	busySince, reviewed, fullSince time.Time
+	wanted                         int64
+	roomy                          bool
 }
 
 type state struct {
@@ -118,7 +118,7 @@ func (k *Keeper) tend(s *slot, disk Disk, size int64) {
 // start needs k.mu held, and the slot idle.
 func (k *Keeper) start(s *slot, work func(state) state) {
 	old, done := s.state, make(chan struct{})
-	s.busy = done
+	s.busy, s.busySince = done, time.Now()
 	go func() {
 		defer close(done)
 		next := work(old)

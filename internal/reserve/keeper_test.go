@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -83,6 +84,20 @@ func TestReserveIsNotMadeNearAThresholdButOneFromACrashIsAdopted(t *testing.T) {
 		wantHeld(t, dir, size)
 		next.Close()
 		wantHeld(t, dir, 0)
+	})
+}
+
+func TestHungDiskIsWaitedForOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, k, began := t.TempDir(), newKeeper(), time.Now()
+		k.slots[0] = &slot{state: state{held: size}, busy: make(chan struct{}), busySince: began.Add(-1)}
+		tend(k, size, diskAt(t, dir))
+		wantHeld(t, dir, size)
+		k.Release()
+		k.Close()
+		if wantHeld(t, dir, 0); time.Since(began) > callPatience {
+			t.Errorf("it waited %s", time.Since(began))
+		}
 	})
 }
 
