@@ -46,6 +46,7 @@ func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
 		inventory.Kubelet = inventory.Kubelet || sandbox.ownedByKubelet()
 	}
 	inventory.Images, err = s.Client.listImages(ctx, sandboxes)
+	dateOldImages(inventory.Images, inventory.ImageDirectory)
 	return inventory, err
 }
 
