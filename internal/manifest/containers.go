@@ -24,7 +24,7 @@ func candidateOf(p *corev1.Pod) admission.Candidate {
 	for i, c := range slices.Concat(p.Spec.InitContainers, p.Spec.Containers) {
 		sidecar := c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 		candidate.Containers = append(candidate.Containers, admission.Container{
-			Name: c.Name, Requests: bytesOf(c.Resources.Requests), Limits: bytesOf(c.Resources.Limits), Init: i < len(p.Spec.InitContainers) && !sidecar,
+			Name: c.Name, Requests: Resources(c.Resources.Requests), Limits: Resources(c.Resources.Limits), Init: i < len(p.Spec.InitContainers) && !sidecar,
 		})
 		for _, port := range c.Ports {
 			// On the host's network, a container's port is the host's.

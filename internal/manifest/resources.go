@@ -66,7 +66,7 @@ func qosOf(p *corev1.Pod) pod.QoS {
 	}
 }
 
-func bytesOf(list corev1.ResourceList) pod.Resources {
+func Resources(list corev1.ResourceList) pod.Resources {
 	return pod.Resources{Memory: saturate(list.Memory()), EphemeralStorage: saturate(list.StorageEphemeral())}
 }
 
