@@ -31,8 +31,9 @@ type following interface {
 // connectRuntimes makes the followers. No daemon need be up yet.
 func (a *agent) connectRuntimes(ctx context.Context) error {
 	connectors := map[string]func(context.Context) error{
-		config.RuntimeCRI:    a.connectCRI,
-		config.RuntimeDocker: a.connectDocker,
+		config.RuntimeCRI:        a.connectCRI,
+		config.RuntimeDocker:     a.connectDocker,
+		config.RuntimeKubernetes: a.connectKubernetes,
 	}
 	for _, runtime := range a.Settings.Runtimes {
 		if connect := connectors[runtime]; connect != nil {

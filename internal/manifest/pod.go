@@ -34,12 +34,14 @@ func FromPod(p *corev1.Pod) pod.Pod {
 	if p.Spec.Priority != nil {
 		priority = *p.Spec.Priority
 	}
+	// While a resize is under way, the pod counts with the larger of what it has and what it asks for.
+	resized := resourcehelper.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
 	return pod.Pod{
 		Ref:                     pod.Ref{Name: nameOf(p), Namespace: cmp.Or(p.Namespace, corev1.NamespaceDefault), UID: string(p.UID)},
 		Priority:                priority,
 		QoS:                     qosOf(p),
-		Requests:                Resources(resourcehelper.PodRequests(p, resourcehelper.PodResourcesOptions{})),
-		Limits:                  Resources(resourcehelper.PodLimits(p, resourcehelper.PodResourcesOptions{})),
+		Requests:                Resources(resourcehelper.PodRequests(p, resized)),
+		Limits:                  Resources(resourcehelper.PodLimits(p, resized)),
 		GracePeriod:             graceOf(p),
 		Static:                  isStatic(p),
 		Terminating:             p.DeletionTimestamp != nil,

@@ -66,12 +66,13 @@ func qosOf(p *corev1.Pod) pod.QoS {
 	}
 }
 
+// Resources picks memory and ephemeral storage from a list.
 func Resources(list corev1.ResourceList) pod.Resources {
-	return pod.Resources{Memory: saturate(list.Memory()), EphemeralStorage: saturate(list.StorageEphemeral())}
+	return pod.Resources{Memory: Bytes(list.Memory()), EphemeralStorage: Bytes(list.StorageEphemeral())}
 }
 
-// saturate keeps a sum of huge quantities from wrapping around.
-func saturate(q *resource.Quantity) int64 {
+// Bytes keeps a huge quantity from wrapping around.
+func Bytes(q *resource.Quantity) int64 {
 	if q.CmpInt64(math.MaxInt64) >= 0 {
 		return math.MaxInt64
 	}

@@ -1,0 +1,100 @@
+package kube
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/internal/logtail"
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/stats"
+)
+
+// containerListPause is the least time between two lists from the container runtime.
+const containerListPause = 250 * time.Millisecond
+
+// files is what only the container runtime knows of a pod.
+type files struct {
+	// directories are the writable layers and the logs, each named after its container.
+	directories []stats.Directory
+	logs        []logtail.Log
+	images      []string
+	// cgroups has the cgroup of each running container, by name.
+	cgroups map[string]string
+	// starting means that a container has just been created, and that more will be known of it.
+	starting bool
+}
+
+// followContainers asks only when a pod's containers have changed.
+func (r *Runtime) followContainers(ctx context.Context) {
+	r.containersDue.serve(ctx, containerListPause, func(ctx context.Context) error {
+		err := r.listContainers(ctx)
+		if r.health.set(containerList, err) {
+			r.config.Moved()
+		}
+		return err
+	})
+}
+
+func (r *Runtime) listContainers(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	layout, err := r.config.CRI.Layout(ctx)
+	if err != nil {
+		return err
+	}
+	if r.health.move(func(l *roster.Layout) { l.Images, l.Containers = layout.Images, layout.Containers }) {
+		r.config.Moved()
+	}
+	sandboxes, err := r.config.CRI.KubeletSandboxes(ctx)
+	if err != nil {
+		return err
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.files)
+	for id, own := range sandboxes {
+		if r.files[id] = filesOf(own); r.files[id].starting {
+			r.containersDue.send()
+		}
+		r.config.Used(r.files[id].images...)
+	}
+	for _, p := range r.pods {
+		if p.group != nil {
+			r.enter(p)
+		}
+	}
+	return nil
+}
+
+// filesOf takes the layer of each container's latest run alone, so that a restart does not
+// bring it nearer to its limit.
+func filesOf(sandboxes []cri.Sandbox) files {
+	latest := map[string]cri.Container{}
+	for _, sandbox := range sandboxes {
+		for _, c := range sandbox.Containers {
+			latest[c.Name] = c
+		}
+	}
+	f := files{cgroups: map[string]string{}}
+	for _, name := range slices.Sorted(maps.Keys(latest)) {
+		c := latest[name]
+		f.images, f.cgroups[name] = append(f.images, c.ImageID), c.Cgroup
+		f.starting = f.starting || !c.Running && !c.Exited && time.Since(c.Created) < callTimeout
+		for _, path := range append([]string{c.Layer}, c.Volumes...) {
+			if path != "" {
+				f.directories = append(f.directories, stats.Directory{Path: path, Resolve: true, Kind: stats.KindLayer, Name: name})
+			}
+		}
+		if c.LogPath != "" {
+			// A kubelet gives each container a directory, which has the rotated files too.
+			f.directories = append(f.directories, stats.Directory{Path: filepath.Dir(c.LogPath), Resolve: true, Kind: stats.KindLogs, Name: name})
+			f.logs = append(f.logs, logtail.Log{Container: name, Path: c.LogPath})
+		}
+	}
+	return f
+}

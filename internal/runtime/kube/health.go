@@ -1,0 +1,71 @@
+package kube
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/evictd/evictd/internal/runtime/roster"
+)
+
+var errNoAnswerYet = errors.New("it has not answered yet")
+
+// task is a part of the runtime that can fail by itself.
+type task int
+
+const (
+	podWatch task = iota
+	nodeWatch
+	nodeReport
+	containerList
+	taskCount
+)
+
+// health is what the agent's loop asks for. Its mutex is never held across any I/O.
+type health struct {
+	mu     sync.Mutex
+	faults [taskCount]error
+	layout roster.Layout
+}
+
+// set reports whether this is the task's first result.
+func (h *health) set(of task, err error) (first bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	first = errors.Is(h.faults[of], errNoAnswerYet)
+	h.faults[of] = err
+	return first
+}
+
+func (h *health) answered() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !slices.Contains(h.faults[:], errNoAnswerYet)
+}
+
+// fault returns the failure of the first of the tasks that has one.
+func (h *health) fault(tasks ...task) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, t := range tasks {
+		if h.faults[t] != nil {
+			return h.faults[t]
+		}
+	}
+	return nil
+}
+
+func (h *health) currentLayout() roster.Layout {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.layout
+}
+
+// move reports whether the edit changed the layout.
+func (h *health) move(edit func(*roster.Layout)) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	before := h.layout
+	edit(&h.layout)
+	return h.layout != before
+}

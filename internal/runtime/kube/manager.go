@@ -1,0 +1,101 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/stats"
+)
+
+const (
+	// clearingPatience is how long the kubelet is given to free a victim's disk.
+	clearingPatience = time.Minute
+	clearingLook     = 50 * time.Millisecond
+)
+
+// manager implements [roster.Manager] for one pod, which it still knows once it has left the node.
+type manager struct {
+	runtime *Runtime
+	held    *heldPod
+}
+
+// Dismiss asks the Eviction API if there is a grace, and otherwise deletes the pod.
+func (m manager) Dismiss(ctx context.Context, dismissal roster.Dismissal) error {
+	r := m.runtime
+	r.mu.Lock()
+	p := *m.held
+	containerCgroups := r.files[p.id].cgroups
+	r.mu.Unlock()
+	// The containers are measured while they are there.
+	evicted := podEvent(p.pod, corev1.EventTypeWarning, reasonEvicted, dismissal.Message)
+	evicted.annotations = r.offenders(p.description, containerCgroups, dismissal.Signal)
+
+	if dismissal.Grace > 0 {
+		err := r.client.evict(ctx, p.pod.Ref, dismissal.Grace)
+		if err == nil {
+			m.announce(evicted)
+		}
+		return err
+	}
+	// As with the kubelet, a pod that passes its own limit was not disrupted: a Job counts it as failed.
+	disrupted := !strings.HasSuffix(string(dismissal.Signal), ".limit") && !p.pod.Terminating
+	v := r.victims.condemn(verdict{Pod: p.pod.Ref, Message: dismissal.Message, Disrupted: disrupted}, time.Time{}, dismissal.Note)
+	defer m.announce(evicted)
+	select {
+	case <-v.tried:
+		return v.firstErr
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (m manager) announce(evicted event) {
+	m.runtime.mu.Lock()
+	defer m.runtime.mu.Unlock()
+	if !m.held.announced {
+		m.held.announced = true
+		m.runtime.events.record(evicted)
+	}
+}
+
+// Remove keeps a pod that was killed from coming back, and waits for the kubelet to clear it away.
+func (m manager) Remove(ctx context.Context, uid string) error {
+	r := m.runtime
+	r.victims.keepDown(uid)
+	r.mu.Lock()
+	r.release(m.held)
+	var paths []string
+	for _, directory := range m.held.entry.Target.Directories {
+		// Logs and etc-hosts, which has no name, stay until the kubelet's next collection.
+		if directory.Kind != stats.KindLogs && directory.Name != "" {
+			paths = append(paths, directory.Path)
+		}
+	}
+	r.mu.Unlock()
+	r.podsDue.send()
+
+	ctx, cancel := context.WithTimeout(ctx, clearingPatience)
+	defer cancel()
+	for {
+		if paths = slices.DeleteFunc(paths, cleared); len(paths) == 0 {
+			return nil
+		}
+		if sleep(ctx, clearingLook); ctx.Err() != nil {
+			return fmt.Errorf("the kubelet has not yet removed %s", paths[0])
+		}
+	}
+}
+
+func cleared(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}

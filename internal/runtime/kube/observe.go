@@ -1,0 +1,56 @@
+package kube
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/evictd/evictd/eviction"
+)
+
+// observed is what the last decision held, so that an event tells only of a change.
+type observed struct {
+	starved   []eviction.Resource
+	overLimit []eviction.Excess
+}
+
+// Observe reports a decision to the cluster. It does not wait, and is for one goroutine alone.
+// Until the agent is ready, a condition that is not True may merely be unread.
+func (r *Runtime) Observe(decision eviction.Decision, ready, drained bool) {
+	settings := r.config.Settings()
+	wanted := standing{drained: drained, memoryEffect: corev1.TaintEffect(settings.MemoryTaintEffect), dryRun: settings.DryRun}
+	for i, p := range pressures {
+		for _, condition := range decision.Conditions {
+			if condition.Type == p.condition && (ready || condition.Status == eviction.True) {
+				wanted.statuses[i] = corev1.ConditionStatus(condition.Status)
+			}
+		}
+	}
+	r.node.want(wanted)
+
+	sizing := slices.ContainsFunc(decision.Measure, func(m eviction.Measurement) bool {
+		return m.UID == "" && (m.Resource == eviction.Storage || m.Resource == eviction.Inodes)
+	})
+	if r.sizing.Swap(sizing) != sizing {
+		r.podsDue.send()
+	}
+
+	seen := observed{overLimit: decision.OverLimit}
+	for _, t := range decision.Thresholds {
+		if starved := t.Threshold.Signal.Resource(); t.Tripped && !slices.Contains(seen.starved, starved) {
+			seen.starved = append(seen.starved, starved)
+			if !slices.Contains(r.seen.starved, starved) {
+				r.events.record(nodeEvent(r.client.node, corev1.EventTypeWarning, reasonThresholdMet, "Attempting to reclaim "+string(starved)))
+			}
+		}
+	}
+	for _, excess := range decision.OverLimit {
+		if slices.ContainsFunc(r.seen.overLimit, func(e eviction.Excess) bool { return e.Pod == excess.Pod }) {
+			continue
+		}
+		if entry, listed := r.config.Roster.Get(excess.Pod.UID); listed && entry.Pod.Runtime == runtimeName {
+			r.events.record(podEvent(entry.Pod, corev1.EventTypeWarning, reasonOverLimit, excess.Message+"It is critical or protected, and is not evicted. "))
+		}
+	}
+	r.seen = seen
+}

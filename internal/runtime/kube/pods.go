@@ -1,0 +1,170 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/runtime/roster"
+)
+
+// heldPod is a pod that is bound to the node. The runtime's mutex guards it, and is needed
+// by the methods of this file that take one.
+type heldPod struct {
+	description
+	// heard is when the API server last said something of it.
+	heard time.Time
+	// deleted means that the object has gone, which a forced deletion does before the processes.
+	deleted bool
+	// announced means that its eviction has had its event.
+	announced bool
+
+	// group is nil unless the pod has processes, and is then in the roster.
+	group *cgroups.Group
+	// entry is the last that was made.
+	entry roster.Entry
+	vital bool
+	// children are the containers' cgroups, as last seen.
+	children []string
+}
+
+func (r *Runtime) replacePods(all *corev1.PodList) {
+	listed := make(map[string]bool, len(all.Items))
+	parents := r.parents()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range all.Items {
+		listed[string(all.Items[i].UID)] = true
+		r.inspect(r.update(&all.Items[i]), parents)
+	}
+	for uid, p := range r.pods {
+		if !listed[uid] {
+			p.deleted = true
+			r.inspect(p, parents)
+		}
+	}
+	r.podsDue.send()
+}
+
+// podChanged returns the handler of the watch.
+func (r *Runtime) podChanged(ctx context.Context, lanes *sync.WaitGroup) func(watch.EventType, runtime.Object) {
+	return func(kind watch.EventType, changed runtime.Object) {
+		object, ok := changed.(*corev1.Pod)
+		if !ok {
+			return
+		}
+		parents := r.parents()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		_, known := r.pods[string(object.UID)]
+		p := r.update(object)
+		p.deleted = kind == watch.Deleted
+		r.inspect(p, parents)
+		r.podsDue.send()
+		// News can be old, after a disconnection. A pod that has processes did not just arrive.
+		if arrival := p.description; kind == watch.Added && !known && p.group == nil && !p.ended() && r.node.closed() {
+			lanes.Go(func() { r.judge(ctx, arrival) })
+		}
+	}
+}
+
+func (r *Runtime) update(object *corev1.Pod) *heldPod {
+	p := r.pods[string(object.UID)]
+	if p == nil {
+		p = &heldPod{}
+		r.pods[string(object.UID)] = p
+	}
+	before := p.containers
+	p.description, p.heard, p.deleted = describe(object), time.Now(), false
+	if p.group != nil && !slices.Equal(before, p.containers) {
+		r.containersDue.send()
+	}
+	return p
+}
+
+// inspect makes the roster agree with a pod's description and its cgroup.
+func (r *Runtime) inspect(p *heldPod, parents func() []string) {
+	if p.group != nil {
+		if empty, _ := p.group.Empty(); empty || p.ended() {
+			r.release(p)
+		}
+	}
+	if p.group == nil && !p.ended() && !p.deleted && !r.victims.keptDown(p.pod.UID) {
+		r.hold(p, parents())
+	}
+	switch {
+	case p.group != nil:
+		r.noticeContainers(p)
+		r.enter(p)
+	case p.deleted:
+		delete(r.pods, p.pod.UID)
+	}
+}
+
+func (r *Runtime) hold(p *heldPod, parents []string) {
+	var parent string
+	if p.group, parent = openRunning(r.config.Hierarchy, parents, p.id); p.group == nil {
+		return
+	}
+	if r.health.move(func(l *roster.Layout) { l.PodsCgroup = parent }) {
+		r.config.Moved()
+	}
+	p.vital = p.group.HoldsVitalProcess()
+}
+
+// noticeContainers sees a new container a second or two before the pod's status tells of it.
+func (r *Runtime) noticeContainers(p *heldPod) {
+	if children := r.config.Hierarchy.Children(p.group.Path()); !slices.Equal(children, p.children) {
+		p.children = children
+		r.containersDue.send()
+	}
+}
+
+func (r *Runtime) release(p *heldPod) {
+	if p.group != nil {
+		r.config.Roster.Delete(p.pod.UID)
+		p.group.Close()
+		p.group, p.children = nil, nil
+	}
+}
+
+// parents returns a function that looks for the pods' parents once, if it is called.
+func (r *Runtime) parents() func() []string {
+	return sync.OnceValue(func() []string { return podParents(r.config.Hierarchy, r.config.NodeCgroup) })
+}
+
+// active reports whether, as far as is known, the kubelet may still run the pod.
+func (r *Runtime) active(uid string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.pods[uid]
+	return r.cutOff || p != nil && !p.ended() && !p.deleted
+}
+
+func (r *Runtime) podWarnings() (warnings []string) {
+	namespaces := r.config.Settings().ProtectingNamespaces
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	unseen := 0
+	for _, p := range r.pods {
+		if p.group != nil && p.wantsProtection && !p.protected(namespaces) {
+			warnings = append(warnings, fmt.Sprintf("%s is not protected by its annotation: --protecting-namespaces does not name its namespace", p.pod.Ref))
+		}
+		if p.group == nil && p.phase == corev1.PodRunning && !p.pod.Terminating && time.Since(p.heard) > callTimeout && !r.victims.keptDown(p.pod.UID) {
+			unseen++
+		}
+	}
+	slices.Sort(warnings)
+	if unseen > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d running pods have no process beneath the cgroup %s, and cannot be evicted: "+
+			"the agent needs the host's PID namespace and cgroups", unseen, r.config.NodeCgroup))
+	}
+	return warnings
+}
