@@ -27,7 +27,7 @@ func (a *agent) connectKubernetes(ctx context.Context) error {
 	}
 	name := a.follow(config.RuntimeKubernetes, runtime)
 	a.collectFrom(name, cri.Store{Client: client, ImagesOnly: true}, collectOptions{PressureOnly: true, Check: runtime.CheckContainers})
-	a.observers = append(a.observers, func(decision eviction.Decision) { runtime.Observe(decision, a.view.Load().ready, false) })
+	a.observers = append(a.observers, func(decision eviction.Decision) { runtime.Observe(decision, a.view.Load().ready, a.drain.closed()) })
 	return nil
 }
 
