@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -87,5 +88,146 @@ func softEvictionPassesOverBudget(t *testing.T, f *fixture) {
 	f.wantUntouched("guarded")
 	if events := f.events("Evicted"); len(events) != 1 {
 		t.Errorf("want one Evicted event: %s", f.encode(events))
+	}
+}
+
+func storageLimitsAreEnforced(t *testing.T, f *fixture) {
+	a := f.startAgent()
+	withIdleContainer := func(p *corev1.Pod) {
+		idle := p.Spec.Containers[0]
+		idle.Name, idle.Args = "idle", nil
+		p.Spec.Containers = append(p.Spec.Containers, idle)
+	}
+	const toScratch = "--dir /scratch --disk 12Mi"
+	f.create(
+		hogPod("volume", toScratch, withScratchLimit("8Mi", ""), withFinalizer),
+		hogPod("tmpfs", "--dir /scratch --disk 4Mi", withScratchLimit("8Mi", corev1.StorageMediumMemory), withStorageLimit("2Mi")),
+		hogPod("whole", toScratch, withStorageLimit("8Mi")),
+		hogPod("layer", "--disk 12Mi", withStorageLimit("8Mi"), withIdleContainer),
+		hogPod("critical", toScratch, withScratchLimit("8Mi", ""), asCritical),
+	)
+
+	records := f.awaitEvicted("volume", "whole", "layer")
+	for name, want := range map[string][2]string{
+		"volume": {"emptydirfs.limit", `Usage of EmptyDir volume "scratch" exceeds the limit "8Mi". `},
+		"whole":  {"ephemeralpodfs.limit", "Pod ephemeral local storage usage exceeds the total limit of containers 8Mi. "},
+		"layer":  {"ephemeralcontainerfs.limit", `Container main exceeded its local ephemeral storage limit "8Mi". `},
+	} {
+		if records[name].Signal != want[0] {
+			t.Errorf("%s was evicted for %s, want %s", name, records[name].Signal, want[0])
+		}
+		f.awaitEvent(name, "Evicted", want[1])
+	}
+	if victim := f.awaitPod("volume", "ended", hasEnded); disruptionOf(victim).Reason != "" || f.Node.Exists("/var/lib/kubelet/pods/"+string(victim.UID)+"/volumes/kubernetes.io~empty-dir/scratch") {
+		t.Errorf("want no DisruptionTarget for a pod's own fault, and its volume gone: %s", f.encode(victim.Status))
+	}
+
+	// Case 36.
+	f.awaitEvent("critical", "StorageLimitExceeded", `Usage of EmptyDir volume "scratch" exceeds the limit "8Mi". `)
+	agenttest.WantText(t, strings.Join(a.Status().Warnings, "\n"), "default/critical may not be evicted")
+	f.WaitOutput("tmpfs", "holding")
+	a.AwaitPods("critical", "tmpfs")
+	f.wantUntouched("critical", "tmpfs")
+	f.awaitEvicted("volume", "whole", "layer")
+}
+
+func criticalStaticAndProtectedAreSpared(t *testing.T, f *fixture) {
+	annotated := func(key, value string) func(*corev1.Pod) {
+		return func(p *corev1.Pod) { p.Annotations = map[string]string{key: value} }
+	}
+	const large = "--memory-initial 32Mi"
+	f.Node.WriteFile(daemons.StaticPodDir+"/static.json", f.encode(hogPod("static", large)))
+	f.launch(hogPod("critical", large, asCritical), hogPod("protected", large, annotated("evictd/protected", "true")),
+		hogPod("pretender", large, annotated("kubernetes.io/config.source", "file")))
+	f.WaitOutput("static-node", "ready")
+
+	a := f.startAgent("--protecting-namespaces=def*", "--eviction-hard="+f.podMemoryThreshold(136*node.MiB))
+	f.awaitEvicted("pretender")
+	a.AwaitPods("critical", "protected", "static-node")
+	a = f.startAgent("--protecting-namespaces=def*", "--eviction-hard="+f.podMemoryThreshold(96*node.MiB))
+	a.AwaitNobody("allocatableMemory.available")
+	f.wantUntouched("critical", "protected", "static-node")
+
+	f.startAgent("--protecting-namespaces=kube-system", "--eviction-hard="+f.podMemoryThreshold(96*node.MiB))
+	f.awaitEvicted("pretender", "protected")
+}
+
+func terminatingPodGoesFirst(t *testing.T, f *fixture) {
+	f.launch(hogPod("leaving", "--memory-initial 48Mi --ignore-term"), hogPod("larger", "--memory-initial 64Mi"))
+	f.Kubectl("delete", "pod", "leaving", "--wait=false")
+	threshold := f.podMemoryThreshold(104 * node.MiB)
+
+	a := f.startAgent("--eviction-soft="+threshold, "--eviction-soft-grace-period=allocatableMemory.available=1ms")
+	a.AwaitCondition("MemoryPressure", "True")
+	nodetest.Throughout(t, time.Second, func() error {
+		if evicted := a.Evicted(); len(evicted) > 0 {
+			return fmt.Errorf("evicted %v while relief was on its way", evicted)
+		}
+		return nil
+	})
+
+	a = f.startAgent("--eviction-hard=" + threshold)
+	f.awaitGone("leaving")
+	a.AwaitCondition("MemoryPressure", "False")
+	f.awaitEvicted("leaving")
+	f.wantUntouched("larger")
+}
+
+func imagesGoBeforePods(t *testing.T, f *fixture) {
+	f.launch(hogPod("writer", "--dir /scratch --disk-initial 48Mi"))
+	threshold := f.diskThreshold(24 * node.MiB)
+	const unused = "localhost/unused:1"
+	f.Containerd.Load(daemons.Image{Name: unused, Layers: []daemons.Layer{{Size: 24 * node.MiB}}})
+	a := f.startAgent("--eviction-hard="+threshold, "--minimum-image-ttl-duration=0s")
+	nodetest.Eventually(t, func() error {
+		if history := a.History(); len(history) != 1 || history[0].Action != "remove-image" || f.Containerd.HasImage(unused) {
+			return fmt.Errorf("want the unused image removed, and nothing else: %+v", history)
+		}
+		return nil
+	})
+	a.AwaitCondition("DiskPressure", "False")
+	f.wantUntouched("writer")
+
+	// With no image left to remove, a pod goes, and its bytes come back.
+	f.create(hogPod("filler", "--disk 64Mi"))
+	f.awaitEvicted("filler")
+	if notes := f.awaitEvent("filler", "Evicted", "ephemeral-storage").Annotations; notes["offending_containers"] != "main" {
+		t.Errorf("the event's annotations are %v", notes)
+	}
+	a.AwaitCondition("DiskPressure", "False")
+	f.wantUntouched("writer")
+}
+
+func dryRunChangesNothing(t *testing.T, f *fixture) {
+	f.launch(hogPod("hog", "--memory-initial 64Mi"))
+	before := len(f.Requests(agentNamespace, agentAccount))
+	a := f.startAgent("--dry-run", "--eviction-hard="+f.podMemoryThreshold(48*node.MiB))
+	f.awaitEvicted("hog")
+	f.launch(hogPod("arrival", "", pastScheduler))
+	a.WaitOutput("refusing a pod")
+	f.wantUntouched("hog", "arrival")
+	for _, request := range f.Requests(agentNamespace, agentAccount)[before:] {
+		if !slices.Contains([]string{"get", "list", "watch"}, request.Verb) {
+			t.Errorf("a dry run asked for %+v", request)
+		}
+	}
+}
+
+// Case 33, for evictions.
+func evictionsBackOffPerOwner(t *testing.T, f *fixture) {
+	a := f.startAgent()
+	f.create(replicaSetOf(hogPod("loop", "--dir /scratch --disk 4Mi", withScratchLimit("1Mi", "")), 1))
+	var history []agenttest.Record
+	nodetest.Check(t, node.Within(2*node.Patience(), func() error {
+		if history = a.History(); len(history) < 2 {
+			return fmt.Errorf("evicted %v, want two pods", a.Evicted())
+		}
+		return nil
+	}))
+	if pause := history[1].Time.Sub(history[0].Time); pause < 10*time.Second {
+		t.Errorf("the replacement was evicted after %v, want a pause of 10s", pause)
+	}
+	if event := f.awaitEvent(history[1].Name, "Evicted", "EmptyDir"); event.Count != 2 || len(f.events("Evicted")) != 1 {
+		t.Errorf("want one event that counts two: %s", f.encode(f.events("Evicted")))
 	}
 }

@@ -15,4 +15,18 @@ func TestBesideKubelet(t *testing.T) {
 
 	f.run("HardEvictionOverridesBudgetAndRestartsNothing", hardEvictionOverridesBudget)
 	f.run("SoftEvictionPassesOverBudgetedPod", softEvictionPassesOverBudget)
+	f.run("StorageLimitsAreEnforced", storageLimitsAreEnforced)
+	f.run("CriticalStaticAndProtectedAreSpared", criticalStaticAndProtectedAreSpared)
+	f.run("TerminatingPodGoesFirst", terminatingPodGoesFirst)
+	f.run("ImagesGoBeforePods", imagesGoBeforePods)
+	f.run("DryRunChangesNothing", dryRunChangesNothing)
+	f.run("EvictionsBackOffPerOwner", evictionsBackOffPerOwner)
+	f.run("SchedulerIsSteeredOffAndBack", schedulerIsSteeredOffAndBack)
+	f.run("MemoryTaintOnlyPrefers", memoryTaintOnlyPrefers)
+	f.run("TaintsOfOthersSurviveConflicts", taintsOfOthersSurviveConflicts)
+	f.run("ArrivalsAreRefusedAndRunningPodsAreNot", arrivalsAreRefusedAndRunningPodsAreNot)
+	f.run("RefusalsBackOffPerOwner", refusalsBackOffPerOwner)
+	f.run("IdleNodeWalksNothingAndAsksNothing", idleNodeWalksNothingAndAsksNothing)
+	f.run("GrowthIsStoppedWithoutAPIServer", growthIsStoppedWithoutAPIServer)
+	f.run("WatchSurvivesRestartAndExpiry", watchSurvivesRestartAndExpiry)
 }
