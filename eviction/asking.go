@@ -16,8 +16,8 @@ const (
 )
 
 type refusal struct {
-	uid string
-	at  stats.Instant
+	UID string        `json:"uid"`
+	At  stats.Instant `json:"at"`
 }
 
 // askFirst leaves the eviction to the pod's disruption budget, if it has one.
@@ -41,10 +41,10 @@ func (p *pass) noteAnswer(answer Outcome) {
 	p.decision.Finished = append(p.decision.Finished, Finished{Pod: v.Pod, Refused: true})
 	p.state.Victims = slices.Delete(p.state.Victims, i, i+1)
 	p.state.Evicted = slices.DeleteFunc(p.state.Evicted, func(uid string) bool { return uid == answer.UID })
-	p.state.refusals = slices.DeleteFunc(p.state.refusals, func(r refusal) bool { return r.uid == answer.UID || !p.within(refusalPause, r.at) })
-	p.state.refusals = append(p.state.refusals, refusal{answer.UID, p.Now})
+	p.state.Refusals = slices.DeleteFunc(p.state.Refusals, func(r refusal) bool { return r.UID == answer.UID || !p.within(refusalPause, r.At) })
+	p.state.Refusals = append(p.state.Refusals, refusal{answer.UID, p.Now})
 }
 
 func (p *pass) justRefused(uid string) bool {
-	return slices.ContainsFunc(p.state.refusals, func(r refusal) bool { return r.uid == uid && p.within(refusalPause, r.at) })
+	return slices.ContainsFunc(p.state.Refusals, func(r refusal) bool { return r.UID == uid && p.within(refusalPause, r.At) })
 }

@@ -24,18 +24,18 @@ func (p *pass) doubtsDecline(s *shortage, chosen choice) bool {
 	trend := s.reading.Decline
 	established := s.present && trend.Sustained >= trend.Recent/2 && p.explained(s)
 	if !s.declining() || s.stalled() || established || s.sameIfSteady(chosen) || hurried && chosen.victim != nil && s.causes(chosen.victim) {
-		s.doubted = stats.Reading{}
+		s.Doubted = stats.Reading{}
 		return false
 	}
 
-	if s.doubted.Time == 0 {
-		s.doubted = s.reading
+	if s.Doubted.Time == 0 {
+		s.Doubted = s.reading
 	}
 	least := usualDoubt
 	if hurried {
 		least = hurriedDoubt
 	}
-	elapsed, dropped := s.reading.Time.Sub(s.doubted.Time), max(s.doubted.Available-s.reading.Available, 0)
+	elapsed, dropped := s.reading.Time.Sub(s.Doubted.Time), max(s.Doubted.Available-s.reading.Available, 0)
 	goesOn := s.present && elapsed >= least && timeToUse(dropped, max(trend.Sustained, s.pool.Resource.noise())) >= elapsed/2
 	return !goesOn && elapsed < longestDoubt
 }

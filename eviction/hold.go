@@ -21,21 +21,21 @@ func (p *pass) hold(s *shortage) bool {
 	}
 	// A writer that is slow to measure cannot be told from an idle pod.
 	var suspects []*entry
-	if s.askedAt != 0 && !p.within(currentUsage, s.askedAt) && !p.explained(s) {
-		suspects = slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.unanswered(e, s.askedAt) })
+	if s.AskedAt != 0 && !p.within(currentUsage, s.AskedAt) && !p.explained(s) {
+		suspects = slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.unanswered(e, s.AskedAt) })
 	}
 	for _, e := range s.ranking {
 		if !e.candidate() || p.isFrozen(e.pod.UID) || !s.grows(e) && !slices.Contains(suspects, e) {
 			continue
 		}
-		frozen := frozenPod{ref: e.pod.Ref, pool: s.pool, growth: e.growth}
+		frozen := frozenPod{Ref: e.pod.Ref, Pool: s.pool, Growth: e.growth}
 		if len(suspects) == 1 && suspects[0] == e {
-			frozen.suspected = s.decline - s.growthOf(func(other *entry) bool { return other != e })
+			frozen.Suspected = s.decline - s.growthOf(func(other *entry) bool { return other != e })
 		}
 		if !p.holds(s.pool) {
-			s.episode.heldSince = p.Now
+			s.episode.HeldSince = p.Now
 		}
-		p.state.frozen = append(p.state.frozen, frozen)
+		p.state.Frozen = append(p.state.Frozen, frozen)
 		p.act(Action{Kind: Freeze, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Why: "the resource would run out before a decision"})
 	}
 	return p.holds(s.pool)
@@ -43,28 +43,28 @@ func (p *pass) hold(s *shortage) bool {
 
 func (p *pass) mayHold(s *shortage) bool {
 	if p.holds(s.pool) {
-		return p.within(longestHold, s.episode.heldSince)
+		return p.within(longestHold, s.episode.HeldSince)
 	}
-	return !p.within(holdPause, s.episode.heldSince) || s.episode.LastEviction > s.episode.heldSince
+	return !p.within(holdPause, s.episode.HeldSince) || s.episode.LastEviction > s.episode.HeldSince
 }
 
 func (p *pass) holds(of pool) bool {
-	return slices.ContainsFunc(p.state.frozen, func(f frozenPod) bool { return f.pool == of })
+	return slices.ContainsFunc(p.state.Frozen, func(f frozenPod) bool { return f.Pool == of })
 }
 
 func (p *pass) isFrozen(uid string) bool {
-	return slices.ContainsFunc(p.state.frozen, func(f frozenPod) bool { return f.ref.UID == uid })
+	return slices.ContainsFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == uid })
 }
 
 // growthBeforeFreeze counts a suspicion once the decline has stopped with the pod.
 func (p *pass) growthBeforeFreeze(uid string, w *watch) int64 {
-	for _, f := range p.state.frozen {
+	for _, f := range p.state.Frozen {
 		switch {
-		case f.ref.UID != uid || f.pool != w.pool:
-		case w.reading.Decline.Known && w.reading.Decline.Recent < f.suspected/4:
-			return max(f.growth, f.suspected)
+		case f.Ref.UID != uid || f.Pool != w.pool:
+		case w.reading.Decline.Known && w.reading.Decline.Recent < f.Suspected/4:
+			return max(f.Growth, f.Suspected)
 		default:
-			return f.growth
+			return f.Growth
 		}
 	}
 	return 0
@@ -72,20 +72,20 @@ func (p *pass) growthBeforeFreeze(uid string, w *watch) int64 {
 
 // abandonHold ends the hold that a pod has escaped, since it buys no time.
 func (p *pass) abandonHold(uid string) {
-	for _, f := range p.state.frozen {
-		if f.ref.UID == uid {
-			p.episodeOf(f.pool).heldSince = p.Now.Add(-longestHold)
+	for _, f := range p.state.Frozen {
+		if f.Ref.UID == uid {
+			p.episodeOf(f.Pool).HeldSince = p.Now.Add(-longestHold)
 		}
 	}
 }
 
 // releaseHolds thaws the pods that no decision is waiting on any more.
 func (p *pass) releaseHolds() {
-	p.state.frozen = slices.DeleteFunc(p.state.frozen, func(f frozenPod) bool {
-		if slices.Contains(p.waiting, f.pool) && p.within(longestHold, p.episodeOf(f.pool).heldSince) {
+	p.state.Frozen = slices.DeleteFunc(p.state.Frozen, func(f frozenPod) bool {
+		if slices.Contains(p.waiting, f.Pool) && p.within(longestHold, p.episodeOf(f.Pool).HeldSince) {
 			return false
 		}
-		p.act(Action{Kind: Thaw, Pod: f.ref})
+		p.act(Action{Kind: Thaw, Pod: f.Ref})
 		return true
 	})
 }

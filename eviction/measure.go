@@ -30,11 +30,11 @@ func (p *pass) mustMeasure(s *shortage, chosen choice) bool {
 		return false
 	}
 
-	askedAt := cmp.Or(s.askedAt, p.Now)
+	askedAt := cmp.Or(s.AskedAt, p.Now)
 	if !p.within(measurePatience, askedAt) || !slices.ContainsFunc(s.ranking, func(e *entry) bool { return s.unanswered(e, askedAt) }) {
 		return false
 	}
-	s.askedAt = askedAt
+	s.AskedAt = askedAt
 	p.measure(Measurement{Resource: s.pool.Resource})
 	return true
 }

@@ -53,7 +53,7 @@ func (p *pass) rank(w *watch) []*entry {
 		usage, byKind := w.usage(measured)
 		e.usage.Time, e.usage.Failed, e.tracked = usage.Time, usage.Failed, measured.Tracked
 		// A walk that was asked for may take longer than a usage lives.
-		e.known = !usage.Failed && (p.within(usageLifetime, usage.Time) || w.askedAt != 0 && usage.Time >= w.askedAt)
+		e.known = !usage.Failed && (p.within(usageLifetime, usage.Time) || w.AskedAt != 0 && usage.Time >= w.AskedAt)
 		if e.known {
 			e.usage, e.byKind = usage, byKind
 			e.growth = max(w.rate(usage.Growth), p.growthBeforeFreeze(e.pod.UID, w))

@@ -27,7 +27,7 @@ func (p *pass) relieveTripped(watches []*watch) {
 		}
 	}
 	if !p.Garbage || !slices.ContainsFunc(tripped, func(w *watch) bool { return w.pool.Resource.onDisk() }) {
-		p.state.reclaimFutile = false
+		p.state.ReclaimFutile = false
 	}
 	slices.SortStableFunc(tripped, func(a, b *watch) int {
 		return cmp.Or(
@@ -62,7 +62,7 @@ func (p *pass) relieve(s *shortage) {
 		delay = "measuring the pods"
 	}
 	if restraint != "" && chosen.victim == nil {
-		s.inquiry = inquiry{askedAt: s.askedAt}
+		s.inquiry = inquiry{AskedAt: s.AskedAt}
 	} else if delay == "" && p.doubtsDecline(s, chosen) {
 		delay = "seeing whether the decline goes on"
 	}
@@ -148,11 +148,11 @@ func (p *pass) delay(s *shortage) string {
 		return "waiting for what " + v.Pod.String() + " gives back"
 	}
 	if s.pool.Resource.onDisk() && !p.policy.DryRun {
-		if p.Garbage && p.state.reclaimBegan == 0 && (!p.state.reclaimFutile || !p.within(reclaimPause, p.state.reclaimEnded)) {
-			p.state.reclaimBegan = p.Now
+		if p.Garbage && p.state.ReclaimBegan == 0 && (!p.state.ReclaimFutile || !p.within(reclaimPause, p.state.ReclaimEnded)) {
+			p.state.ReclaimBegan = p.Now
 			p.act(Action{Kind: Reclaim, Signal: s.Threshold.Signal, Target: s.target})
 		}
-		if p.within(reclaimPatience, p.state.reclaimBegan) || s.reading.Time <= p.state.reclaimEnded {
+		if p.within(reclaimPatience, p.state.ReclaimBegan) || s.reading.Time <= p.state.ReclaimEnded {
 			return "removing garbage first"
 		}
 	}
@@ -166,7 +166,7 @@ func (p *pass) delay(s *shortage) string {
 }
 
 func (p *pass) evictNobody(s *shortage, why string) {
-	s.askedAt = 0
+	s.AskedAt = 0
 	s.seal(choice{})
 	s.Reason = s.reason(&p.Summary, "evicting nobody: "+why)
 	s.Reason.Nobody = true
@@ -204,6 +204,6 @@ func (p *pass) evict(s *shortage, chosen choice, why string) {
 	if p.holds(s.pool) {
 		p.waiting = append(p.waiting, s.pool)
 	} else {
-		s.episode.heldSince = 0
+		s.episode.HeldSince = 0
 	}
 }

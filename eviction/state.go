@@ -9,9 +9,7 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// State is what one Step hands to the next. Its JSON form is for a restart within
-// the same boot: timers and evictions carry on, while freezes and reclaim, which
-// end with the process, are left out.
+// State is what one Step hands to the next. Its JSON form is whole, and holds for one boot.
 type State struct{ data stateData } //nolint:recvcheck // Only UnmarshalJSON changes a State.
 
 // MarshalJSON implements [json.Marshaler].
@@ -19,6 +17,24 @@ func (s State) MarshalJSON() ([]byte, error) { return json.Marshal(s.data) }
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (s *State) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &s.data) }
+
+// Restarted returns the state to go on from in a new process. Timers and evictions carry
+// on, while freezes, reclaim and whatever else a worker was doing ended with the old one.
+func (s State) Restarted() State {
+	data := s.data.clone()
+	data.Frozen, data.Refusals, data.ReclaimBegan, data.ReclaimEnded, data.ReclaimFutile = nil, nil, 0, 0, false
+	data.Met = slices.Clone(data.Met)
+	for i := range data.Met {
+		data.Met[i].Inquiry = inquiry{}
+	}
+	for i := range data.Episodes {
+		data.Episodes[i].HeldSince = 0
+	}
+	for i := range data.Victims {
+		data.Victims[i].Noted, data.Victims[i].Issued = 0, false
+	}
+	return State{data}
+}
 
 // Evicting returns the UIDs of the pods whose eviction has begun and not finished.
 func (s State) Evicting() []string {
@@ -41,11 +57,12 @@ type stateData struct {
 	// DryRun says whether those evictions were only pretended.
 	DryRun bool `json:"dryRun,omitempty"`
 
-	frozen                     []frozenPod
-	refusals                   []refusal
-	reclaimBegan, reclaimEnded stats.Instant
-	// reclaimFutile means that garbage and pressure have both outlasted the last reclaim.
-	reclaimFutile bool
+	Frozen       []frozenPod   `json:"frozen,omitempty"`
+	Refusals     []refusal     `json:"refusals,omitempty"`
+	ReclaimBegan stats.Instant `json:"reclaimBegan,omitempty"`
+	ReclaimEnded stats.Instant `json:"reclaimEnded,omitempty"`
+	// ReclaimFutile means that garbage and pressure have both outlasted the last reclaim.
+	ReclaimFutile bool `json:"reclaimFutile,omitempty"`
 }
 
 func (s stateData) clone() stateData {
@@ -53,8 +70,8 @@ func (s stateData) clone() stateData {
 	s.Victims = slices.Clone(s.Victims)
 	s.Evicted = slices.Clone(s.Evicted)
 	s.Owners = slices.Clone(s.Owners)
-	s.refusals = slices.Clone(s.refusals)
-	s.frozen = slices.Clone(s.frozen)
+	s.Refusals = slices.Clone(s.Refusals)
+	s.Frozen = slices.Clone(s.Frozen)
 	return s
 }
 
@@ -63,16 +80,15 @@ type metThreshold struct {
 	Soft    bool          `json:"soft"`
 	Since   stats.Instant `json:"since"`
 	Tripped bool          `json:"tripped"`
-
-	inquiry inquiry
+	Inquiry inquiry       `json:"inquiry,omitzero"`
 }
 
 // inquiry is what the decision on one threshold is waiting to learn.
 type inquiry struct {
-	// askedAt is when the pods' usage was asked for.
-	askedAt stats.Instant
-	// doubted is the reading at which the decline was first in doubt.
-	doubted stats.Reading
+	// AskedAt is when the pods' usage was asked for.
+	AskedAt stats.Instant `json:"askedAt,omitempty"`
+	// Doubted is the reading at which the decline was first in doubt.
+	Doubted stats.Reading `json:"doubted,omitzero"`
 }
 
 type conditionState struct {
@@ -97,8 +113,7 @@ type episode struct {
 	// Misses counts the evictions in a row that did not help.
 	Misses       int           `json:"misses,omitempty"`
 	LastEviction stats.Instant `json:"lastEviction,omitempty"`
-
-	heldSince stats.Instant
+	HeldSince    stats.Instant `json:"heldSince,omitempty"`
 }
 
 type victim struct {
@@ -129,19 +144,19 @@ type victim struct {
 	Stopped  stats.Instant `json:"stopped,omitempty"`
 	Removed  stats.Instant `json:"removed,omitempty"`
 
-	// noted is the rise that last counted as progress.
-	noted int64
-	// issued is false after a restart, when no worker is acting on the victim.
-	issued bool
+	// Noted is the rise that last counted as progress.
+	Noted int64 `json:"noted,omitempty"`
+	// Issued is false after a restart, when no worker is acting on the victim.
+	Issued bool `json:"issued,omitempty"`
 }
 
 type frozenPod struct {
-	ref  pod.Ref
-	pool pool
-	// growth is the pod's rate when it was frozen, which a thaw would bring back.
-	growth int64
-	// suspected is the decline that only this pod, being unmeasured, could explain.
-	suspected int64
+	Ref  pod.Ref `json:"ref"`
+	Pool pool    `json:"pool"`
+	// Growth is the pod's rate when it was frozen, which a thaw would bring back.
+	Growth int64 `json:"growth"`
+	// Suspected is the decline that only this pod, being unmeasured, could explain.
+	Suspected int64 `json:"suspected,omitempty"`
 }
 
 // episodeOf returns the pool's episode, valid until the next call.

@@ -98,7 +98,7 @@ func (p *pass) applyOutcomes() {
 		case Accepted, Refused:
 			p.noteAnswer(outcome)
 		case Reclaimed:
-			p.state.reclaimBegan, p.state.reclaimEnded, p.state.reclaimFutile = 0, p.Now, !outcome.More
+			p.state.ReclaimBegan, p.state.ReclaimEnded, p.state.ReclaimFutile = 0, p.Now, !outcome.More
 		case FreezeFailed:
 			p.abandonHold(outcome.UID)
 		}

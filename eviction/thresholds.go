@@ -32,7 +32,7 @@ func (p *pass) evaluateThresholds() []*watch {
 		if i := slices.IndexFunc(before, func(m metThreshold) bool {
 			return m.Signal == threshold.Signal && m.Soft == threshold.Soft
 		}); i >= 0 {
-			w.Met, w.MetSince, w.Tripped, w.inquiry = true, before[i].Since, before[i].Tripped, before[i].inquiry
+			w.Met, w.MetSince, w.Tripped, w.inquiry = true, before[i].Since, before[i].Tripped, before[i].Inquiry
 			if !p.within(longestGap, p.state.At) {
 				w.MetSince, w.Tripped = p.Now, false
 			}

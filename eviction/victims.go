@@ -14,7 +14,7 @@ const victimPatience = 5 * time.Second
 
 // begin starts an eviction. Stopping a pod thaws it, so it needs no Thaw.
 func (p *pass) begin(v victim, reason *Reason, message string) {
-	v.Began, v.issued = p.Now, true
+	v.Began, v.Issued = p.Now, true
 	if v.Grace == 0 {
 		v.Progress = p.Now
 	}
@@ -29,7 +29,7 @@ func (p *pass) begin(v victim, reason *Reason, message string) {
 		p.state.Victims = append(p.state.Victims, v)
 		p.state.Evicted = append(p.state.Evicted, v.Pod.UID)
 	}
-	p.state.frozen = slices.DeleteFunc(p.state.frozen, func(f frozenPod) bool { return f.ref.UID == v.Pod.UID })
+	p.state.Frozen = slices.DeleteFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == v.Pod.UID })
 	p.act(Action{Kind: kind, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Ask: v.Asking, Why: message, Reason: reason})
 	p.lookAgainIn(waitingPause)
 }
@@ -98,13 +98,13 @@ func (p *pass) press(v *victim, hard Signal) {
 	switch {
 	case v.inGrace() && hard != "" && !v.ByHand:
 		stop.Signal, stop.Why = hard, "Its grace was cut short by the hard threshold on "+string(hard)+". "
-	case v.Asking && !v.issued:
+	case v.Asking && !v.Issued:
 		stop.Grace, stop.Ask = v.Grace, true
 	case v.Asking:
 		return
 	case v.inGrace() && left <= 0:
 		stop.Why = "It was killed when its grace of " + v.Grace.String() + " ran out. "
-	case v.issued:
+	case v.Issued:
 		return
 	case v.inGrace():
 		stop.Grace = left
@@ -112,7 +112,7 @@ func (p *pass) press(v *victim, hard Signal) {
 	if stop.Grace == 0 {
 		v.Progress, v.Asking = p.Now, false
 	}
-	v.issued = true
+	v.Issued = true
 	p.act(stop)
 }
 
@@ -123,8 +123,8 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 	if reading.Time != 0 {
 		v.Lowest = min(v.Lowest, reading.Available)
 		rise := reading.Available - v.Lowest
-		if !v.inGrace() && rise-v.noted > v.Expected/100 && v.noted < v.Expected {
-			v.Progress, v.noted = p.Now, rise
+		if !v.inGrace() && rise-v.Noted > v.Expected/100 && v.Noted < v.Expected {
+			v.Progress, v.Noted = p.Now, rise
 		}
 		v.Freed = max(v.Freed, rise)
 	}

@@ -281,5 +281,5 @@ func (w *world) restart() {
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	w.outcomes = nil
+	w.state, w.outcomes = w.state.Restarted(), nil
 }

@@ -54,7 +54,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		newRunCommand(), newJoinCommand(), newAdmitCommand(), newGateCommand(), newCheckCommand(),
-		newStatusCommand(), newHistoryCommand(), newGCCommand(), newThawCommand(), newVersionCommand(),
+		newStatusCommand(), newHistoryCommand(), newGCCommand(), newReplayCommand(), newThawCommand(), newVersionCommand(),
 		newEvictCommand(), newDrainCommand(), newUndrainCommand(),
 	)
 	root.InitDefaultCompletionCmd()

@@ -22,6 +22,7 @@ import (
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/oom"
 	"github.com/evictd/evictd/internal/quota"
+	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/reserve"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/runtime/roster"
@@ -63,15 +64,16 @@ type agent struct {
 	collection
 	reserves *reserve.Keeper
 
-	freezer *freezer.Freezer
-	ledger  *ledger
-	book    *quota.Book
-	drain   *drain
-	askers  askers
-	oom     *oom.Counter
-	metrics *metrics.Metrics
-	manager *serviceManager
-	workers sync.WaitGroup
+	freezer  *freezer.Freezer
+	ledger   *ledger
+	recorder *recording.Recorder
+	book     *quota.Book
+	drain    *drain
+	askers   askers
+	oom      *oom.Counter
+	metrics  *metrics.Metrics
+	manager  *serviceManager
+	workers  sync.WaitGroup
 
 	// current is what is in effect; Options.Settings is what the agent started with.
 	current atomic.Pointer[configuration]

@@ -3,12 +3,14 @@ package agent
 import (
 	"context"
 	"os"
+	"path/filepath"
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/freezer"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/oom"
+	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/internal/runtime/systemd"
@@ -29,6 +31,7 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 	a.oom = oom.NewCounter(a.node)
 	a.metrics = metrics.New(a.Version, a.snapshot)
 	a.manager = newServiceManager()
+	a.recorder = recording.NewRecorder(filepath.Join(a.dirs.state, "recordings"), a.Settings.NodeName, a.Version, a.Log.Logger)
 	a.ledger, state = openLedger(a.dirs, a.Log.Logger)
 	a.startDrain(ctx)
 	a.openUsage()
@@ -69,6 +72,7 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 		a.workers.Go(func() { f.Run(ctx) })
 	}
 	a.workers.Go(func() { a.ledger.history.Run(ctx) })
+	a.workers.Go(func() { a.recorder.Run(ctx) })
 	a.workers.Go(func() { a.manager.run(ctx) })
 	a.workers.Go(func() { a.serveReloads(ctx) })
 	a.workers.Go(func() { a.reportOOMKills(ctx) })

@@ -60,7 +60,7 @@ func openLedger(dirs *directories, log *slog.Logger) (*ledger, eviction.State) {
 			l.history.Add(record)
 		}
 	}
-	return l, checkpoint.State
+	return l, checkpoint.State.Restarted()
 }
 
 // intend records all the stops of one Step before the first is made, so that a restart
@@ -117,6 +117,15 @@ func (l *ledger) underwayFor(uid string) (journal.Record, bool) {
 		return l.underway[i], true
 	}
 	return journal.Record{}, false
+}
+
+// link notes the recording that leads up to an eviction.
+func (l *ledger) link(uid, recording string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.index(uid); i >= 0 {
+		l.underway[i].Recording = recording
+	}
 }
 
 func (l *ledger) attach(uid, logTail string) {

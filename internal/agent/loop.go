@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
@@ -120,8 +121,9 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	}
 	var decision eviction.Decision
 	// A reload between the Step and its actions must not make a pretended eviction real.
-	policy := l.current.Load().policy
-	l.state, decision = eviction.Step(policy, l.state, input)
+	current, before := l.current.Load(), l.state
+	policy := current.policy
+	l.state, decision = eviction.Step(policy, before, input)
 	l.pending, l.requested = nil, nil
 
 	l.ready = l.ready || l.allAnswered()
@@ -130,6 +132,7 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 		observe(decision)
 	}
 	l.act(ctx, decision.Actions, policy.DryRun)
+	l.record(current, before, input, decision)
 	l.measure(decision.Measure)
 	for _, finished := range decision.Finished {
 		l.finish(finished)
@@ -142,6 +145,15 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	l.ledger.checkpointIfDue(&l.state, input.Now, decision, changed)
 	l.manager.turned(l.view.Load())
 	return decision.Next
+}
+
+func (l *loop) record(current *configuration, before eviction.State, input eviction.Input, decision eviction.Decision) {
+	path := l.recorder.Add(recording.Step{Settings: current.recorded, State: before, Input: input, Decision: decision})
+	for _, action := range decision.Actions {
+		if action.Kind == eviction.Evict {
+			l.ledger.link(action.Pod.UID, path)
+		}
+	}
 }
 
 func (l *loop) followRoster() {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/runtime/systemd"
 )
 
@@ -13,6 +14,7 @@ import (
 type configuration struct {
 	settings *config.Settings
 	policy   eviction.Policy
+	recorded *recording.Settings
 	warnings []string
 	// reloadErr is why the last reload was refused.
 	reloadErr    error
@@ -23,6 +25,7 @@ type configuration struct {
 func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings []string) {
 	next := &configuration{settings: settings, policy: settings.Policy, warnings: append(warnings, settings.Warnings...)}
 	next.policy.DryRun = settings.DryRun
+	next.recorded = &recording.Settings{Policy: next.policy, WorkingSet: settings.WorkingSet, CountSwap: settings.CountSwap}
 
 	if a.systemd != nil {
 		rules := make([]systemd.Rule, len(settings.SystemdPods))

@@ -32,6 +32,8 @@ type Record struct {
 	DryRun       bool             `json:"dryRun"`
 	GraceSeconds float64          `json:"graceSeconds"`
 	Reason       *eviction.Reason `json:"reason,omitempty"`
+	// Recording is the file that "evictd replay" takes, while it is kept.
+	Recording string `json:"recording,omitempty"`
 	// LogTail is the end of what an evicted container wrote.
 	LogTail string `json:"logTail,omitempty"`
 }

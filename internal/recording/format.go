@@ -1,0 +1,78 @@
+// Package recording keeps the inputs of the decisions around each episode, and replays them.
+//
+// A recording is gzip over lines of JSON: a header, and then a frame for each Step. A frame
+// has only what differs from the one before.
+package recording
+
+import (
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+const (
+	formatName    = "evictd recording"
+	formatVersion = 1
+	// A file is named after the time at which its episode began.
+	nameLayout = "20060102T150405.000Z"
+	suffix     = ".jsonl.gz"
+)
+
+// Header says where a recording was made.
+type Header struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Node    string `json:"node"`
+	Agent   string `json:"agent"`
+	// Booted is the wall time of the instant zero.
+	Booted time.Time `json:"booted"`
+}
+
+// Settings is the policy, and how the readings were taken.
+type Settings struct {
+	Policy     eviction.Policy `json:"policy"`
+	WorkingSet bool            `json:"workingSet"`
+	CountSwap  bool            `json:"countSwap"`
+}
+
+// Step is one call of [eviction.Step]. Nothing that it refers to may change.
+type Step struct {
+	Settings *Settings
+	State    eviction.State
+	Input    eviction.Input
+	Decision eviction.Decision
+}
+
+type frame struct {
+	// Settings and Pods are there when they have changed, and State when the frame before is missing.
+	Settings *Settings       `json:"settings,omitempty"`
+	State    *eviction.State `json:"state,omitempty"`
+	Pods     *[]pod.Pod      `json:"pods,omitempty"`
+	// Usage has the pods that were measured anew, and Untracked those that no longer are.
+	Usage     map[string]stats.Pod `json:"usage,omitempty"`
+	Untracked []string             `json:"untracked,omitempty"`
+	// Input lacks the pods and their usage.
+	Input   eviction.Input `json:"input"`
+	Outline outline        `json:"outline"`
+}
+
+// outline is what is kept of a decision: all but the rankings that led to no action.
+type outline struct {
+	Conditions []eviction.Condition `json:"conditions"`
+	Verdicts   []string             `json:"verdicts,omitempty"`
+	Actions    []eviction.Action    `json:"actions,omitempty"`
+	Finished   []eviction.Finished  `json:"finished,omitempty"`
+	Next       time.Duration        `json:"next"`
+}
+
+func outlineOf(decision eviction.Decision) outline {
+	o := outline{Conditions: decision.Conditions, Actions: decision.Actions, Finished: decision.Finished, Next: decision.Next}
+	for _, status := range decision.Thresholds {
+		if status.Reason != nil {
+			o.Verdicts = append(o.Verdicts, string(status.Threshold.Signal)+": "+status.Reason.Verdict)
+		}
+	}
+	return o
+}

@@ -1,0 +1,65 @@
+package recording
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/pod"
+)
+
+// Event is an action, or a change of condition or of verdict.
+type Event struct {
+	Time time.Time `json:"time"`
+	// Kind is an [eviction.ActionKind], "condition" or "verdict".
+	Kind string   `json:"kind"`
+	Pod  *pod.Ref `json:"pod,omitempty"`
+	Text string   `json:"text"`
+	// Hypothetical means that it follows an action that differs from the recorded one.
+	Hypothetical bool `json:"hypothetical"`
+}
+
+// story is what a run of decisions comes to.
+type story struct {
+	events   []Event
+	statuses map[eviction.ConditionType]eviction.Status
+	verdicts []string
+}
+
+func newStory() *story {
+	return &story{events: []Event{}, statuses: map[eviction.ConditionType]eviction.Status{}}
+}
+
+func (s *story) tell(at time.Time, o outline, hypothetical bool) {
+	add := func(kind, text string, about *pod.Ref) {
+		s.events = append(s.events, Event{Time: at, Kind: kind, Pod: about, Text: strings.TrimSpace(text), Hypothetical: hypothetical})
+	}
+	for _, condition := range o.Conditions {
+		if before, known := s.statuses[condition.Type]; before != condition.Status && (known || condition.Status != eviction.False) {
+			add("condition", fmt.Sprintf("%s is %s", condition.Type, condition.Status), nil)
+		}
+		s.statuses[condition.Type] = condition.Status
+	}
+	for _, verdict := range o.Verdicts {
+		if !slices.Contains(s.verdicts, verdict) {
+			add("verdict", verdict, nil)
+		}
+	}
+	s.verdicts = o.Verdicts
+	for _, action := range o.Actions {
+		if action.Kind == eviction.Reclaim {
+			add(string(action.Kind), "reclaim for "+string(action.Signal), nil)
+			continue
+		}
+		text := fmt.Sprintf("%s %s", action.Kind, action.Pod)
+		if action.Grace > 0 {
+			text += " with a grace of " + action.Grace.String()
+		}
+		if action.Why != "" {
+			text += ": " + action.Why
+		}
+		add(string(action.Kind), text, &action.Pod)
+	}
+}
