@@ -20,10 +20,10 @@ import (
 func newGateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gate [flags] -- RUNC-ARGUMENTS",
-		Short: "Stand in for runc, and refuse new containers under pressure",
+		Short: "Stand in for runc, and refuse containers under pressure or over a limit",
 		Long: `Gate is an OCI runtime for Docker and Podman to call. It asks admission for each
-container that starts for the first time, and then becomes runc. Every other command
-goes straight to runc. With no verdict in time, the container starts.`,
+container that starts or has its memory changed, and then becomes runc. Every other
+command goes straight to runc. With no verdict in time, the container starts.`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return usageError{errors.New("gate is for a container daemon to call, with runc's arguments after --")}
@@ -36,13 +36,13 @@ goes straight to runc. With no verdict in time, the container starts.`,
 	timeout := cmd.Flags().Duration("timeout", 2*time.Second, "longest wait for a verdict")
 	client := addSocketFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if creation, creates := docker.ParseCreation(args); creates {
-			ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
-			defer cancel()
-			// A failure goes unsaid, since standard error is the container's.
-			if verdict, err := judge(ctx, creation, strings.TrimPrefix(*endpoint, "unix://"), client()); err == nil && !verdict.Admit {
-				refusal := describeVerdict(verdict)
-				return errors.Join(errors.New(refusal), creation.LogRefusal("evictd: "+refusal))
+		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
+		defer cancel()
+		// A failure goes unsaid, since standard error is the container's.
+		if call, application := applicationOf(ctx, args, strings.TrimPrefix(*endpoint, "unix://")); application != nil {
+			if answer, err := client().Admit(ctx, *application); err == nil && !answer.Admit {
+				refusal := describeVerdict(answer.Verdict)
+				return errors.Join(errors.New(refusal), call.LogRefusal("evictd: "+refusal))
 			}
 		}
 		return becomeRuntime(*runc, args)
@@ -50,13 +50,22 @@ goes straight to runc. With no verdict in time, the container starts.`,
 	return cmd
 }
 
-func judge(ctx context.Context, creation docker.Creation, dockerSocket string, agent api.Client) (admission.Verdict, error) {
-	candidate, isNew, err := creation.Candidate(ctx, dockerSocket)
-	if err != nil || !isNew {
-		return admission.Verdict{Admit: true}, err
+// applicationOf returns what to ask the agent about a call of runc, if anything.
+func applicationOf(ctx context.Context, args []string, dockerSocket string) (docker.Creation, *api.Application) {
+	if update, updates := docker.ParseUpdate(args); updates {
+		if request, limit, err := update.Memory(); err == nil && max(request, limit) > 0 {
+			return update.Creation, &api.Application{ID: update.ID(), Reserve: true, Resize: &api.Resize{Request: request, Limit: limit}}
+		}
 	}
-	answer, err := agent.Admit(ctx, api.Application{Candidate: admission.Candidate{Pod: candidate}})
-	return answer.Verdict, err
+	if creation, creates := docker.ParseCreation(args); creates {
+		// The daemon would know nothing of a default that was put in the bundle.
+		if candidate, start, err := creation.Candidate(ctx, dockerSocket); err == nil && start != docker.Unjudged {
+			return creation, &api.Application{
+				Candidate: admission.Candidate{Pod: candidate, Fixed: true}, ID: creation.ID(), Reserve: true, Existing: start == docker.Again,
+			}
+		}
+	}
+	return docker.Creation{}, nil
 }
 
 // becomeRuntime looks in the usual places too, as Podman gives its runtime no PATH for some commands.

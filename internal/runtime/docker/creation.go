@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,24 +18,29 @@ import (
 
 // Creation is a daemon's call of an OCI runtime to make a container.
 type Creation struct {
-	id, bundle, pidFile, log string
+	id, bundle, pidFile, log, resources string
 }
 
 // ParseCreation reads runc's command line, and reports whether the command is "create".
-func ParseCreation(args []string) (c Creation, creates bool) {
+func ParseCreation(args []string) (c Creation, creates bool) { return parseCall(args, "create") }
+
+// ID returns the container's ID.
+func (c Creation) ID() string { return c.id }
+
+func parseCall(args []string, command string) (c Creation, matches bool) {
 	var ignored string
 	valued := map[string]*string{
-		"log": &c.log, "bundle": &c.bundle, "b": &c.bundle, "pid-file": &c.pidFile,
+		"log": &c.log, "bundle": &c.bundle, "b": &c.bundle, "pid-file": &c.pidFile, "resources": &c.resources, "r": &c.resources,
 		"root": &ignored, "log-format": &ignored, "criu": &ignored, "rootless": &ignored, "log-level": &ignored, "cgroup-manager": &ignored,
 		"console-socket": &ignored, "pidfd-socket": &ignored, "preserve-fds": &ignored,
 	}
 	for i := 0; i < len(args); i++ {
 		name, value, joined := strings.Cut(strings.TrimLeft(args[i], "-"), "=")
 		switch into := valued[name]; {
-		case !strings.HasPrefix(args[i], "-") && creates:
+		case !strings.HasPrefix(args[i], "-") && matches:
 			c.id = args[i]
 		case !strings.HasPrefix(args[i], "-"):
-			if creates = args[i] == "create"; !creates {
+			if matches = args[i] == command; !matches {
 				return Creation{}, false
 			}
 		case into != nil && joined:
@@ -46,70 +50,91 @@ func ParseCreation(args []string) (c Creation, creates bool) {
 			*into = args[i]
 		}
 	}
-	return c, creates && c.id != ""
+	return c, matches && c.id != ""
 }
 
-// Candidate returns the pod to ask admission for. A container that has run before is not
-// new, and neither daemon would try again a restart that was refused. Nor is one that the
-// kubelet owns, or that is not the daemon's.
-func (c Creation) Candidate(ctx context.Context, dockerSocket string) (candidate pod.Pod, isNew bool, err error) {
+// Start is how a container comes to be started, which decides what it is judged by.
+type Start int
+
+// The kinds of start.
+const (
+	// Unjudged is a restart by the daemon, which would not try again if it were refused, or
+	// the start of a container that the kubelet owns or that is not the daemon's.
+	Unjudged Start = iota
+	// First is a container's first start.
+	First
+	// Again is the start of a container that somebody has stopped, or that has ended.
+	Again
+)
+
+// Candidate returns the pod to ask admission for.
+func (c Creation) Candidate(ctx context.Context, dockerSocket string) (candidate pod.Pod, start Start, err error) {
 	found, err := c.readBundle()
 	if err != nil {
-		return candidate, false, err
+		return candidate, Unjudged, err
 	}
 	if found.Labels["io.container.manager"] == "libpod" {
 		// Podman's API would wait for the lock that it holds during this call.
-		_, absent := os.Lstat(c.pidFile)
-		found.Namespace, isNew = podmanNamespace, absent != nil
-	} else if isNew, err = lookUp(ctx, dockerSocket, &found); err != nil {
-		return candidate, false, err
+		found.Namespace = podmanNamespace
+		if _, absent := os.Lstat(c.pidFile); absent != nil {
+			start = First
+		}
+	} else if start, err = lookUp(ctx, dockerSocket, &found); err != nil {
+		return candidate, Unjudged, err
+	}
+	if container.OwnedByKubelet(found.Labels) {
+		start = Unjudged
 	}
 	candidate, _ = container.Describe(found) // The agent reports a bad label once the container runs.
-	return candidate, isNew && !container.OwnedByKubelet(found.Labels), nil
+	return candidate, start, nil
 }
 
 func (c Creation) readBundle() (container.Found, error) {
-	file, err := os.Open(filepath.Join(c.bundle, "config.json"))
-	if err != nil {
-		return container.Found{}, err
-	}
-	defer func() { _ = file.Close() }()
 	var spec struct {
 		Annotations map[string]string
+		Mounts      []struct{ Source string }
 		Linux       struct {
 			Resources struct {
 				Memory struct{ Limit, Reservation int64 }
 			}
 		}
 	}
-	if err := json.NewDecoder(io.LimitReader(file, maxDocument)).Decode(&spec); err != nil {
-		return container.Found{}, fmt.Errorf("read %s: %w", file.Name(), err)
+	if err := readJSON(filepath.Join(c.bundle, "config.json"), &spec); err != nil {
+		return container.Found{}, err
 	}
 	memory := spec.Linux.Resources.Memory
-	return container.Found{
+	found := container.Found{
 		ID: c.id, Name: fmt.Sprintf("%.12s", c.id), Labels: spec.Annotations,
 		Requests: pod.Resources{Memory: max(memory.Reservation, 0)}, Limits: pod.Resources{Memory: max(memory.Limit, 0)},
-	}, nil
+	}
+	// Dockerd mounts /etc/hosts and its like from the directory in which it keeps the container.
+	for _, mount := range spec.Mounts {
+		if directory := filepath.Dir(mount.Source); filepath.Base(directory) == c.id {
+			found.HostPorts, _ = storedPorts(directory) // The other checks hold without them.
+			break
+		}
+	}
+	return found, nil
 }
 
 // lookUp adds the name and labels, which are not in the bundle. Dockerd holds the container's
 // lock during the call: an inspect would wait for it, and a list does not.
-func lookUp(ctx context.Context, socket string, found *container.Found) (isNew bool, err error) {
+func lookUp(ctx context.Context, socket string, found *container.Found) (start Start, err error) {
 	d, err := New(Config{Socket: socket})
 	if err != nil {
-		return false, err
+		return Unjudged, err
 	}
 	listed, err := d.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("id", found.ID)})
 	if err != nil {
-		return false, fmt.Errorf("look up container %.12s: %w", found.ID, err)
+		return Unjudged, fmt.Errorf("look up container %.12s: %w", found.ID, err)
 	}
 	for _, summary := range listed.Items {
 		if summary.ID == found.ID {
 			found.Name, found.Namespace, found.Labels = ownName(summary.Names), dockerNamespace, merged(found.Labels, summary.Labels)
-			return summary.State == api.StateCreated, nil
+			return map[api.ContainerState]Start{api.StateCreated: First, api.StateExited: Again}[summary.State], nil
 		}
 	}
-	return false, nil
+	return Unjudged, nil
 }
 
 // LogRefusal writes where containerd looks for the reason that a runtime failed.

@@ -19,6 +19,8 @@ type Config struct {
 	Socket string
 	// ImageUsed is told of the image of each container that is made, started or ended.
 	ImageUsed func(idsOrNames ...string)
+	// Ended, which may be nil, is told of each container that ends, even one that no list has shown.
+	Ended func(id string)
 }
 
 // Daemon implements [container.Daemon]. It is safe for concurrent use.
@@ -87,6 +89,9 @@ func (d *Daemon) heed(event events.Message) bool {
 	case events.ActionCreate, events.ActionStart, events.ActionDie, "died": // The last is Podman's.
 		if image := event.Actor.Attributes["image"]; image != "" {
 			d.config.ImageUsed(image)
+		}
+		if event.Action != events.ActionCreate && event.Action != events.ActionStart && d.config.Ended != nil {
+			d.config.Ended(event.Actor.ID)
 		}
 		return event.Action != events.ActionCreate
 	case events.ActionRename, events.ActionUpdate:

@@ -48,6 +48,7 @@ func describe(h *host, details api.InspectResponse) container.Found {
 		ID: details.ID, Started: timeOf(details.State.StartedAt), Name: nameOf(details.Name), Namespace: h.namespace(), Labels: labels,
 		Requests: pod.Resources{Memory: max(settings.MemoryReservation, 0)}, Limits: pod.Resources{Memory: max(settings.Memory, 0)},
 		Grace: grace, Images: []string{details.Image}, AutoRemove: settings.AutoRemove, Supervised: !settings.RestartPolicy.IsNone(),
+		HostPorts: hostPorts(settings, details.Config.ExposedPorts),
 	}
 }
 
