@@ -107,24 +107,6 @@ func (g *Group) distinctRoots() func(func(controller, *os.Root) bool) {
 	}
 }
 
-// subtree lists a group and its descendants, parents first. A group that has been
-// removed has none.
-func subtree(root *os.Root) (directories []string, err error) {
-	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case Gone(err):
-			if n := len(directories); n > 0 && directories[n-1] == name {
-				directories = directories[:n-1]
-			}
-			return nil
-		case err == nil && entry.IsDir():
-			directories = append(directories, name)
-		}
-		return err
-	})
-	return directories, err
-}
-
 func (g *Group) openFile(c controller, name string, flags int) (*os.File, error) {
 	if g.roots[c] == nil {
 		return nil, fmt.Errorf("cgroup %s has no %s controller: %w", g.path, controllerNames[c], fs.ErrNotExist)

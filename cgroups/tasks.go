@@ -28,9 +28,12 @@ func (g *Group) TaskLimit() (int64, error) {
 // One outside this PID namespace is listed as 0, or on v1 not at all. A group that
 // has been removed has none.
 func (g *Group) Processes() ([]int, error) {
-	directories, err := subtree(g.roots[memory])
-	if err != nil {
-		return nil, fmt.Errorf("cgroup %s: %w", g.path, err)
+	directories := []string{"."}
+	if !childless(g.roots[memory], ".") {
+		var err error
+		if directories, err = subtree(g.roots[memory]); err != nil {
+			return nil, fmt.Errorf("cgroup %s: %w", g.path, err)
+		}
 	}
 	var processes []int
 	for _, directory := range directories {

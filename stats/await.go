@@ -8,31 +8,42 @@ import (
 // Await measures what is older than maxAge about the pods. It returns when that and
 // the filesystem readings under way have come in, or when the context ends.
 func (p *Provider) Await(ctx context.Context, maxAge time.Duration) {
-	// Any age but zero leaves a large tree its rest between walks.
-	const unhurried = time.Nanosecond
 	asked := Now()
 	oldest := asked.Add(-maxAge)
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		waiting := p.readingMountSince(asked)
-		for uid, pod := range p.Summary().Pods {
-			if pod.Memory.Time < oldest {
-				waiting = true
-				p.MeasureCgroups(unhurried)
-			}
-			if pod.Disk.Time < oldest {
-				waiting = true
-				p.MeasureDisk(uid, unhurried)
-			}
+	for {
+		// Any age but zero leaves a large tree its rest between walks.
+		const unhurried = time.Nanosecond
+		cgroups, disks := p.olderThan(oldest)
+		if cgroups {
+			p.MeasureCgroups(unhurried)
 		}
-		if !waiting {
+		for _, uid := range disks {
+			p.MeasureDisk(uid, unhurried)
+		}
+		if !cgroups && len(disks) == 0 && !p.readingMountSince(asked) {
 			return
 		}
+		// Looking again adds a tenth at most to the wait.
+		pause := min(max(Now().Sub(asked)/10, time.Millisecond), 50*time.Millisecond)
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pause):
 		}
 	}
+}
+
+// olderThan reports whether any pod's cgroups were last read before the instant, and whose disk usage was.
+func (p *Provider) olderThan(oldest Instant) (cgroups bool, disks []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for uid, reader := range p.pods {
+		cgroups = cgroups || reader.latest.Memory.Time < oldest
+		if reader.latest.Disk.Time < oldest {
+			disks = append(disks, uid)
+		}
+	}
+	return cgroups, disks
 }
 
 func (p *Provider) readingMountSince(asked Instant) bool {

@@ -1,12 +1,12 @@
 package stats
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -44,16 +44,21 @@ func unlinkedFiles(ctx context.Context, proc string, groups cgroups.Set) (map[di
 // eachUnlinked goes through a process's descriptors. Processes and descriptors go at
 // any time, so errors are not failures.
 func eachUnlinked(proc string, pid int, found func(file dirtree.Identity, bytes int64)) {
-	descriptors := filepath.Join(proc, strconv.Itoa(pid), "fd")
-	entries, _ := os.ReadDir(descriptors)
-	for _, entry := range entries {
-		link := filepath.Join(descriptors, entry.Name())
+	descriptors, err := os.Open(filepath.Join(proc, strconv.Itoa(pid), "fd"))
+	if err != nil {
+		return
+	}
+	defer func() { _ = descriptors.Close() }()
+	links, _ := descriptors.Readdirnames(-1)
+	fd := int(descriptors.Fd())
+	var name [unix.PathMax]byte
+	for _, link := range links {
 		// Reading the link and a stat from the cache cannot hang on a dead mount.
-		if name, _ := os.Readlink(link); !strings.HasSuffix(name, " (deleted)") {
+		if n, err := unix.Readlinkat(fd, link, name[:]); err != nil || !bytes.HasSuffix(name[:n], []byte(" (deleted)")) {
 			continue
 		}
 		var stat unix.Statx_t
-		if unix.Statx(unix.AT_FDCWD, link, unix.AT_STATX_DONT_SYNC, unix.STATX_BASIC_STATS, &stat) == nil && stat.Nlink == 0 {
+		if unix.Statx(fd, link, unix.AT_STATX_DONT_SYNC, unix.STATX_BASIC_STATS, &stat) == nil && stat.Nlink == 0 {
 			found(dirtree.Identity{Device: unix.Mkdev(stat.Dev_major, stat.Dev_minor), Inode: stat.Ino}, int64(stat.Blocks)*dirtree.BlockSize)
 		}
 	}

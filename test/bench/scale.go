@@ -38,12 +38,11 @@ func measureScale(j *job) {
 // measureAllocations holds a node just above its threshold, where the agent reads fastest.
 // All that the agent allocates meanwhile is put down to the readings.
 func measureAllocations(j *job) {
-	const headroom, scrapes = 8 * node.MiB, 20
+	const headroom, scrapes = 48 * node.MiB, 20
 	a := newArena(j, memory, 0)
-	p := a.enterAgent("--kernel-memcg-notification=false")
-	p.muster()
 	a.leave(threshold+headroom, true)
-	// Until the ballast's growth has left the agent's trends.
+	p := a.enterAgent("--kernel-memcg-notification=false")
+	// Until its own start has left the agent's trends.
 	time.Sleep(j.Idle / 5)
 
 	count := func(name string) float64 {
