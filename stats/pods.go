@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/evictd/evictd/cgroups"
 )
 
@@ -40,6 +42,19 @@ func newPodReader(ctx context.Context, target Target) *podReader {
 	reader := &podReader{latest: Pod{Tracked: Now(), OutsideAllocatable: target.OutsideAllocatable}, disk: map[uint64]*deviceSeries{}}
 	reader.ctx, reader.cancel = context.WithCancel(ctx)
 	return reader
+}
+
+// keepFilesOpen spares each reading most of its system calls, unless the descriptors could come to more than
+// a quarter of those that the process may have.
+func keepFilesOpen(pods []cgroups.Set) {
+	const filesPerGroup = 8
+	groups := slices.Concat(pods...)
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(len(groups))*filesPerGroup <= limit.Cur/4 {
+		for _, group := range groups {
+			group.KeepFilesOpen()
+		}
+	}
 }
 
 // cgroupSample is one look at a pod's cgroup.
@@ -136,6 +151,7 @@ func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 	}
 	go func() {
 		began := Now()
+		keepFilesOpen(groups)
 		samples := make([]cgroupSample, len(groups))
 		for i, group := range groups {
 			samples[i] = samplePod(group, accounting)

@@ -178,12 +178,6 @@ func (p *Provider) ForgetTrends() {
 
 // Summary returns the latest readings.
 func (p *Provider) Summary() (summary Summary) {
-	p.Update(&summary)
-	return summary
-}
-
-// Update is Summary without an allocation, as it overwrites the summary's Filesystems.
-func (p *Provider) Update(summary *Summary) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.podsChanged {
@@ -192,6 +186,19 @@ func (p *Provider) Update(summary *Summary) {
 			p.summary.Pods[uid] = reader.latest
 		}
 	}
+	p.copyInto(&summary)
+	return summary
+}
+
+// Update is Summary for the node's readings alone. It writes over the caller's summary, and
+// so allocates nothing. The pods' figures are those of the last Summary.
+func (p *Provider) Update(summary *Summary) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.copyInto(summary)
+}
+
+func (p *Provider) copyInto(summary *Summary) {
 	filesystems := slices.Grow(summary.Filesystems[:0], len(p.watched))
 	for _, watched := range p.watched {
 		filesystem := p.mounts[watched.Path].latest
