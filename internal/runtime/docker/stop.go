@@ -85,6 +85,8 @@ func (d *Daemon) Remove(ctx context.Context, victim container.Found) error {
 			return d.unlessGone(ctx, victim.ID, err)
 		case hasProcesses(details.State.Status) && !timeOf(details.State.StartedAt).Equal(victim.Started):
 			return nil // Somebody has started it anew.
+		case nameOf(details.Name) != victim.Name && !victim.AutoRemove:
+			return nil // It may no longer be disposable. If it is, it will be collected.
 		case details.State.Status == api.StateRemoving:
 		// The daemon is left to remove it, and with it the anonymous volumes.
 		case victim.AutoRemove && time.Since(timeOf(details.State.FinishedAt)) < autoRemovePatience:
