@@ -58,6 +58,10 @@ func (a *agent) mayEvict(caller local.Caller, entry roster.Entry, order api.Evic
 		return fmt.Errorf("%w: %q is never evicted, not even by force: %s", local.ErrForbidden, entry.Pod.String(), immunity(entry.Pod))
 	case order.Drain && !a.drain.closed() && !a.current.Load().policy.DryRun:
 		return failure(http.StatusConflict, "the node is no longer being drained")
+	case entry.Recheck != nil:
+		if err := entry.Recheck(); err != nil {
+			return failure(http.StatusConflict, "%q cannot be evicted: %v", entry.Pod.String(), err)
+		}
 	}
 	return nil
 }

@@ -38,13 +38,14 @@ type drain struct {
 	mu sync.Mutex
 	// unsaved is why the state directory may not agree with order.
 	unsaved error
+	changed time.Time
 }
 
 func openDrain(stateDir, runDir string) *drain {
 	d := &drain{lasting: filepath.Join(stateDir, drainFile), pending: filepath.Join(runDir, drainFile), due: make(chan struct{}, 1)}
 	order, err := jsonfile.Read[*api.DrainOrder](d.pending, drainVersion)
 	if err == nil {
-		d.unsaved = errStillSaving
+		d.unsaved, d.changed = errStillSaving, time.Now()
 		signal(d.due)
 	} else if order, _ = jsonfile.Read[*api.DrainOrder](d.lasting, drainVersion); order == nil {
 		// That there is a file says enough, be it empty, damaged or of a later version.
@@ -70,22 +71,30 @@ func (d *drain) set(order *api.DrainOrder) (changed bool) {
 	if jsonfile.Write(d.pending, drainVersion, order) != nil {
 		_ = os.Remove(d.pending) // An earlier change must not outweigh this one.
 	}
-	d.unsaved = errStillSaving
+	d.unsaved, d.changed = errStillSaving, time.Now()
 	signal(d.due)
 	return true
 }
 
-func (d *drain) check() error {
+// saving reports whether the disk may still take the last change in good time. If not, the
+// error says why a reboot would undo it.
+func (d *drain) saving() (bool, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.unsaved
+	if errors.Is(d.unsaved, errStillSaving) && time.Since(d.changed) < savePatience {
+		return true, nil
+	}
+	return false, d.unsaved
+}
+
+func (d *drain) check() error {
+	_, err := d.saving()
+	return err
 }
 
 // awaitSaved returns when the disk has taken or refused the last change, or is slow to.
 func (d *drain) awaitSaved(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, savePatience)
-	defer cancel()
-	for ctx.Err() == nil && errors.Is(d.check(), errStillSaving) {
+	for busy, _ := d.saving(); busy && ctx.Err() == nil; busy, _ = d.saving() {
 		time.Sleep(answerPoll)
 	}
 }

@@ -34,6 +34,7 @@ func (a *agent) connectRuntimes(ctx context.Context) error {
 		config.RuntimeCRI:        a.connectCRI,
 		config.RuntimeDocker:     a.connectDocker,
 		config.RuntimeKubernetes: a.connectKubernetes,
+		config.RuntimeRunc:       a.connectRunc,
 	}
 	for _, runtime := range a.Settings.Runtimes {
 		if connect := connectors[runtime]; connect != nil {

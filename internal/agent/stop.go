@@ -28,6 +28,9 @@ const (
 func (a *agent) stop(ctx context.Context, action eviction.Action) {
 	uid := action.Pod.UID
 	entry, listed, err := a.candidate(uid)
+	if err == nil && entry.Recheck != nil {
+		err = entry.Recheck()
+	}
 	// The files are held from now, since a daemon may remove them with the container.
 	logs := logtail.Hold(entry.Logs)
 	defer logs.Close()

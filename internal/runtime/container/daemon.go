@@ -33,6 +33,8 @@ type Daemon interface {
 type Listing struct {
 	Pods   []Found
 	Layout roster.Layout
+	// Warnings say which containers will not be evicted, and why.
+	Warnings []string
 }
 
 // Found is a running pod as its daemon describes it.
@@ -59,6 +61,8 @@ type Found struct {
 	AutoRemove bool
 	// Protected is for a pod that must not be evicted whatever its labels say.
 	Protected bool
+	// Recheck is as in [roster.Entry].
+	Recheck func() error
 	// Supervised means that a restart policy or the daemon would bring it back.
 	Supervised bool
 	// Terminating means that somebody has asked the daemon to stop it.

@@ -17,7 +17,7 @@ func UpperDir(pid int) string {
 	}
 	defer func() { _ = file.Close() }()
 	mounts, _ := mountinfo.GetMountsFromReader(file, mountinfo.SingleEntryFilter("/"))
-	if len(mounts) == 0 || mounts[0].FSType != "overlay" {
+	if len(mounts) == 0 || mounts[0].FSType != "overlay" || mounts[0].Root != "/" { // The last is a directory of somebody else's overlay.
 		return ""
 	}
 	for option := range strings.SplitSeq(mounts[0].VFSOptions, ",") {

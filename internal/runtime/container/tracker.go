@@ -48,6 +48,7 @@ type Tracker struct {
 	held              map[string]*heldPod
 	victims           map[string]*victim
 	layout            roster.Layout
+	warnings          []string
 	listErr, watchErr error
 }
 
@@ -127,6 +128,7 @@ func (t *Tracker) list(ctx context.Context) bool {
 		t.releaseEnded()
 	} else {
 		t.hold(listing.Pods)
+		t.warnings = listing.Warnings
 		moved, t.layout = moved || t.layout != listing.Layout, listing.Layout
 	}
 	t.mu.Unlock()
@@ -165,6 +167,7 @@ func (t *Tracker) Warnings() (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf("%s will not be evicted: %v", p.entry.Pod.Ref, p.fault))
 		}
 	}
+	warnings = append(warnings, t.warnings...)
 	slices.Sort(warnings)
 	return warnings
 }

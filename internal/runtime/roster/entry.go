@@ -22,6 +22,8 @@ type Entry struct {
 	User uint32
 	// Supervised means that something would restart the pod unless told first.
 	Supervised bool
+	// Recheck, if set, is called before the pod is stopped, and an error forbids that.
+	Recheck func() error
 	// Logs are where the pod's containers write their output.
 	Logs []logtail.Log
 	// Images has the IDs of the images that the pod runs.

@@ -1,0 +1,139 @@
+// Package runc finds containers in a state directory of runc. It only reads there: it
+// never destroys a container, which would run its hooks and could be a daemon's to do.
+package runc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/opencontainers/runc/libcontainer/system"
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/runtime/container"
+)
+
+// maxContainers bounds the entries of a state directory.
+const maxContainers = 4096
+
+// Config is what a daemon works with.
+type Config struct {
+	// Root is the state directory, which need not exist yet.
+	Root       string
+	Hierarchy  cgroups.Hierarchy
+	NodeCgroup string
+	// DockerFollowed means that the docker runtime is named as well.
+	DockerFollowed bool
+}
+
+// Daemon stands in for the daemon that runc lacks.
+type Daemon struct {
+	config Config
+	// loads is keyed by container ID, and is List's alone.
+	loads map[string]*load
+	// inits maps the ID of each pod in the last list to its first process.
+	mu    sync.Mutex
+	inits map[string]process
+}
+
+// process is one that a reused PID cannot be mistaken for.
+type process struct {
+	pid     int
+	started uint64
+}
+
+func (p process) alive() bool {
+	stat, err := system.Stat(p.pid)
+	return err == nil && stat.StartTime == p.started && stat.State != system.Zombie && stat.State != system.Dead
+}
+
+// New returns a daemon that has read nothing yet.
+func New(config Config) *Daemon {
+	logrus.SetOutput(io.Discard) // libcontainer logs through it, to a stream that could block.
+	return &Daemon{config: config}
+}
+
+// List implements [container.Daemon].
+func (d *Daemon) List(ctx context.Context) (listing container.Listing, err error) {
+	ids, err := containerIDs(d.config.Root)
+	if err != nil {
+		return listing, err
+	}
+	loads, inits := make(map[string]*load, len(ids)), make(map[string]process, len(ids))
+	for _, id := range ids {
+		loads[id] = d.reload(id)
+		known, err := loads[id].await(ctx)
+		if known != nil {
+			var found *container.Found
+			if found, err = d.describe(known); found != nil {
+				listing.Pods, inits[found.ID] = append(listing.Pods, *found), known.init
+			}
+		}
+		if err != nil {
+			listing.Warnings = append(listing.Warnings, fmt.Sprintf("%s/%s will not be evicted: %v", namespace, id, err))
+		}
+	}
+	unchargeShared(listing.Pods)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.loads, d.inits = loads, inits
+	return listing, ctx.Err()
+}
+
+func containerIDs(root string) (ids []string, err error) {
+	directory, err := os.OpenFile(root, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil // runc makes it with its first container.
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = directory.Close() }()
+	if _, err := statTrusted(root); err != nil {
+		return nil, err
+	}
+	entries, err := directory.ReadDir(maxContainers + 1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	} else if len(entries) > maxContainers {
+		return nil, fmt.Errorf("%s has over %d entries", root, maxContainers)
+	}
+	for _, entry := range entries {
+		if entry.IsDir() {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids, nil
+}
+
+// Stop implements [container.Daemon]. As "runc kill" does, it signals the first process.
+// The waiting and the killing are the agent's, and runc restarts nothing.
+func (d *Daemon) Stop(_ context.Context, victim container.Found, grace time.Duration) error {
+	d.mu.Lock()
+	first, listed := d.inits[victim.ID]
+	d.mu.Unlock()
+	if !listed || grace == 0 {
+		return nil
+	}
+	handle, err := os.FindProcess(first.pid) // A pidfd, so the check below holds.
+	if err != nil {
+		return err
+	}
+	defer func() { _ = handle.Release() }()
+	if !first.alive() {
+		return nil
+	}
+	if err := handle.Signal(unix.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
+		return fmt.Errorf("signal container %s: %w", victim.Name, err)
+	}
+	return nil
+}
+
+// Remove implements [container.Daemon]. Whoever made the bundle removes it.
+func (*Daemon) Remove(context.Context, container.Found) error { return nil }

@@ -1,0 +1,133 @@
+package runc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runc/libcontainer/configs"
+
+	"github.com/evictd/evictd/internal/runtime/container"
+)
+
+const (
+	stateFile = "state.json"
+	maxState  = 4 << 20
+	// loadPatience bounds the wait for libcontainer, which spins for as long as a cgroup is
+	// on its way to being frozen.
+	loadPatience = time.Second
+)
+
+// known is what is learnt of a container while its first process lives.
+type known struct {
+	*libcontainer.State
+	init process
+	// mounts names the container's mount namespace, if it has one to itself.
+	mounts string
+	// layer is the writable layer, if the root is an overlay.
+	layer string
+}
+
+// load is one reading of a state file.
+type load struct {
+	file  fs.FileInfo
+	began time.Time
+	done  chan struct{}
+	// known is nil for a container that has stopped, or has yet to be created.
+	known *known
+	err   error
+}
+
+// reload reads a container's state again only if runc has replaced the file.
+func (d *Daemon) reload(id string) *load {
+	file, err := statTrusted(filepath.Join(d.config.Root, id, stateFile))
+	if last := d.loads[id]; err == nil && last != nil && last.stands(file) {
+		return last
+	}
+	l := &load{file: file, began: time.Now(), done: make(chan struct{})}
+	go func() {
+		defer close(l.done)
+		switch {
+		case err != nil:
+		case !file.Mode().IsRegular() || file.Size() > maxState:
+			err = fmt.Errorf("its %s is not a plain file of at most %d bytes", stateFile, maxState)
+		default:
+			l.known, err = readState(d.config.Root, id)
+		}
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, libcontainer.ErrNotExist) {
+			l.err = err
+		}
+	}()
+	return l
+}
+
+func (l *load) stands(file fs.FileInfo) bool {
+	select {
+	case <-l.done:
+		return l.err == nil && l.file != nil && os.SameFile(l.file, file) && l.file.ModTime().Equal(file.ModTime())
+	default:
+		return true
+	}
+}
+
+func (l *load) await(ctx context.Context) (*known, error) {
+	ctx, cancel := context.WithDeadline(ctx, l.began.Add(loadPatience))
+	defer cancel()
+	select {
+	case <-l.done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-l.done:
+		return l.known, l.err
+	default:
+		return nil, errors.New("its state is still being read")
+	}
+}
+
+// statTrusted refuses what another user could have written, since a state names what to kill.
+func statTrusted(path string) (fs.FileInfo, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	if !ok || stat.Uid != 0 && int(stat.Uid) != os.Geteuid() || info.Mode()&0o002 != 0 {
+		return nil, fmt.Errorf("%s must belong to root or the agent's user, and not be writable by all", path)
+	}
+	return info, nil
+}
+
+func readState(root, id string) (_ *known, err error) {
+	defer func() {
+		// libcontainer takes for granted that a state is complete.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its %s is incomplete: %v", stateFile, cause)
+		}
+	}()
+	loaded, err := libcontainer.Load(root, id)
+	if err != nil {
+		return nil, fmt.Errorf("read its %s: %w", stateFile, err)
+	}
+	state, err := loaded.State()
+	if err != nil {
+		return nil, err
+	}
+	k := &known{State: state, init: process{state.InitProcessPid, state.InitProcessStartTime}, layer: container.UpperDir(state.InitProcessPid)}
+	if state.Config.Namespaces.IsPrivate(configs.NEWNS) {
+		k.mounts, err = mountsOf(k.init.pid)
+	}
+	if !k.init.alive() { // Last, so that all of the above was read of the right process.
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
+}
