@@ -31,6 +31,7 @@ func testUnitsAndCgroupsAsPods(s installed) {
 	s.subtest("hard", "", testHardEvictionOfUnit)
 	s.subtest("soft", "", testSoftEvictionOfUnit)
 	s.subtest("grace runs out", "", testGraceOfUnitRunsOut)
+	s.subtest("by hand", "", testUnitIsEvictedByHand)
 	s.subtest("already stopping", "", testStoppingUnitIsCutShort)
 	s.subtest("charged directory", "", testUnitIsCharged)
 	s.subtest("plain cgroups", "", testPlainCgroups)
@@ -83,6 +84,18 @@ func testGraceOfUnitRunsOut(s installed) {
 	if record := s.awaitEvictions("brief.service"); !strings.Contains(record.Message, "grace of 2s ran out") {
 		s.Errorf("the record says %q", record.Message)
 	}
+}
+
+func testUnitIsEvictedByHand(s installed) {
+	const unit = "job@byhand.service"
+	output := s.startUnit(unit, glutton)
+	s.await("holding", output)
+	s.await(unit, func() string { return fmt.Sprint(s.status().Pods) })
+	run(s.T, "evictd", "evict", "systemd/"+unit)
+	if record := s.awaitEvictions(unit); record.Signal != "manual" || record.GraceSeconds != 3600 {
+		s.Errorf("the record is %+v, want the signal manual and the unit's own grace", record)
+	}
+	s.wantStaysDown(unit, output)
 }
 
 func testStoppingUnitIsCutShort(s installed) {
