@@ -95,7 +95,8 @@ func (a *agent) outlook(device uint64, resource eviction.Resource) (highest int6
 	for _, t := range v.decision.Thresholds {
 		of := t.Threshold.Signal
 		if filesystem, watched := summary.Filesystem(of.Filesystem()); watched && filesystem.Device == device && of.Resource() == resource {
-			highest, decline = max(highest, t.Value), of.Reading(&summary, stats.Now()).Decline
+			reading := of.Reading(&summary, stats.Now())
+			highest, decline = max(highest, t.Value, t.Threshold.Value.Of(reading.Capacity)), reading.Decline
 		}
 	}
 	return highest, decline

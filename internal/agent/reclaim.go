@@ -39,6 +39,8 @@ func (a *agent) reclaim(ctx context.Context, action eviction.Action) {
 			return slices.ContainsFunc(served, func(old gc.Goal) bool { return old.Signal == goal.Signal })
 		})
 		if len(goals) == 0 {
+			// The disk was unknown for a moment, as when a runtime moves it. The core will ask again.
+			outcome.More = outcome.More || !slices.ContainsFunc(served, func(goal gc.Goal) bool { return goal.Signal == action.Signal })
 			break
 		}
 		outcome.More = a.collector.Reclaim(removing, goals) || outcome.More
@@ -51,7 +53,7 @@ func (a *agent) pressureGoals() (goals []gc.Goal) {
 	summary := a.provider.Summary()
 	for _, t := range a.view.Load().decision.Thresholds {
 		of := t.Threshold.Signal
-		if filesystem, watched := summary.Filesystem(of.Filesystem()); watched && t.Tripped && t.Known {
+		if filesystem, watched := summary.Filesystem(of.Filesystem()); watched && t.Tripped && t.Known && filesystem.Device != 0 {
 			reclaim := t.Threshold.MinimumReclaim.Of(of.Reading(&summary, stats.Now()).Capacity)
 			goals = append(goals, gc.Goal{
 				Device: filesystem.Device, Signal: of, Amount: t.Value + min(reclaim, math.MaxInt64-t.Value),

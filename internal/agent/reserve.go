@@ -28,6 +28,10 @@ func (a *agent) tendReserves() {
 	var disks []reserve.Disk
 	settings := a.current.Load().settings
 	for _, filesystem := range a.provider.Summary().Filesystems {
+		// Until it is known where that is, neither are the thresholds on any device.
+		if filesystem.Device == 0 && filesystem.Name == eviction.ImageFsAvailable.Filesystem() && !settings.DryRun {
+			return
+		}
 		if settings.DryRun || filesystem.Device == 0 {
 			continue
 		}

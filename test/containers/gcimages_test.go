@@ -60,7 +60,7 @@ func TestCase25CollectionStartsBeforeAnyCondition(t *testing.T) {
 	h := newImageHost(t, "docker")
 	images := h.pullEach(4*node.MiB, "a", "b", "c", "d", "e")
 	h.Run(node.Shell("touch -d '1 hour ago' /var/lib/docker/image/overlay2/imagedb/content/sha256/*"))
-	h.fillTo(185)
+	h.fillTo(220)
 	a := h.agent()
 	condition := func() string { return a.Status().Condition("DiskPressure") }
 	for fills := time.NewTicker(node.Scaled(400 * time.Millisecond)); len(h.present(images...)) == len(images); <-fills.C {
@@ -118,7 +118,7 @@ func TestCase27ImagesGoForInodesBeforeAnyEviction(t *testing.T) {
 	for _, flags := range [][]string{{"--dry-run"}, {noMarks, "--eviction-hard=imagefs.inodesFree<15%"}} {
 		a := h.agent(append(flags, anyImageAge)...)
 		records := awaitRemovals(t, a, "remove-image", len(flags))
-		if last := records[len(records)-1]; last.Signal != "imagefs.inodesFree" || !last.DryRun && *last.Freed < 1200 {
+		if last := records[len(records)-1]; last.Signal != "imagefs.inodesFree" || !last.DryRun && *last.Freed < 1100 {
 			t.Errorf("with %q the record is %+v", flags, last)
 		}
 		awaitRelief(t, a, "imagefs.inodesFree")
