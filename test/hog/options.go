@@ -50,8 +50,8 @@ func (p *plan) register(flags *flag.FlagSet, name, unit string) {
 }
 
 type options struct {
-	memory, disk, inodes, pids plan
-	reread                     amount
+	memory, disk, inodes, pids, log plan
+	reread                          amount
 
 	dir, waitFile                  string
 	unlink, fallocate, forkStorm   bool
@@ -67,6 +67,7 @@ func parseOptions(args []string) (options, error) {
 	o.disk.register(flags, "disk", "bytes of one file")
 	o.inodes.register(flags, "inodes", "empty files")
 	o.pids.register(flags, "pids", "sleeping children")
+	o.log.register(flags, "log", "bytes of output")
 	flags.StringVar(&o.dir, "dir", os.TempDir(), "where files go")
 	flags.BoolVar(&o.unlink, "unlink", false, "unlink the file and keep it open")
 	flags.BoolVar(&o.fallocate, "fallocate", false, "allocate the file's blocks instead of writing them")
@@ -85,7 +86,7 @@ func parseOptions(args []string) (options, error) {
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
 	boundless := o.forkStorm || o.reread == unbounded
-	for _, p := range []plan{o.memory, o.disk, o.inodes, o.pids} {
+	for _, p := range []plan{o.memory, o.disk, o.inodes, o.pids, o.log} {
 		boundless = boundless || max(p.initial, p.total) == unbounded
 	}
 	if boundless && !exists(disposableMark) {
@@ -102,5 +103,12 @@ func (o options) appetites() []*appetite {
 		{plan: o.disk, take: file.grow, grain: page, bite: int64(len(block))},
 		{plan: o.inodes, take: files.add, grain: 1, bite: 1},
 		{plan: o.pids, take: func(int64) error { return forkChild(false, o.ignoreTerm) }, grain: 1, bite: 1},
+		{plan: o.log, take: chatter, grain: page, bite: page},
 	}
+}
+
+// chatter prints one line of so many bytes.
+func chatter(bytes int64) error {
+	_, err := fmt.Println(strings.Repeat(".", int(bytes)-1))
+	return err
 }
