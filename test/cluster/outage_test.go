@@ -62,7 +62,7 @@ func growthIsStoppedWithoutAPIServer(t *testing.T, f *fixture) {
 	a = f.startAgent()
 	f.awaitGone("hog")
 	nodetest.Eventually(t, func() error {
-		if stored := f.Node.ReadFile("/run/evictd/kubernetes-victims.json"); strings.Contains(stored, "uid") {
+		if stored := f.Node.Run(node.Shell("cat /run/evictd/*/kubernetes-victims.json")); strings.Contains(stored, "uid") {
 			return fmt.Errorf("the agent is not done with %s", stored)
 		}
 		return nil
@@ -97,4 +97,19 @@ func watchSurvivesRestartAndExpiry(t *testing.T, f *fixture) {
 	f.create(hogPod("arrival", "", pastScheduler))
 	f.awaitEvent("arrival", "Evicted", "DiskPressure")
 	f.wantUntouched("missed")
+}
+
+// A token that is bound to the Node would go with it, so the agent acts as the user that systemd's would be.
+func recreatedNodeIsTaintedAgain(t *testing.T, f *fixture) {
+	const kubeconfig = "/run/kubernetes/as-node.conf"
+	f.Node.WriteFile(kubeconfig, strings.Replace(f.Node.ReadFile(daemons.AdminKubeconfig), `"client-key"`,
+		`"as": "evictd:node:`+daemons.NodeName+`", "as-groups": ["evictd:nodes"], "client-key"`, 1))
+	f.startAgent("--kubeconfig="+kubeconfig, "--eviction-hard="+f.diskThreshold(48*node.MiB))
+	f.pressDisk()
+	f.awaitStanding(underDiskPressure)
+	f.Kubectl("delete", "node", daemons.NodeName)
+	f.Kubelet.Restart()
+	f.Kubectl("wait", "node/"+daemons.NodeName, "--for=create")
+	f.bindToken()
+	f.awaitStanding(underDiskPressure)
 }

@@ -188,3 +188,11 @@ func idleNodeWalksNothingAndAsksNothing(t *testing.T, f *fixture) {
 		t.Errorf("the agent knows %d pods, want %d", listed, pods)
 	}
 }
+
+func drainTaintsTheNode(t *testing.T, f *fixture) {
+	f.startAgent()
+	f.Node.Run(node.Cmd("evictd", "drain"))
+	f.awaitStanding("evictd/drain:NoSchedule")
+	f.Node.Run(node.Cmd("evictd", "undrain"))
+	f.awaitStanding("")
+}

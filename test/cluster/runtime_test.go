@@ -24,9 +24,11 @@ func TestBesideKubelet(t *testing.T) {
 	f.run("SchedulerIsSteeredOffAndBack", schedulerIsSteeredOffAndBack)
 	f.run("MemoryTaintOnlyPrefers", memoryTaintOnlyPrefers)
 	f.run("TaintsOfOthersSurviveConflicts", taintsOfOthersSurviveConflicts)
+	f.run("DrainTaintsTheNode", drainTaintsTheNode)
 	f.run("ArrivalsAreRefusedAndRunningPodsAreNot", arrivalsAreRefusedAndRunningPodsAreNot)
 	f.run("RefusalsBackOffPerOwner", refusalsBackOffPerOwner)
 	f.run("IdleNodeWalksNothingAndAsksNothing", idleNodeWalksNothingAndAsksNothing)
 	f.run("GrowthIsStoppedWithoutAPIServer", growthIsStoppedWithoutAPIServer)
 	f.run("WatchSurvivesRestartAndExpiry", watchSurvivesRestartAndExpiry)
+	f.run("RecreatedNodeIsTaintedAgain", recreatedNodeIsTaintedAgain)
 }

@@ -145,7 +145,7 @@ func (r *Runtime) active(uid string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.pods[uid]
-	return r.cutOff || p != nil && !p.ended() && !p.deleted
+	return r.health.fault(podWatch) != nil || p != nil && !p.ended() && !p.deleted
 }
 
 func (r *Runtime) podWarnings() (warnings []string) {
