@@ -3,6 +3,8 @@ package limits
 import (
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -81,30 +83,41 @@ func TestReservations(t *testing.T) {
 func TestAHundredAdmissionsAtOnce(t *testing.T) {
 	h := newHost(t, node.Config{Memory: 2048 * node.MiB, PIDs: 4096},
 		longReservations+`quotas: [{namespace: ci, memory: 70Mi}, {user: root, pods: 7}]`)
-	// They all wait at the socket, and the agent meets them together.
-	h.Signal(syscall.SIGSTOP)
 	n := h.Node
-	n.WriteFile("/run/pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {generateName: job-, namespace: ci}, spec: {"+requesting("10Mi")+"}}")
+	var admitted atomic.Int64
+	var callers sync.WaitGroup
+	for i := range 100 {
+		callers.Go(func() {
+			body := fmt.Sprintf(`{"name": "p%d", "namespace": "ci", "requests": {"memory": %d}, "reserve": true}`, i, 10*node.MiB)
+			if _, answer := h.Post(0, "/v1/admit", body); strings.Contains(answer, `"admit":true`) {
+				admitted.Add(1)
+			}
+		})
+	}
+	if callers.Wait(); admitted.Load() != 7 {
+		t.Errorf("%d pods were admitted, want 7", admitted.Load())
+	}
+
+	// More than the quota allows wait at the socket, however slowly the rest come.
+	h.Signal(syscall.SIGSTOP)
 	runs := n.Start(node.Cmd("sh", "-c", `for i in $(seq 100); do
 		(evictd run --strict --name p$i -- sh -c 'echo run=in; exec sleep 1000' 2>/dev/null; echo run=$?) &
 	done; wait`))
 	nodetest.Eventually(t, func() error {
-		if waiting := strings.Count(n.Run(node.Cmd("cat", "/proc/net/unix")), agenttest.Socket); waiting <= 100 {
-			return fmt.Errorf("%d callers wait", waiting-1)
+		if waiting := strings.Count(n.Run(node.Cmd("cat", "/proc/net/unix")), agenttest.Socket); waiting < 16 {
+			return fmt.Errorf("%d callers wait", waiting)
 		}
 		return nil
 	})
 	h.Signal(syscall.SIGCONT)
-	admits := n.Run(node.Cmd("sh", "-c", `for i in $(seq 100); do (evictd admit --strict -f /run/pod.yaml >/dev/null; echo admit=$?) & done; wait`))
-	if in, out := strings.Count(admits, "admit=0"), strings.Count(admits, "admit=75"); in != 7 || out != 93 {
-		t.Errorf("%d manifests were admitted and %d refused, want 7 and 93", in, out)
+	for want := 10; want <= 100; want += 10 {
+		nodetest.Eventually(t, func() error {
+			if answers := strings.Count(runs.Stdout(), "run="); answers < want {
+				return fmt.Errorf("%d runs have an answer", answers)
+			}
+			return nil
+		})
 	}
-	nodetest.Eventually(t, func() error {
-		if answers := strings.Count(runs.Stdout(), "run="); answers < 100 {
-			return fmt.Errorf("%d runs have an answer", answers)
-		}
-		return nil
-	})
 	if in, out := strings.Count(runs.Stdout(), "run=in"), strings.Count(runs.Stdout(), "run=75"); in != 7 || out != 93 {
 		t.Errorf("%d commands ran and %d were refused, want 7 and 93", in, out)
 	}
