@@ -57,5 +57,8 @@ func runAgent(flags *config.Flags) error {
 	if errors.Is(err, agent.ErrSettings) {
 		return usageError{err}
 	}
+	if err == nil {
+		untaintIfUninstalled(settings, log.Logger)
+	}
 	return err
 }
