@@ -10,8 +10,8 @@ spec:
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
-        operations: [UPDATE, DELETE]
-        resources: [nodes, nodes/status, pods, pods/status]
+        operations: [CREATE, UPDATE, DELETE]
+        resources: [nodes, nodes/status, pods, pods/status, events]
   matchConditions:
     - name: agent
       expression: >-
@@ -24,9 +24,11 @@ spec:
         request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')
     - name: ofNode
       expression: request.resource.resource == 'nodes'
+    - name: ofEvent
+      expression: request.resource.resource == 'events'
     # The object before and after. Comparing every key covers fields that are yet to be invented.
     - name: both
-      expression: "[dyn(oldObject), dyn(request.operation == 'DELETE' ? oldObject : object)]"
+      expression: "[dyn(oldObject), dyn(object)].filter(o, o != null)"
     - name: taints
       expression: variables.both.map(o, o.spec.?taints.orValue([]).filter(t, !t.key.startsWith('evictd/')))
     - name: conditions
@@ -38,11 +40,16 @@ spec:
     - expression: "!variables.ofNode || request.name == variables.node"
       message: evictd may change only its own node
       reason: Forbidden
-    - expression: variables.ofNode || variables.both[0].spec.?nodeName.orValue('') == variables.node
+    - expression: variables.ofNode || variables.ofEvent || variables.both[0].spec.?nodeName.orValue('') == variables.node
       message: evictd may touch only the pods of its own node
       reason: Forbidden
     - expression: >-
-        variables.both.all(a, variables.both.all(b, a.metadata.all(key,
+        !variables.ofEvent || variables.both.all(o,
+        o.?source.?component.orValue('') == 'evictd' && o.?source.?host.orValue('') == variables.node)
+      message: evictd may write only its own events
+      reason: Forbidden
+    - expression: >-
+        variables.ofEvent || variables.both.all(a, variables.both.all(b, a.metadata.all(key,
         key in ['managedFields', 'resourceVersion'] || (key in b.metadata && a.metadata[key] == b.metadata[key]))))
       message: evictd may not change labels, annotations or other metadata
       reason: Forbidden

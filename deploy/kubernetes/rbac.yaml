@@ -42,3 +42,29 @@ subjects:
   - apiGroup: rbac.authorization.k8s.io
     kind: Group
     name: evictd:nodes
+---
+# A stopping agent asks whether its DaemonSet is still there, to tell an uninstall from an update.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: evictd
+  namespace: evictd
+rules:
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [evictd]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: evictd
+  namespace: evictd
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: evictd
+subjects:
+  - kind: ServiceAccount
+    name: evictd
+    namespace: evictd
