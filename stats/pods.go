@@ -45,12 +45,12 @@ func newPodReader(ctx context.Context, target Target) *podReader {
 }
 
 // keepFilesOpen spares each reading most of its system calls, unless the descriptors could come to more than
-// a quarter of those that the process may have.
+// half of those that the process may have.
 func keepFilesOpen(pods []cgroups.Set) {
 	const filesPerGroup = 8
 	groups := slices.Concat(pods...)
 	var limit unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(len(groups))*filesPerGroup <= limit.Cur/4 {
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(len(groups))*filesPerGroup <= limit.Cur/2 {
 		for _, group := range groups {
 			group.KeepFilesOpen()
 		}

@@ -96,7 +96,7 @@ func measureFiles(j *job) {
 		a := arenaOn(j, n, disk)
 		p := a.enterKubelet(false)
 		for i := range holders {
-			pod := newPod("holder")
+			pod := p.newBystander("holder")
 			pod.Spec.Volumes = []corev1.Volume{{Name: "files", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 			pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "files", MountPath: "/files"}}
 			name := p.launch(pod, "holding")

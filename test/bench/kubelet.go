@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	quantity "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictd/evictd/test/daemons"
@@ -106,6 +107,16 @@ func newPod(name string, args ...string) corev1.Pod {
 	}
 }
 
+// newBystander stays within its request. Else it would go before a hog whose last figure is zero.
+func (p *pods) newBystander(name string, args ...string) corev1.Pod {
+	pod, requested := newPod(name, args...), corev1.ResourceMemory
+	if p.resource == disk {
+		requested = corev1.ResourceEphemeralStorage
+	}
+	pod.Spec.Containers[0].Resources.Requests = corev1.ResourceList{requested: *quantity.NewQuantity(2*bystanderSize, quantity.BinarySI)}
+	return pod
+}
+
 func create(j *job, cluster *daemons.Cluster, pods ...corev1.Pod) {
 	var manifests strings.Builder
 	for _, pod := range pods {
@@ -182,7 +193,7 @@ func (p *pods) muster() (killed int) {
 	var missing []corev1.Pod
 	for range bystanders - len(p.standing) {
 		p.named++
-		missing = append(missing, newPod(fmt.Sprint("bystander-", p.named), fmt.Sprintf("--%s=%d", p.resource, bystanderSize)))
+		missing = append(missing, p.newBystander(fmt.Sprint("bystander-", p.named), fmt.Sprintf("--%s=%d", p.resource, bystanderSize)))
 	}
 	if len(missing) > 0 {
 		create(p.job, p.cluster, missing...)

@@ -67,7 +67,7 @@ func plot(ours, theirs race) string {
 	text(x(ours.Death)+10, y(ours.Trace[len(ours.Trace)-1][1])-8, "start", blue, "evictd: dead after "+duration(ours.Death))
 	text(x(theirs.Death), y(theirs.Trace[len(theirs.Trace)-1][1])-8, "end", orange, "kubelet: dead after "+duration(theirs.Death))
 	if theirs.Sated {
-		text(x(1000*mebibytes(overrun)/theirs.Rate), y(theirs.LeastLeft)+18, "start", orange, "the hog stops by itself")
+		text(x(min(theirs.GrowthStopped, theirs.Death/2)), y(theirs.LeastLeft)+18, "start", orange, "the hog stops by itself")
 	}
 	add(`</svg>`)
 	return out.String()
