@@ -132,7 +132,7 @@ linters:
             - github.com/evictd/evictd/internal/manifest
         edges:
           list-mode: lax
-          files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/api/**", "${base-path}/internal/metrics/**"]
+          files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/events/**", "${base-path}/internal/hooks/**", "${base-path}/internal/recording/**", "${base-path}/internal/api/**", "${base-path}/internal/metrics/**"]
           deny: *module
           allow:
             - github.com/evictd/evictd/internal/kernelfile
@@ -148,9 +148,12 @@ linters:
             - github.com/evictd/evictd/internal/runtime
             - github.com/evictd/evictd/internal/config
             - github.com/evictd/evictd/internal/quota
+            - github.com/evictd/evictd/internal/events
+            - github.com/evictd/evictd/internal/hooks
             - github.com/evictd/evictd/internal/journal
             - github.com/evictd/evictd/internal/api
             - github.com/evictd/evictd/internal/metrics
+            - github.com/evictd/evictd/internal/recording
         agent:
           files: ["${base-path}/internal/agent/**"]
           deny: [{pkg: github.com/evictd/evictd/cmd, desc: it lies in a later layer}]

@@ -88,6 +88,16 @@ runtime: [local]
 # How long quota is kept for a pod that is admitted and has not started.
 quotaReservationPeriod: 30s
 
+# Commands and webhooks that get events as JSON, or that make room before an eviction.
+# hooks:
+#   - name: chat
+#     when: [condition, eviction]
+#     url: https://chat.example/hooks/T000
+#   - name: prune-cache
+#     reclaims: [nodefs.available]
+#     command: [/usr/local/bin/prune-cache, --older-than, 1h]
+#     timeout: 30s
+
 # The cgroup that stands for the node. Its limits bound memory and PIDs.
 nodeCgroup: /
 

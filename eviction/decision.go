@@ -53,6 +53,8 @@ const (
 	Stop ActionKind = "stop"
 	// Reclaim removes garbage until Signal has Target available.
 	Reclaim ActionKind = "reclaim"
+	// RunHook runs the operator's reclaim hook for Signal, with the same Target.
+	RunHook ActionKind = "run-hook"
 	Freeze  ActionKind = "freeze"
 	Thaw    ActionKind = "thaw"
 )

@@ -15,6 +15,8 @@ type Policy struct {
 	TransitionPeriod time.Duration
 	// IgnoreStorageLimits turns off eviction for a pod's own ephemeral-storage limit.
 	IgnoreStorageLimits bool
+	// ReclaimHooks are the signals for which the operator has a way to make room.
+	ReclaimHooks []Signal
 	// DryRun says that evictions will not be carried out. A victim then counts as
 	// relief on its way, so that nobody is chosen in its place.
 	DryRun bool

@@ -36,6 +36,7 @@ func (p *pass) relieveTripped(watches []*watch) {
 			trueFirst(a.pool.Resource == PIDs, b.pool.Resource == PIDs),
 		)
 	})
+	p.startHooks(tripped)
 	for _, w := range tripped {
 		p.relieve(p.shortageOf(w))
 	}
@@ -155,6 +156,9 @@ func (p *pass) delay(s *shortage) string {
 		if p.within(reclaimPatience, p.state.ReclaimBegan) || s.reading.Time <= p.state.ReclaimEnded {
 			return "removing garbage first"
 		}
+	}
+	if p.awaitsHook(s) {
+		return "running the reclaim hook first"
 	}
 	if s.reading.Time <= s.episode.LastEviction || p.within(secondLook, s.episode.LastEviction) && !s.urgent() {
 		return "looking again after an eviction"

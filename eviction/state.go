@@ -22,7 +22,8 @@ func (s *State) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &
 // on, while freezes, reclaim and whatever else a worker was doing ended with the old one.
 func (s State) Restarted() State {
 	data := s.data.clone()
-	data.Frozen, data.Refusals, data.ReclaimBegan, data.ReclaimEnded, data.ReclaimFutile = nil, nil, 0, 0, false
+	data.Frozen, data.Hooks, data.Refusals = nil, nil, nil
+	data.ReclaimBegan, data.ReclaimEnded, data.ReclaimFutile = 0, 0, false
 	data.Met = slices.Clone(data.Met)
 	for i := range data.Met {
 		data.Met[i].Inquiry = inquiry{}
@@ -58,6 +59,7 @@ type stateData struct {
 	DryRun bool `json:"dryRun,omitempty"`
 
 	Frozen       []frozenPod   `json:"frozen,omitempty"`
+	Hooks        []hookRun     `json:"hooks,omitempty"`
 	Refusals     []refusal     `json:"refusals,omitempty"`
 	ReclaimBegan stats.Instant `json:"reclaimBegan,omitempty"`
 	ReclaimEnded stats.Instant `json:"reclaimEnded,omitempty"`
@@ -69,6 +71,7 @@ func (s stateData) clone() stateData {
 	s.Episodes = slices.Clone(s.Episodes)
 	s.Victims = slices.Clone(s.Victims)
 	s.Evicted = slices.Clone(s.Evicted)
+	s.Hooks = slices.Clone(s.Hooks)
 	s.Owners = slices.Clone(s.Owners)
 	s.Refusals = slices.Clone(s.Refusals)
 	s.Frozen = slices.Clone(s.Frozen)

@@ -29,6 +29,8 @@ type Input struct {
 type Outcome struct {
 	Kind OutcomeKind
 	UID  string
+	// Signal is that of HookEnded.
+	Signal Signal
 	// More says of Reclaimed that garbage may be left, for another Reclaim to take before
 	// any pod is evicted.
 	More bool
@@ -45,6 +47,8 @@ const (
 	Removed OutcomeKind = "removed"
 	// Reclaimed: the Reclaim action is over, however it went.
 	Reclaimed OutcomeKind = "reclaimed"
+	// HookEnded: the RunHook action is over, however it went.
+	HookEnded OutcomeKind = "hook-ended"
 	// Accepted and Refused are the answers to an action that has Ask set.
 	Accepted OutcomeKind = "accepted"
 	Refused  OutcomeKind = "refused"
@@ -99,6 +103,8 @@ func (p *pass) applyOutcomes() {
 			p.noteAnswer(outcome)
 		case Reclaimed:
 			p.state.ReclaimBegan, p.state.ReclaimEnded, p.state.ReclaimFutile = 0, p.Now, !outcome.More
+		case HookEnded:
+			p.noteHookEnded(outcome.Signal)
 		case FreezeFailed:
 			p.abandonHold(outcome.UID)
 		}

@@ -192,6 +192,8 @@ func (w *world) step() Decision {
 func (w *world) carryOut(action Action) {
 	if action.Kind == Reclaim {
 		w.reclaimDue = w.now.Add(w.reclaimTime)
+	}
+	if action.Pod.UID == "" {
 		return
 	}
 	t := w.tenant(action.Pod.UID)

@@ -55,7 +55,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(), newJoinCommand(), newAdmitCommand(), newGateCommand(), newCheckCommand(),
 		newStatusCommand(), newHistoryCommand(), newGCCommand(), newReplayCommand(), newThawCommand(), newVersionCommand(),
-		newEvictCommand(), newDrainCommand(), newUndrainCommand(), newUntaintCommand(),
+		newEventsCommand(), newHookCommand(), newEvictCommand(), newDrainCommand(), newUndrainCommand(), newUntaintCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {

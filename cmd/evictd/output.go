@@ -62,6 +62,19 @@ func printable(text string) string {
 	return out.String()
 }
 
+// printableJSON escapes what JSON allows in a string but a terminal would act on.
+func printableJSON(text []byte) string {
+	var out strings.Builder
+	for _, r := range string(text) {
+		if unicode.IsGraphic(r) || r > 0xffff {
+			out.WriteRune(r)
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		}
+	}
+	return out.String()
+}
+
 // table aligns the rows between one line without cells and the next.
 type table struct{ *tabwriter.Writer }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer/system"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/pod"
 )
@@ -35,17 +36,22 @@ func (l *loop) act(ctx context.Context, actions []eviction.Action, dryRun bool) 
 			l.Log.Info("carrying on with an eviction", "pod", action.Pod.String(), "grace", action.Grace, "why", action.Why)
 		case eviction.Reclaim:
 			l.workers.Go(func() { l.reclaim(ctx, action) })
+			l.publish(events.Event{Type: events.Reclaim, Signal: action.Signal, Target: action.Target, Message: "Collecting garbage."})
+		case eviction.RunHook:
+			l.workers.Go(func() { l.runReclaimHook(ctx, action) })
 		case eviction.Freeze:
 			if err := l.freeze(action.Pod.UID); err != nil {
 				l.pending = append(l.pending, eviction.Outcome{Kind: eviction.FreezeFailed, UID: action.Pod.UID})
 				l.Log.Warn("cannot freeze a pod", "pod", action.Pod.String(), "error", err)
 			} else {
+				l.publish(events.Event{Type: events.Freeze, Signal: action.Signal, Message: action.Why}.About(action.Pod))
 				l.Log.Info("froze a pod", "pod", action.Pod.String(), "signal", action.Signal, "why", action.Why)
 			}
 		case eviction.Thaw:
 			if !l.thaw(action.Pod) {
 				l.unthawed = append(l.unthawed, action.Pod.UID)
 			}
+			l.publish(events.Event{Type: events.Thaw}.About(action.Pod))
 		}
 	}
 }
@@ -56,6 +62,7 @@ func (a *agent) confirm(uid string) {
 	if !first {
 		return
 	}
+	a.publish(events.Of(events.Evicting, record))
 	counter := a.metrics.Evictions
 	if record.DryRun {
 		counter = a.metrics.DryRunEvictions
@@ -106,8 +113,15 @@ func (l *loop) finish(finished eviction.Finished) {
 			l.Log.Error("a victim has not died; going on without it", "pod", finished.Pod.String(), "processes", l.survivors(finished.Pod.UID))
 		})
 	}
-	if record, ok := l.ledger.finish(finished); ok && !record.DryRun && !finished.Survived && !finished.Refused {
-		l.Log.Info("evicted a pod", "pod", finished.Pod.String(), "signal", record.Signal, "freed", optional(finished.Freed))
+	switch record, ok := l.ledger.finish(finished); {
+	case !ok:
+	case finished.Refused:
+		l.publish(events.Of(events.Declined, record))
+	default:
+		l.publish(events.Of(events.Evicted, record))
+		if !record.DryRun && !finished.Survived {
+			l.Log.Info("evicted a pod", "pod", finished.Pod.String(), "signal", record.Signal, "freed", optional(finished.Freed))
+		}
 	}
 	l.ledger.checkpoint(&l.state)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/api"
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/freezer"
 	"github.com/evictd/evictd/internal/logging"
 	"github.com/evictd/evictd/internal/metrics"
@@ -66,6 +67,8 @@ type agent struct {
 
 	freezer  *freezer.Freezer
 	ledger   *ledger
+	events   *events.Buffer
+	publish  func(events.Event) events.Event
 	recorder *recording.Recorder
 	book     *quota.Book
 	drain    *drain
@@ -127,7 +130,7 @@ func Run(ctx context.Context, options Options) error {
 	a.Log.Info("started", "version", a.Version, "cgroups", a.hierarchy.Mode(), "runtimes", a.Settings.Runtimes,
 		"socket", a.Settings.Socket, "listen", addressOf(public), "dryRun", a.Settings.DryRun)
 
-	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Gate: a, Operator: a, Collector: a.collector}
+	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Gate: a, Operator: a, Collector: a.collector, Events: a.events}
 	newLoop(a, state).run(ctx, func() {
 		a.workers.Go(func() { cancel(api.Serve(ctx, control, routes.Control())) })
 		if public != nil {

@@ -122,11 +122,11 @@ func (a *agent) recordRemoval(item gc.Item) {
 		log.Warn("cannot remove garbage; going on without it", "error", item.Error)
 	case record.DryRun:
 		if !a.ledger.history.Pretended(record) {
-			a.ledger.history.Add(record)
+			a.enterRemoval(record)
 			log.Info("would remove garbage", "dryRun", true)
 		}
 	default:
-		a.ledger.history.Add(record)
+		a.enterRemoval(record)
 		a.metrics.Removals.WithLabelValues(record.Action).Inc()
 		if item.Freed != nil {
 			a.metrics.RemovedBytes.WithLabelValues(record.Action).Add(float64(*item.Freed))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/quota"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/pod"
@@ -45,6 +46,7 @@ func (a *agent) announce(candidate pod.Pod, verdict admission.Verdict) admission
 		return verdict
 	}
 	dryRun := a.current.Load().policy.DryRun
+	a.publish(events.Event{Type: events.Refused, Name: shortened(candidate.Name), Namespace: shortened(candidate.Namespace), Message: shortened(verdict.Message)})
 	a.Log.Info("refusing a pod", "pod", shortened(candidate.String()), "reason", verdict.Reason, "message", verdict.Message, "dryRun", dryRun)
 	if dryRun {
 		verdict.Admit = true

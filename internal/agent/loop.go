@@ -45,7 +45,7 @@ type loop struct {
 }
 
 func newLoop(a *agent, state eviction.State) *loop {
-	return &loop{agent: a, state: state, narrator: narrator{log: a.Log.Logger}}
+	return &loop{agent: a, state: state, narrator: narrator{log: a.Log.Logger, publish: a.publish}}
 }
 
 // run turns until the context ends, calling started once there is a view.

@@ -8,13 +8,15 @@ import (
 
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/oom"
 	"github.com/evictd/evictd/stats"
 )
 
-// narrator logs what differs from one Step to the next.
+// narrator logs and publishes what differs from one Step to the next.
 type narrator struct {
 	log        *slog.Logger
+	publish    func(events.Event) events.Event
 	conditions [3]eviction.Status
 	thresholds map[thresholdKey]thresholdNote
 	failing    map[string]bool
@@ -54,6 +56,7 @@ func (n *narrator) tell(decision eviction.Decision, sources []stats.Source) (cha
 	for i, condition := range decision.Conditions {
 		if condition.Status != n.conditions[i] {
 			changed, n.conditions[i] = true, condition.Status
+			n.publish(events.Event{Type: events.Condition, Condition: condition.Type, Status: condition.Status})
 			level := slog.LevelWarn
 			if condition.Status == eviction.False {
 				level = slog.LevelInfo
@@ -69,10 +72,16 @@ func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
 	note := n.thresholds[key]
 	if changed = status.Met != note.met; changed {
 		note = thresholdNote{met: status.Met}
+		event := events.Event{Type: events.Threshold, Signal: key.signal, Status: eviction.False, Message: "The " + status.Threshold.Kind() + " threshold was crossed."}
+		if status.Met {
+			event.Status = eviction.True
+		}
+		n.publish(event)
 		n.log.Info("a threshold was crossed", "signal", key.signal, "kind", status.Threshold.Kind(), "threshold", status.Value, "met", status.Met)
 	}
 	if reason := status.Reason; reason != nil && reason.Nobody && reason.Verdict != note.idle {
 		note.idle = reason.Verdict
+		n.publish(events.Event{Type: events.Idle, Signal: key.signal, Message: reason.Verdict, Reason: reason})
 		n.log.Warn("under pressure, but evicting nobody", "signal", key.signal, "why", reason.Verdict, "mount", reason.Mount,
 			"available", reason.Available, "need", reason.Need, "unowned", optional(reason.Unowned))
 	}
@@ -84,6 +93,7 @@ func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
 func (n *narrator) excesses(excesses []eviction.Excess) {
 	for _, excess := range excesses {
 		if !slices.ContainsFunc(n.overLimit, func(known eviction.Excess) bool { return known.Pod == excess.Pod }) {
+			n.publish(events.Event{Type: events.OverLimit, Message: excess.Message}.About(excess.Pod))
 			n.log.Error("a critical or protected pod is over its limit", "pod", excess.Pod.String(), "message", strings.TrimSpace(excess.Message))
 		}
 	}
@@ -114,13 +124,15 @@ func (a *agent) reportOOMKill(kill oom.Kill) {
 	a.oom.Total()
 	ours := a.node == nil || a.node.HostRoot()
 	attrs := []any{"process", kill.Process, "cgroup", kill.Cgroup}
+	event := events.Event{Type: events.OOMKill, Message: "The kernel's OOM killer took " + kill.Process + "."}
 	for _, entry := range append(a.roster.List(), a.roster.Departed()...) {
 		if slices.ContainsFunc(entry.Target.Cgroups, func(g *cgroups.Group) bool { return strings.Contains(kill.Cgroup+"/", g.Path()+"/") }) {
-			ours, attrs = true, append(attrs, "pod", entry.Pod.String())
+			ours, attrs, event = true, append(attrs, "pod", entry.Pod.String()), event.About(entry.Pod.Ref)
 			break
 		}
 	}
 	if ours {
+		a.publish(event)
 		a.Log.Error("the kernel's OOM killer took a process", attrs...)
 	}
 }

@@ -84,7 +84,7 @@ func (a *agent) reclaimScratch(ctx context.Context, action eviction.Action) {
 			if after.Time != 0 {
 				record.Freed = new(max(after.Available-before.Available, 0))
 			}
-			a.ledger.history.Add(record)
+			a.enterRemoval(record)
 			a.metrics.Removals.WithLabelValues(record.Action).Inc()
 			a.Log.Info("removed what an ended pod left", "pod", garbage.Pod.String(), "signal", action.Signal, "freed", optional(record.Freed))
 		}

@@ -37,6 +37,10 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 	next.stopTriggers = a.startTriggers(ctx, settings)
 	_ = a.Log.SetLevel(settings.LogLevel) // The settings hold no bad level.
 	a.metrics.Expect(next.policy)
+	a.events.Resize(settings.EventBufferSize)
+	for _, hook := range settings.Hooks {
+		a.metrics.HookFailures.WithLabelValues(hook.Name) // So that the first shows as an increase.
+	}
 	if previous := a.current.Swap(next); previous != nil {
 		previous.stopTriggers()
 	}

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
+	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/pod"
@@ -42,6 +43,7 @@ type Routes struct {
 	Gate      Gate
 	Operator  Operator
 	Collector Collector
+	Events    *events.Buffer
 }
 
 // Public returns the routes for anyone who can reach the TCP listener.
@@ -63,6 +65,7 @@ func (r Routes) Control() *http.ServeMux {
 	report("GET /v1/status", func(ctx context.Context) any { return r.Reporter.Status(ctx) })
 	report("GET /v1/history", func(ctx context.Context) any { return disclosed(ctx, r.Reporter.History()) })
 
+	mux.HandleFunc("GET /v1/events", r.events)
 	mux.HandleFunc("POST /v1/gc", r.collect)
 	r.addByHand(mux)
 	mux.Handle("POST /v1/admit", answer(r.admit))

@@ -52,7 +52,7 @@ type loader struct {
 
 func newLoader(uid int) *loader {
 	l := &loader{uid: uid, given: map[string]given{}, hard: defaultHard()}
-	l.fields = slices.Concat(l.table(), l.containerTable(), l.collectionTable(), l.kubernetesTable(), l.admissionTable())
+	l.fields = slices.Concat(l.table(), l.containerTable(), l.collectionTable(), l.kubernetesTable(), l.admissionTable(), l.hookTable())
 	return l
 }
 

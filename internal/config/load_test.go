@@ -109,8 +109,8 @@ func TestDefaults(t *testing.T) {
 		"imagefs.available hard 15% default", "imagefs.inodesFree hard 5% default",
 	})
 	equal(t, "settings", values(s), Settings{
-		Policy:            eviction.Policy{Thresholds: s.Policy.Thresholds, MaxPodGrace: 30 * time.Second, TransitionPeriod: 5 * time.Minute},
-		MemcgNotification: true, Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/",
+		Policy:          eviction.Policy{Thresholds: s.Policy.Thresholds, MaxPodGrace: 30 * time.Second, TransitionPeriod: 5 * time.Minute},
+		EventBufferSize: 1000, MemcgNotification: true, Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/",
 		RootDir: "/var/lib/evictd", StateDir: "/var/lib/evictd", RunDir: "/run/evictd", Socket: "/run/evictd/evictd.sock",
 		Listen: "127.0.0.1:10290", LogFormat: "text", LogLevel: "info",
 		CRISocket: "/run/containerd/containerd.sock", ImageSocket: "/run/containerd/containerd.sock", NRISocket: "/run/nri/nri.sock",
@@ -202,7 +202,7 @@ protectingNamespaces: [db-*]`))
 			LocalImages: true, BuildCache: true, MinContainerAge: 3 * time.Second, MaxDead: 9, MaxDeadPerContainer: 2,
 			ImagePeriod: 2 * time.Second, ContainerPeriod: 4 * time.Second,
 		},
-		Kubeconfig: "/kc", MemoryTaintEffect: "NoSchedule", ReservationPeriod: 30 * time.Second, ProtectingNamespaces: []string{"db-*"},
+		EventBufferSize: 1000, Kubeconfig: "/kc", MemoryTaintEffect: "NoSchedule", ReservationPeriod: 30 * time.Second, ProtectingNamespaces: []string{"db-*"},
 	})
 }
 

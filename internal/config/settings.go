@@ -8,6 +8,7 @@ import (
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/hooks"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -66,6 +67,9 @@ type Settings struct {
 	// kept for a pod that has been admitted and has not started.
 	Admission         admission.Rules
 	ReservationPeriod time.Duration
+
+	Hooks           []hooks.Hook
+	EventBufferSize int
 
 	NodeName   string
 	NodeCgroup string

@@ -29,6 +29,8 @@ type Metrics struct {
 	RemovalFailures *prometheus.CounterVec
 	RemovedBytes    *prometheus.CounterVec
 	Rejections      *prometheus.CounterVec
+	HookCalls       *prometheus.CounterVec
+	HookFailures    *prometheus.CounterVec
 	Freezes         prometheus.Counter
 	StallWakeups    prometheus.Counter
 	MemoryWakeups   prometheus.Counter
@@ -58,6 +60,8 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 		RemovalFailures: with.NewCounterVec(options("removal_failures_total", "Removals that a runtime refused or failed."), []string{"action"}),
 		RemovedBytes:    with.NewCounterVec(options("removed_bytes_total", "Bytes that removals were measured to free."), []string{"action"}),
 		Rejections:      with.NewCounterVec(options("admission_rejections_total", "Pods refused."), []string{"reason"}),
+		HookCalls:       with.NewCounterVec(options("hook_calls_total", "Events given to a hook."), []string{"hook"}),
+		HookFailures:    with.NewCounterVec(options("hook_failures_total", "Events that a hook failed on, ran out of time for or never got."), []string{"hook"}),
 		Freezes:         with.NewCounter(options("freezes_total", "Times that a pod was frozen to buy time.")),
 		StallWakeups:    with.NewCounter(options("stall_wakeups_total", "Times that the kernel's stall trigger woke the agent.")),
 		MemoryWakeups:   with.NewCounter(options("memory_wakeups_total", "Times that the kernel's memory threshold woke the agent.")),

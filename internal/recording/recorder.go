@@ -105,7 +105,7 @@ func (r *Recorder) begin() {
 	}
 }
 
-func touchesPod(action eviction.Action) bool { return action.Kind != eviction.Reclaim }
+func touchesPod(action eviction.Action) bool { return action.Pod.UID != "" }
 
 func countMet(decision eviction.Decision) (count int) {
 	for _, status := range decision.Thresholds {

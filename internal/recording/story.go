@@ -49,8 +49,8 @@ func (s *story) tell(at time.Time, o outline, hypothetical bool) {
 	}
 	s.verdicts = o.Verdicts
 	for _, action := range o.Actions {
-		if action.Kind == eviction.Reclaim {
-			add(string(action.Kind), "reclaim for "+string(action.Signal), nil)
+		if !touchesPod(action) {
+			add(string(action.Kind), fmt.Sprintf("%s for %s", action.Kind, action.Signal), nil)
 			continue
 		}
 		text := fmt.Sprintf("%s %s", action.Kind, action.Pod)
