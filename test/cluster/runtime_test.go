@@ -20,6 +20,7 @@ func TestBesideKubelet(t *testing.T) {
 	f.run("TerminatingPodGoesFirst", terminatingPodGoesFirst)
 	f.run("ImagesGoBeforePods", imagesGoBeforePods)
 	f.run("DryRunChangesNothing", dryRunChangesNothing)
+	f.run("ByHandHeedsDisruptionBudgets", byHandHeedsDisruptionBudgets)
 	f.run("EvictionsBackOffPerOwner", evictionsBackOffPerOwner)
 	f.run("SchedulerIsSteeredOffAndBack", schedulerIsSteeredOffAndBack)
 	f.run("MemoryTaintOnlyPrefers", memoryTaintOnlyPrefers)
