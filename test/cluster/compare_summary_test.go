@@ -118,9 +118,8 @@ func compareFigures(t *testing.T, f *fixture, agent *agenttest.Agent, listed map
 }
 
 func compareSummaries(t *testing.T, f *fixture) {
-	f.launch(hogPod("writer", "--memory-initial 32Mi --disk-initial 8Mi"), hogPod("reader", "--disk-initial 64Mi --dir /scratch"))
-	// Pages that are read again become active, and stay charged to the pod that wrote them.
-	f.Node.Run(node.Cmd("sh", "-c", "sync -f /var/lib; for i in 1 2 3; do cat /var/lib/kubelet/pods/*/volumes/*empty-dir/scratch/* >/dev/null; done"))
+	f.launch(hogPod("writer", "--memory-initial 32Mi --disk-initial 8Mi"), hogPod("reader", "--reread 64Mi --dir /scratch"))
+	f.WaitOutput("reader", "cached")
 
 	listed := map[string]string{"node PIDs": "A node in a cgroup", "writer processes": "Process counts", "reader processes": "Process counts"}
 	compareFigures(t, f, f.startAgent("--reserve-size=0", "--memory-accounting=workingSet"), listed)

@@ -63,7 +63,10 @@ func compareVictims(t *testing.T, f *fixture) {
 
 	f.launch(pods[1], pods[3])
 	f.restartKubeletWith(threshold)
-	last := f.awaitPod("important", "evicted", func(p corev1.Pod) bool { return p.Status.Reason == "Evicted" })
+	last := f.awaitPod("important", "evicted", func(p corev1.Pod) bool {
+		// The hog obeys SIGTERM, so it ends as Succeeded.
+		return disruptionOf(p).Reason == corev1.PodReasonTerminationByKubelet && p.Status.Phase != corev1.PodRunning
+	})
 	f.wantUntouched("within")
 	theirs := f.evictedByKubelet()
 
@@ -74,7 +77,7 @@ func compareVictims(t *testing.T, f *fixture) {
 	if needed := slices.DeleteFunc(theirs, func(name string) bool { return name == "small" }); !slices.Equal(ours, needed) {
 		t.Errorf("the agent evicted %v, want the kubelet's order without the bystander: %v", ours, needed)
 	}
-	differs(t, "The victim's object", fmt.Sprintf("the kubelet left it %s/%s, and the agent deleted it", last.Status.Phase, last.Status.Reason))
+	differs(t, "The victim's object", fmt.Sprintf("the kubelet left it %s, and the agent deleted it", last.Status.Phase))
 }
 
 func (f *fixture) restartKubeletWith(threshold string) {
