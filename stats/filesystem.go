@@ -42,7 +42,7 @@ func (p *Provider) newMountReader(path string) *mountReader {
 
 // refresh starts a reading unless one is under way.
 func (m *mountReader) refresh(now Instant) {
-	if m.busySince == 0 {
+	if m.busySince == 0 && m.path != "" {
 		m.busySince = now
 		go m.read()
 	}

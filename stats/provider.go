@@ -34,7 +34,7 @@ type Accounting struct {
 	Stall bool
 }
 
-// Watched names a filesystem by a path on it.
+// Watched names a filesystem by a path on it. With no path its readings are unknown.
 type Watched struct{ Name, Path string }
 
 // Source is the health of one place that readings come from.

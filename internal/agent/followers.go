@@ -64,4 +64,9 @@ func (a *agent) track(runtime string, daemon container.Daemon) (name string, tra
 	return a.follow(runtime, tracker), tracker
 }
 
+// followerFailing reports whether the roster may lack pods that run.
+func (a *agent) followerFailing() bool {
+	return slices.ContainsFunc(a.followers, func(f follower) bool { return f.Check() != nil })
+}
+
 func (a *agent) disposable() container.Patterns { return a.current.Load().settings.Disposable }

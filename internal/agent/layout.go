@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"path"
+	"strings"
 
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/runtime/local"
@@ -11,37 +12,43 @@ import (
 )
 
 // place points the provider at the filesystems, going by the settings and by where the
-// runtimes say that they keep things. The first runtime to name a place decides it.
+// first runtime that has images says that it keeps things. Until it has said, imagefs and
+// containerfs are unknown: any guess could be a disk that is full, or hide one that is.
 func (a *agent) place() {
 	a.placing.Lock()
 	defer a.placing.Unlock()
 	settings := a.current.Load().settings
-	var layout roster.Layout
+	layout, hasImages := a.imageLayout()
+	var podsCgroup string
 	for _, f := range a.followers {
-		own := f.Layout()
-		layout = roster.Layout{
-			Root: cmp.Or(layout.Root, own.Root), Images: cmp.Or(layout.Images, own.Images),
-			Containers: cmp.Or(layout.Containers, own.Containers), PodsCgroup: cmp.Or(layout.PodsCgroup, own.PodsCgroup),
-		}
+		podsCgroup = cmp.Or(podsCgroup, f.Layout().PodsCgroup)
 	}
 
-	// Local pods write to their scratch space, in the state directory.
 	rootDir := a.rootDir(settings, layout)
-	podsDir := rootDir
-	if a.local != nil && len(a.followers) == 0 {
-		podsDir = a.dirs.stateFilesystem
+	switch {
+	case hasImages:
+	case a.local != nil: // Local pods write to their scratch space, in the state directory.
+		layout.Images, layout.Containers = a.dirs.stateFilesystem, a.dirs.stateFilesystem
+	default:
+		layout.Images, layout.Containers = rootDir, rootDir
 	}
-	watched := []stats.Watched{
-		{Name: "nodefs", Path: rootDir},
-		{Name: "imagefs", Path: cmp.Or(layout.Images, podsDir)},
-		{Name: "containerfs", Path: cmp.Or(layout.Containers, podsDir)},
-	}
+	watched := []stats.Watched{{Name: "nodefs", Path: rootDir}, {Name: "imagefs", Path: layout.Images}, {Name: "containerfs", Path: layout.Containers}}
 	for _, filesystem := range settings.Filesystems {
 		watched = append(watched, stats.Watched(filesystem))
 	}
 	a.provider.Configure(stats.Accounting{WorkingSet: settings.WorkingSet, Swap: settings.CountSwap, Stall: watchesStall(settings)}, watched)
-	a.provider.MovePods(cmp.Or(layout.PodsCgroup, a.localPodsCgroup()))
+	a.provider.MovePods(cmp.Or(podsCgroup, a.localPodsCgroup()))
 	signal(a.poke)
+}
+
+// imageLayout returns the layout of the first runtime that has images, if there is one.
+func (a *agent) imageLayout() (roster.Layout, bool) {
+	for _, f := range a.followers {
+		if !strings.HasPrefix(f.name, config.RuntimeRunc) {
+			return f.Layout(), true
+		}
+	}
+	return roster.Layout{}, false
 }
 
 func (a *agent) localPodsCgroup() string { return path.Join(a.Settings.NodeCgroup, local.Slice) }

@@ -196,8 +196,10 @@ func (l *loop) allAnswered() bool {
 		return false
 	}
 	sources := l.provider.Sources()
+	layout, _ := l.imageLayout()
 	return !slices.ContainsFunc(l.provider.Summary().Filesystems, func(f stats.Filesystem) bool {
 		answered, _ := answer(f, sources)
-		return !answered
+		// A runtime that is down cannot say where its filesystems are.
+		return !answered && (f.Path != "" || layout.Images != "")
 	})
 }

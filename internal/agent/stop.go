@@ -27,6 +27,9 @@ const (
 // stop ends a victim, or gives it its grace to end, and then clears it away.
 func (a *agent) stop(ctx context.Context, action eviction.Action) {
 	uid := action.Pod.UID
+	if action.Kind == eviction.Stop && !a.awaitWord(ctx, uid) {
+		return
+	}
 	entry, listed, err := a.candidate(uid)
 	if err == nil && entry.Recheck != nil {
 		err = entry.Recheck()
@@ -74,6 +77,25 @@ func (a *agent) stop(ctx context.Context, action eviction.Action) {
 		_ = a.local.Remove(removing, uid)
 	}
 	a.report(ctx, eviction.Removed, uid)
+}
+
+// awaitWord waits until a victim is in the roster or known to have ended, and reports whether
+// it is. After a restart, its daemon may not have answered yet.
+func (a *agent) awaitWord(ctx context.Context, uid string) bool {
+	for {
+		failing := a.followerFailing()
+		if _, listed := a.roster.Get(uid); listed || !failing {
+			return true
+		}
+		if _, underway := a.ledger.underwayFor(uid); !underway {
+			return false
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
 }
 
 func (a *agent) dismissal(action eviction.Action) roster.Dismissal {
