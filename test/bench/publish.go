@@ -16,7 +16,7 @@ const (
 )
 
 // publish rewrites the manual's tables and, if both its races have been run, the plot.
-func (r results) publish() error {
+func (r *results) publish() error {
 	manual, err := os.ReadFile(manualPath)
 	if err != nil {
 		return err

@@ -74,7 +74,7 @@ func (o *outcome) fault(part string) (err error) {
 }
 
 // series returns the races of those names, whichever part ran them.
-func (r results) series(names ...string) (races []race) {
+func (r *results) series(names ...string) (races []race) {
 	for _, o := range r.Parts {
 		for _, name := range names {
 			races = append(races, o.Series[name]...)
@@ -84,7 +84,7 @@ func (r results) series(names ...string) (races []race) {
 }
 
 // figure returns the median of a figure's values, or NaN if there is none.
-func (r results) figure(name string) float64 {
+func (r *results) figure(name string) float64 {
 	var values []float64
 	for _, o := range r.Parts {
 		values = append(values, o.Figures[name]...)
@@ -108,7 +108,7 @@ func (r *results) load(path string) error {
 	return nil
 }
 
-func (r results) save(path string) error {
+func (r *results) save(path string) error {
 	content, err := json.Marshal(r)
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 )
 
 // tables is the report, in Markdown.
-func (r results) tables() string {
+func (r *results) tables() string {
 	var out strings.Builder
 	row := func(cells ...string) { fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")) }
 	header := func(cells ...string) {
@@ -55,7 +55,7 @@ func describe(races []race) []string {
 }
 
 // provenance says where the parts ran, and which failed.
-func (r results) provenance() (text string) {
+func (r *results) provenance() (text string) {
 	ranOn := map[string][]string{}
 	var seconds float64
 	for _, name := range slices.Sorted(maps.Keys(r.Parts)) {

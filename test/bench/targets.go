@@ -15,7 +15,7 @@ type rival struct {
 	value float64
 }
 
-func (r results) verdicts() []verdict {
+func (r *results) verdicts() []verdict {
 	var all []verdict
 	for _, contest := range []string{memoryObeys, memoryIgnores} {
 		best, ours := r.best(contest, earlyoom, kubeletNotified, kubelet), deaths(r.series(contest+by+evictd))
@@ -50,19 +50,19 @@ func (r results) verdicts() []verdict {
 	)
 }
 
-func (r results) sizes(part string) sizes {
+func (r *results) sizes(part string) sizes {
 	if o := r.Parts[part]; o != nil {
 		return o.Sizes
 	}
 	return sizes{}
 }
 
-func (r results) reaction(contest, contender string) float64 {
+func (r *results) reaction(contest, contender string) float64 {
 	return median(deaths(r.series(contest + by + contender)))
 }
 
 // best returns the peer that has the lowest median.
-func (r results) best(contest string, peers ...string) rival {
+func (r *results) best(contest string, peers ...string) rival {
 	best := rival{value: math.NaN()}
 	for _, peer := range peers {
 		if value := r.reaction(contest, peer); math.IsNaN(best.value) || value < best.value {
@@ -72,7 +72,7 @@ func (r results) best(contest string, peers ...string) rival {
 	return best
 }
 
-func (r results) against(measure string, format func(float64) string, figure, peer string, limit float64) verdict {
+func (r *results) against(measure string, format func(float64) string, figure, peer string, limit float64) verdict {
 	return compare(measure, format, r.figure(figure+by+evictd), rival{peer, r.figure(figure + by + peer)}, limit)
 }
 
@@ -95,7 +95,7 @@ func (v verdict) provided(holds bool, condition, otherwise string) verdict {
 	return v
 }
 
-func (r results) unbeaten(measure, contest string) verdict {
+func (r *results) unbeaten(measure, contest string) verdict {
 	races := r.series(contest + by + evictd)
 	if len(races) == 0 {
 		return verdict{}
@@ -107,7 +107,7 @@ func (r results) unbeaten(measure, contest string) verdict {
 	}
 }
 
-func (r results) allocations() verdict {
+func (r *results) allocations() verdict {
 	count := r.figure(allocationsPerReading)
 	if math.IsNaN(count) {
 		return verdict{}
