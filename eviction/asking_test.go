@@ -81,3 +81,31 @@ func TestRequests(t *testing.T) {
 		t.Errorf("still evicting %q", evicting)
 	}
 }
+
+func TestHardThresholdThatChoosesNobodyLeavesABudgetItsSay(t *testing.T) {
+	w := budgetWorld(t, silent).soften(time.Second)
+	w.policy.Thresholds = append(w.policy.Thresholds, Threshold{Signal: PIDAvailable, Value: Value{Quantity: 2 * w.capacity}})
+	w.run(10*time.Second).want(Evict, "guarded")
+	w.want(Stop)
+}
+
+func TestGraceOfARequestSuspendsNoLimit(t *testing.T) {
+	w := newWorld(t, NodeFsAvailable, gi, 50*gi, &tenant{name: "p", limit: gi, growth: 100 * mi, ignoresTerm: true})
+	w.requests = []Request{{UID: "p", Grace: 24 * time.Hour}}
+	if w.run(time.Minute).want(Stop, "p"); w.of(Stop)[0].Signal != PodStorageLimit {
+		t.Errorf("got %+v", w.of(Stop))
+	}
+}
+
+func TestStreamOfRequestsDoesNotHoldOffAHardThreshold(t *testing.T) {
+	w := newWorld(t, NodeFsAvailable, gi, 2*gi, &tenant{name: "hog", used: 5 * gi})
+	for i, small := range many(100, tenant{name: "small", immortal: true}) {
+		w.tenants, w.requests = append(w.tenants, small), []Request{{UID: small.name}}
+		if w.run(100 * time.Millisecond); i == 0 {
+			w.setAvailable(900 * mi)
+		}
+	}
+	if !w.tenant("hog").gone {
+		t.Error("the hog is still there")
+	}
+}

@@ -20,7 +20,7 @@ func replacing(w *world, like tenant, period time.Duration) {
 func TestEvictionsBackOffPerOwner(t *testing.T) {
 	for name, like := range map[string]tenant{"pressure": {used: 2 * gi}, "limit": {used: 2 * mi, limit: mi}} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, NodeFsAvailable, gi, 2500*mi, &tenant{name: "bystander", used: gi, priority: 1})
+			w := newWorld(t, NodeFsAvailable, gi, 2900*mi, &tenant{name: "bystander", used: gi, priority: 1})
 			w.tenants = append(w.tenants, &tenant{name: "before", gone: true})
 			replacing(w, like, 3*time.Minute)
 			// At once, and after 10, 20, 40 and 80 s.
@@ -39,4 +39,11 @@ func TestBackOffNeverLetsTheNodeRunOut(t *testing.T) {
 func TestSiblingsAreNoReplacements(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, 4*gi, gi+500*mi, many(5, tenant{name: "p", used: gi, owner: "ReplicaSet/test/web"})...)
 	w.run(3*time.Second).want(Evict, "p000", "p001", "p002")
+}
+
+func TestBackOffEndsBeforeASlowLeakExhaustsTheNode(t *testing.T) {
+	w := newWorld(t, MemoryAvailable, 100*mi, 190*mi)
+	if replacing(w, tenant{used: 100 * mi, growth: 900 * ki}, 15*time.Minute); w.exhausted {
+		t.Errorf("exhausted after %d evictions", len(w.of(Evict)))
+	}
 }

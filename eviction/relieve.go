@@ -43,7 +43,7 @@ func (p *pass) relieveTripped(watches []*watch) {
 }
 
 func (p *pass) relieve(s *shortage) {
-	if e := s.terminatingUser(p.state.Evicted); e != nil && s.Threshold.hard() && p.awaitedVictim(s.pool) == nil {
+	if e := s.terminatingUser(p.state.Evicted); e != nil && s.Threshold.hard() && p.awaitedVictim(s) == nil {
 		p.evict(s, choice{victim: e}, "it was terminating already, and a hard threshold allows no grace")
 		return
 	}
@@ -83,7 +83,7 @@ func (p *pass) relieve(s *shortage) {
 	switch {
 	case chosen.victim == nil:
 		p.evictNobody(s, cmp.Or(restraint, "no set of pods covers the need"))
-	case p.backsOff(chosen.victim.pod) && ahead(s.decline) < s.reading.Available:
+	case p.backsOff(chosen.victim.pod) && s.canWait():
 		p.evictNobody(s, "backing off, since "+chosen.victim.pod.Owner+" replaces each pod that is evicted")
 	case len(chosen.needed) == 0:
 		p.evict(s, chosen, "its own growth would soon exhaust the resource")
@@ -145,7 +145,7 @@ func (p *pass) restraint(s *shortage) string {
 
 // delay says what has to happen before a victim is chosen, and starts it if need be.
 func (p *pass) delay(s *shortage) string {
-	if v := p.awaitedVictim(s.pool); v != nil {
+	if v := p.awaitedVictim(s); v != nil {
 		return "waiting for what " + v.Pod.String() + " gives back"
 	}
 	if s.pool.Resource.onDisk() && !p.policy.DryRun {

@@ -48,10 +48,10 @@ func (p *pass) shortenGrace(v *victim, request Request) {
 	}
 }
 
-// unhurried means that the victim has the grace, or awaits the answer, of a request. The
-// thresholds neither wait for it nor cut it short: they rank it as any other pod, so that
-// draining a node under pressure kills only whom the pressure would have.
-func (v *victim) unhurried() bool { return v.ByHand && v.inGrace() }
+// unhurried means that the victim has the grace of a request, or that its budget has yet to
+// answer. A hard threshold neither waits for it nor cuts it short, but ranks it as any other
+// pod, and so kills only whom it would have anyway.
+func (v *victim) unhurried() bool { return (v.ByHand || v.Asking) && v.inGrace() }
 
 func (p *pass) unhurriedVictim(uid string) *victim {
 	for i := range p.state.Victims {

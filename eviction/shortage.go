@@ -64,6 +64,11 @@ func (s *shortage) urgent() bool {
 	return s.present && timeToUse(s.reading.Available, s.decline) < time.Second
 }
 
+// canWait reports whether there is room to spare, also for a leak too slow to be a trend.
+func (s *shortage) canWait() bool {
+	return ahead(s.decline) < s.reading.Available && (!s.Threshold.hard() || s.reading.Available >= s.Value/2)
+}
+
 // grows reports whether the pod has enough of a part in the decline for it to matter.
 func (s *shortage) grows(e *entry) bool {
 	return s.declining() && e.growth >= max(s.telling, s.pool.Resource.noise())

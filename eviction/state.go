@@ -46,6 +46,11 @@ func (s State) Evicting() []string {
 	return uids
 }
 
+// Asking reports whether the pod's eviction awaits the answer of its disruption budget.
+func (s State) Asking(uid string) bool {
+	return slices.ContainsFunc(s.data.Victims, func(v victim) bool { return v.Pod.UID == uid && v.Asking })
+}
+
 type stateData struct {
 	At         stats.Instant     `json:"at"`
 	Met        []metThreshold    `json:"met,omitempty"`

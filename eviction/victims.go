@@ -45,11 +45,15 @@ func lowestSoFar(reading stats.Reading) int64 {
 
 func (v *victim) inGrace() bool { return v.Progress == 0 }
 
-// awaitedVictim returns a victim whose end may change the pool's reading.
-func (p *pass) awaitedVictim(of pool) *victim {
+// awaitedVictim returns a victim whose end may change the shortage's reading.
+func (p *pass) awaitedVictim(s *shortage) *victim {
 	for i := range p.state.Victims {
-		v := &p.state.Victims[i]
-		if !v.unhurried() && (v.Stopped == 0 || v.Pool == of || of.Resource.onDisk() && v.Removed == 0) {
+		switch v := &p.state.Victims[i]; {
+		case v.Asking && !v.ByHand && !s.Threshold.hard():
+			return v
+		// Any user can evict pods of their own, one after another.
+		case v.unhurried(), v.ByHand && s.Threshold.hard() && !p.within(victimPatience, s.MetSince):
+		case v.Stopped == 0, v.Pool == s.pool, s.pool.Resource.onDisk() && v.Removed == 0:
 			return v
 		}
 	}
@@ -96,7 +100,7 @@ func (p *pass) press(v *victim, hard Signal) {
 	stop := Action{Kind: Stop, Pod: v.Pod}
 	left := v.Grace - p.Now.Sub(v.Began)
 	switch {
-	case v.inGrace() && hard != "" && !v.ByHand:
+	case v.inGrace() && hard != "" && !v.unhurried():
 		stop.Signal, stop.Why = hard, "Its grace was cut short by the hard threshold on "+string(hard)+". "
 	case v.Asking && !v.Issued:
 		stop.Grace, stop.Ask = v.Grace, true
@@ -156,6 +160,9 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 	}
 	p.decision.Finished = append(p.decision.Finished, finished)
 
+	if v.ByHand {
+		return true
+	}
 	p.noteOwner(v)
 	episode := p.episodeOf(v.Pool)
 	episode.LastEviction = p.Now

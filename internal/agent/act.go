@@ -118,6 +118,9 @@ func (l *loop) finish(finished eviction.Finished) {
 	case finished.Refused:
 		l.publish(events.Of(events.Declined, record))
 	default:
+		if record.Signal != eviction.Manual {
+			l.provider.ForgetTrends()
+		}
 		l.publish(events.Of(events.Evicted, record))
 		if !record.DryRun && !finished.Survived {
 			l.Log.Info("evicted a pod", "pod", finished.Pod.String(), "signal", record.Signal, "freed", optional(finished.Freed))

@@ -55,7 +55,7 @@ func openLedger(dirs *directories, log *slog.Logger) (*ledger, eviction.State) {
 	// A crash may have come after the core finished with a victim and before its record moved on.
 	for _, record := range checkpoint.Underway {
 		if slices.Contains(checkpoint.State.Evicting(), record.UID) {
-			l.underway = append(l.underway, record)
+			l.underway, l.unconfirmed[record.UID] = append(l.underway, record), checkpoint.State.Asking(record.UID)
 		} else {
 			l.history.Add(record)
 		}
@@ -72,7 +72,7 @@ func (l *ledger) intend(state *eviction.State, actions []eviction.Action, dryRun
 		case eviction.Evict:
 			l.begin(action, dryRun)
 		case eviction.Stop:
-			l.amend(action.Pod.UID, action.Why)
+			l.carryOn(action)
 		default:
 			continue
 		}
@@ -91,6 +91,17 @@ func (l *ledger) begin(action eviction.Action, dryRun bool) {
 		Time: time.Now().UTC(), Action: journal.Evict, Ref: action.Pod, Signal: action.Signal, Message: action.Why,
 		DryRun: dryRun, GraceSeconds: action.Grace.Seconds(), Reason: journal.Abridge(action.Reason),
 	})
+}
+
+// carryOn gives the record the figures of a threshold or limit that has taken the eviction over.
+func (l *ledger) carryOn(action eviction.Action) {
+	l.amend(action.Pod.UID, action.Why)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.index(action.Pod.UID); i >= 0 && action.Reason != nil {
+		record := &l.underway[i]
+		record.Signal, record.Reason, record.GraceSeconds = action.Signal, journal.Abridge(action.Reason), action.Grace.Seconds()
+	}
 }
 
 // index needs l.mu held.

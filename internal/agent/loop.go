@@ -108,7 +108,7 @@ func (l *loop) glance() (pause time.Duration, calm bool) {
 	if !last.decision.Calm || !last.ready || len(l.unthawed) > 0 || stats.Now().Sub(last.at) >= calmPeriod {
 		return 0, false
 	}
-	l.provider.Update(&l.glanced)
+	l.updateSummary(&l.glanced)
 	return eviction.StillCalm(l.current.Load().policy, &l.glanced, stats.Now())
 }
 
@@ -137,9 +137,6 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	for _, finished := range decision.Finished {
 		l.finish(finished)
 	}
-	if len(decision.Finished) > 0 {
-		l.provider.ForgetTrends()
-	}
 
 	changed := l.narrator.tell(decision, l.sources())
 	l.ledger.checkpointIfDue(&l.state, input.Now, decision, changed)
@@ -150,7 +147,7 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 func (l *loop) record(current *configuration, before eviction.State, input eviction.Input, decision eviction.Decision) {
 	path := l.recorder.Add(recording.Step{Settings: current.recorded, State: before, Input: input, Decision: decision})
 	for _, action := range decision.Actions {
-		if action.Kind == eviction.Evict {
+		if action.Reason != nil {
 			l.ledger.link(action.Pod.UID, path)
 		}
 	}
