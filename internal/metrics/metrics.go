@@ -88,7 +88,9 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 // Expect starts the counters of a policy's signals at zero, so that the first
 // eviction shows as an increase.
 func (m *Metrics) Expect(policy eviction.Policy) {
-	m.Evictions.WithLabelValues(string(eviction.PodStorageLimit))
+	for _, signal := range []eviction.Signal{eviction.PodStorageLimit, eviction.ContainerStorageLimit, eviction.VolumeLimit, eviction.Manual} {
+		m.Evictions.WithLabelValues(string(signal))
+	}
 	for _, threshold := range policy.Thresholds {
 		m.Evictions.WithLabelValues(string(threshold.Signal))
 	}

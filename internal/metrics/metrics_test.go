@@ -35,3 +35,16 @@ func TestWhatIsUnknownHasNoSeries(t *testing.T) {
 		}
 	}
 }
+
+func TestFirstEvictionOfEachCauseShowsAsAnIncrease(t *testing.T) {
+	m := New("1", func() Snapshot { return Snapshot{} })
+	m.Expect(eviction.Policy{Thresholds: []eviction.Threshold{{Signal: eviction.PIDAvailable}}})
+	answer := httptest.NewRecorder()
+	m.Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+
+	for _, signal := range []string{"pid.available", "ephemeralpodfs.limit", "ephemeralcontainerfs.limit", "emptydirfs.limit", "manual"} {
+		if !strings.Contains(answer.Body.String(), `evictd_evictions_total{signal="`+signal+`"} 0`) {
+			t.Errorf("the evictions for %s do not start at zero", signal)
+		}
+	}
+}
