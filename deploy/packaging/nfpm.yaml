@@ -21,6 +21,8 @@ contents:
   - {src: root/usr/lib/systemd/system/evictd.service, dst: /usr/lib/systemd/system/evictd.service}
   - {src: root/usr/share/doc/evictd/copyright, dst: /usr/share/doc/evictd/copyright, packager: deb}
   - {src: root/usr/share/doc/evictd/copyright, dst: /usr/share/licenses/evictd/LICENSE, packager: rpm, type: license}
+  - {dst: /usr/share/evictd, type: dir}
+  - {src: root/usr/share/evictd/*, dst: /usr/share/evictd/}
   - {src: root/usr/share/man/man8/evictd.8.gz, dst: /usr/share/man/man8/evictd.8.gz}
   - {src: root/usr/share/bash-completion/completions/evictd, dst: /usr/share/bash-completion/completions/evictd}
   - {src: root/usr/share/fish/vendor_completions.d/evictd.fish, dst: /usr/share/fish/vendor_completions.d/evictd.fish}
