@@ -49,7 +49,15 @@ linters:
           allow:
             - github.com/evictd/evictd/pod
         leaves:
-          files: ["${base-path}/internal/kernelfile/**", "${base-path}/internal/dirtree/**", "${base-path}/internal/jsonfile/**", "${base-path}/internal/threads/**"]
+          files:
+            - "${base-path}/internal/kernelfile/**"
+            - "${base-path}/internal/dirtree/**"
+            - "${base-path}/internal/jsonfile/**"
+            - "${base-path}/internal/threads/**"
+            - "${base-path}/internal/logging/**"
+            - "${base-path}/internal/logtail/**"
+            - "${base-path}/internal/config/document/**"
+            - "${base-path}/internal/config/quantity/**"
           deny: *module
         cgroups:
           list-mode: lax
@@ -97,9 +105,15 @@ linters:
             - github.com/evictd/evictd/stats
             - github.com/evictd/evictd/eviction
             - github.com/evictd/evictd/admission
-        gc:
+        parts:
           list-mode: lax
-          files: ["${base-path}/internal/gc/**"]
+          files:
+            - "${base-path}/internal/gc/**"
+            - "${base-path}/internal/reserve/**"
+            - "${base-path}/internal/quota/**"
+            - "${base-path}/internal/manifest/**"
+            - "${base-path}/internal/freezer/**"
+            - "${base-path}/internal/oom/**"
           deny: *module
           allow:
             - github.com/evictd/evictd/internal/kernelfile
@@ -110,7 +124,8 @@ linters:
             - github.com/evictd/evictd/stats
             - github.com/evictd/evictd/eviction
             - github.com/evictd/evictd/admission
-            - github.com/evictd/evictd/internal/gc
+            - github.com/evictd/evictd/internal/config/document
+            - github.com/evictd/evictd/internal/config/quantity
         runtime:
           list-mode: lax
           files: ["${base-path}/internal/runtime/**"]
