@@ -156,7 +156,7 @@ func (a *agent) kill(ctx context.Context, entry roster.Entry, dismissal roster.D
 	ctx, cancel := context.WithTimeout(ctx, killTimeout)
 	defer cancel()
 	err := entry.Target.Cgroups.Kill(ctx)
-	if err == nil {
+	if err == nil || errors.Is(err, os.ErrClosed) { // The runtime may see the end first.
 		a.metrics.StopSeconds.Observe(time.Since(began).Seconds())
 	}
 	return err
