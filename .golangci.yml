@@ -56,6 +56,7 @@ linters:
             - "${base-path}/internal/threads/**"
             - "${base-path}/internal/logging/**"
             - "${base-path}/internal/logtail/**"
+            - "${base-path}/internal/draw/**"
             - "${base-path}/internal/config/document/**"
             - "${base-path}/internal/config/quantity/**"
           deny: *module
