@@ -22,6 +22,7 @@ type fakeHost struct {
 	*Collector
 	// takes is how long a removal takes, and lag how long after it the bytes come back.
 	takes, lag time.Duration
+	listTakes  time.Duration
 
 	mu            sync.Mutex
 	images        []Image
@@ -55,6 +56,9 @@ func newFakeHost(t *testing.T, available int64, ids string) *fakeHost {
 func (h *fakeHost) Inventory(ctx context.Context) (Inventory, error) {
 	if h.hung {
 		<-ctx.Done()
+	}
+	if h.listTakes > 0 {
+		sleep(ctx, h.listTakes)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -157,6 +161,20 @@ func TestHungDaemonCostsOneShortWait(t *testing.T) {
 	})
 }
 
+func TestSlowDaemonIsGivenLongerUpToABound(t *testing.T) {
+	for takes, want := range map[time.Duration]string{20 * time.Second: "a", time.Minute: ""} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost(t, 100, "a")
+			h.listTakes = takes
+			for range 6 {
+				h.press(t, 999)
+				time.Sleep(hungRest)
+			}
+			h.wantAsked(t, want)
+		})
+	}
+}
+
 func TestReclaimTakesOnlyWhatMayGoAndNoMoreThanItNeeds(t *testing.T) {
 	for seed := range uint64(100) {
 		synctest.Test(t, func(t *testing.T) {
@@ -167,9 +185,9 @@ func TestReclaimTakesOnlyWhatMayGoAndNoMoreThanItNeeds(t *testing.T) {
 				kind := random.IntN(8)
 				image := Image{
 					ID: fmt.Sprint(i), Bytes: random.Int64N(60), Used: time.Now().Add(time.Duration(i - 100)),
-					InUse: kind == 0, Pinned: kind == 1, Local: kind == 2, BuildCache: kind == 3,
+					InUse: kind == 0, Pinned: kind == 1, Local: kind == 2, BuildCache: kind == 3, MaybeInUse: kind == 4,
 				}
-				if h.images = slices.Insert(h.images, random.IntN(i+1), image); kind > 3 && available < target {
+				if h.images = slices.Insert(h.images, random.IntN(i+1), image); kind > 4 && available < target {
 					want, available = append(want, image.ID), available+image.Bytes
 				}
 			}

@@ -28,7 +28,7 @@ func (p Policy) judgeContainers(dead []Container, evicted func(uid string) bool,
 	var counted []*verdict
 	for i := range verdicts {
 		switch v := &verdicts[i]; {
-		case evicted(v.Pod.UID):
+		case !v.Disposable && evicted(v.Pod.UID):
 			v.why = "its pod was evicted, and is kept for its owner"
 		case p.MinContainerAge > 0 && now.Sub(v.Created) < p.MinContainerAge:
 			v.why = fmt.Sprintf("it is newer than the minimum age of %s", p.MinContainerAge)

@@ -44,6 +44,8 @@ func (p Policy) spares(image knownImage, now time.Time) string {
 		return "it is build cache, which needs --collect-build-cache"
 	case image.Local && !p.LocalImages:
 		return "it came from no registry, which needs --collect-local-images"
+	case image.MaybeInUse:
+		return "a container that could not be inspected may have it"
 	case !image.Evicted.IsZero() && now.Sub(image.Evicted) < evictedSpared:
 		return "a pod that ran it has just been evicted"
 	case p.MinImageAge > 0 && now.Sub(image.arrived()) < p.MinImageAge:

@@ -161,6 +161,15 @@ func TestWhichContainersGo(t *testing.T) {
 	}
 }
 
+func TestOnlyAVictimThatIsNotDisposableIsKept(t *testing.T) {
+	for _, disposable := range []bool{false, true} {
+		dead := []Container{{Pod: pod.Ref{UID: "v"}, PodEnded: true, Disposable: disposable}}
+		if v := (Policy{}).judgeContainers(dead, isVictim, true, noon)[0]; v.goes != disposable {
+			t.Errorf("got %+v", v)
+		}
+	}
+}
+
 func TestContainerVerdictsKeepTheRulesWhateverTheOrder(t *testing.T) {
 	for seed := range uint64(2000) {
 		random := rand.New(rand.NewPCG(seed, 0))

@@ -41,7 +41,7 @@ type Source struct {
 type source struct {
 	Source
 	turn, wake chan struct{}
-	// listTook is how long the last inventory took. It belongs to the holder of the turn.
+	// listTook is how long the last inventory took, or was waited for. It belongs to the holder of the turn.
 	listTook time.Duration
 
 	mu sync.Mutex

@@ -43,6 +43,8 @@ type Container struct {
 	Created time.Time
 	// PodEnded means that no instance will run again, so that under pressure none is kept.
 	PodEnded bool
+	// Disposable means that its pod is not kept after an eviction.
+	Disposable bool
 	// Sandbox marks a pod's sandbox. It is listed only once it has no container.
 	Sandbox bool
 }
@@ -60,6 +62,8 @@ type Image struct {
 
 	// InUse means that a container has it, running or dead.
 	InUse bool
+	// MaybeInUse means that the daemon has not said which images a live container has.
+	MaybeInUse bool
 	// Pinned marks what the runtime pins, and its sandbox image.
 	Pinned bool
 	// Local marks an image that has a tag but came from no registry.

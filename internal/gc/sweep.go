@@ -2,6 +2,7 @@ package gc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -59,10 +60,12 @@ func (s *sweep) look(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if err == nil || errors.Is(err, errHung) {
+		s.source.listTook = time.Since(began)
+	}
 	if s.fail(err) != nil {
 		return err
 	}
-	s.source.listTook = time.Since(began)
 	s.images = inOrderOfRemoval(s.Usage.observe(s.source.Name, s.inventory.Images, time.Now()))
 	present := map[string]bool{}
 	for _, image := range s.inventory.Images {
