@@ -15,7 +15,7 @@ func (a *agent) connectCRI(ctx context.Context) error {
 	}
 	context.AfterFunc(ctx, client.Close)
 	name, tracker := a.track(config.RuntimeCRI, cri.Daemon{Client: client, Used: a.imageUsed})
-	a.collectFrom(name, cri.Store{Client: client}, collectOptions{Check: tracker.Check})
+	a.collectFrom(name, cri.Store{Client: client, Disposable: a.disposable}, collectOptions{Check: tracker.Check})
 	if a.Settings.NRIGate {
 		a.follow("nri", nriFollower{cri.NewGate(client, a.Settings.NRISocket, nriJudge{a}, tracker.Resync)})
 	}

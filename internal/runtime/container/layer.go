@@ -20,9 +20,14 @@ func UpperDir(pid int) string {
 	if len(mounts) == 0 || mounts[0].FSType != "overlay" || mounts[0].Root != "/" { // The last is a directory of somebody else's overlay.
 		return ""
 	}
-	for option := range strings.SplitSeq(mounts[0].VFSOptions, ",") {
+	return strings.ReplaceAll(UpperDirAmong(strings.Split(mounts[0].VFSOptions, ",")), `\040`, " ")
+}
+
+// UpperDirAmong returns the writable layer that the options of an overlay name, or "".
+func UpperDirAmong(options []string) string {
+	for _, option := range options {
 		if directory, found := strings.CutPrefix(option, "upperdir="); found {
-			return strings.ReplaceAll(directory, `\040`, " ")
+			return directory
 		}
 	}
 	return ""

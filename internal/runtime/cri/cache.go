@@ -3,6 +3,7 @@ package cri
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -42,6 +43,7 @@ func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sa
 			*into = last.details
 			return
 		}
+		last.details.unread = last.details.unread || !known
 		slots <- struct{}{}
 		lanes.Go(func() {
 			*into = c.refresh(ctx, id, running, last.details, inspect)
@@ -77,6 +79,13 @@ func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sa
 	}
 }
 
+// liveUnread reports whether a sandbox or container that has not ended may have any image or log.
+func liveUnread(sandboxes []Sandbox) bool {
+	return slices.ContainsFunc(sandboxes, func(s Sandbox) bool {
+		return s.Ready && s.unread || slices.ContainsFunc(s.Containers, func(c Container) bool { return !c.Exited && c.unread })
+	})
+}
+
 // expire has the next list inspect a container again.
 func (c *Client) expire(id string) {
 	c.mu.Lock()
@@ -94,6 +103,7 @@ func (c *Client) refresh(ctx context.Context, id string, running bool, known Det
 	details, err := inspect(asking, id, running)
 	if err != nil {
 		details = known
+		details.unread = known.unread && unlessGone(err) != nil
 	}
 	if details.Layer == "" {
 		details.Layer = known.Layer // Only containerd tells that of a dead container.

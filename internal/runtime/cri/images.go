@@ -21,7 +21,7 @@ func (c *Client) listImages(ctx context.Context, sandboxes []Sandbox) ([]gc.Imag
 	if err != nil {
 		return nil, fmt.Errorf("list images: %w", err)
 	}
-	used, pinned := imageSet{}, c.pinnedImages(ctx)
+	used, pinned, unread := imageSet{}, c.pinnedImages(ctx), liveUnread(sandboxes)
 	for _, s := range sandboxes {
 		used.add(s.images...)
 		for _, member := range s.Containers {
@@ -32,7 +32,7 @@ func (c *Client) listImages(ctx context.Context, sandboxes []Sandbox) ([]gc.Imag
 	images := make([]gc.Image, 0, len(reply.GetImages()))
 	for _, item := range reply.GetImages() {
 		image := gc.Image{ID: item.GetId(), Names: slices.Concat(item.GetRepoTags(), item.GetRepoDigests()), Bytes: int64(min(item.GetSize(), math.MaxInt64))}
-		image.InUse = used.has(image)
+		image.InUse, image.MaybeInUse = used.has(image), unread
 		image.Pinned = item.GetPinned() || pinned.has(image) || slices.ContainsFunc(image.Names, namedPause)
 		images = append(images, image)
 	}

@@ -34,6 +34,8 @@ type Details struct {
 	images []string
 	// logStays means that the log is behind a link or read-only, and will not be removed.
 	logStays bool
+	// unread means that the runtime has never answered, so that what is empty may be anything.
+	unread bool
 }
 
 // verboseInfo is the part of a verbose status that is used. CRI leaves its form to the
@@ -117,10 +119,8 @@ func (c *Client) snapshotDirectory(ctx context.Context, info verboseInfo) string
 	ctx = metadata.AppendToOutgoingContext(ctx, "containerd-namespace", containerdNamespace)
 	reply, _ := snapshotsapi.NewSnapshotsClient(c.runtimeConn).Mounts(ctx, &snapshotsapi.MountsRequest{Snapshotter: info.Snapshotter, Key: info.SnapshotKey})
 	for _, mount := range reply.GetMounts() {
-		for _, option := range mount.GetOptions() {
-			if upper, found := strings.CutPrefix(option, "upperdir="); found {
-				return upper
-			}
+		if upper := container.UpperDirAmong(mount.GetOptions()); upper != "" {
+			return upper
 		}
 	}
 	return ""

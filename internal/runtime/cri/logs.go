@@ -14,8 +14,11 @@ import (
 
 // removeLogs removes the log files of containers that are about to go, since containerd
 // leaves them. A file that another container has too stays: a pod that is started again
-// under its old name appends to the old log.
+// under its old name appends to the old log. All stay while that cannot be told.
 func removeLogs(going []Container, sandboxes []Sandbox) (err error) {
+	if liveUnread(sandboxes) {
+		return nil
+	}
 	shared := map[string]bool{}
 	for _, s := range sandboxes {
 		for _, c := range s.Containers {

@@ -33,3 +33,18 @@ func TestOnlyARegularLogOfNoOtherContainerIsRemoved(t *testing.T) {
 		}
 	}
 }
+
+func TestNoLogGoesWhileALiveContainerIsUnread(t *testing.T) {
+	log := filepath.Join(t.TempDir(), "log")
+	if err := os.WriteFile(log, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	going := []Container{{ID: "old", Exited: true, Details: Details{LogPath: log}}}
+	successor := Container{ID: "successor", Running: true, Details: Details{unread: true}}
+	if err := removeLogs(going, []Sandbox{{Containers: going}, {Containers: []Container{successor}}}); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Lstat(log); err != nil {
+		t.Error(err)
+	}
+}

@@ -26,6 +26,8 @@ type Store struct {
 	Client *Client
 	// ImagesOnly offers no container.
 	ImagesOnly bool
+	// Disposable returns the patterns that are in effect. ImagesOnly needs none.
+	Disposable func() container.Patterns
 }
 
 // Inventory implements [gc.Store].
@@ -55,19 +57,19 @@ func (s Store) dead(sandbox Sandbox) (dead []gc.Container) {
 	if s.ImagesOnly || sandbox.ownedByKubelet() {
 		return nil
 	}
-	// With a pattern that matches all, only the pod's own labels keep it from being disposable.
 	found, ended := sandbox.found(), !sandbox.isPod()
-	ref := sandbox.Pod
+	ref, disposable := sandbox.Pod, s.Disposable().Disposable(found)
+	// With a pattern that matches all, only the pod's own labels keep it from being disposable.
 	ref.UID, found.Name = container.UIDOf(found), ""
 	if !(container.Patterns{"*"}).Disposable(found) {
 		return nil
 	}
 	if ended && len(sandbox.Containers) == 0 {
-		return []gc.Container{{ID: sandbox.ID, Pod: ref, Name: sandbox.Pod.Name, Created: sandbox.Created, PodEnded: true, Sandbox: true}}
+		return []gc.Container{{ID: sandbox.ID, Pod: ref, Name: sandbox.Pod.Name, Created: sandbox.Created, PodEnded: true, Disposable: disposable, Sandbox: true}}
 	}
 	for _, c := range sandbox.Containers {
 		if c.Exited || c.unstarted && ended {
-			dead = append(dead, gc.Container{ID: c.ID, Pod: ref, Name: c.Name, Created: c.Created, PodEnded: ended})
+			dead = append(dead, gc.Container{ID: c.ID, Pod: ref, Name: c.Name, Created: c.Created, PodEnded: ended, Disposable: disposable})
 		}
 	}
 	return dead
@@ -106,7 +108,7 @@ func (s Store) RemoveImage(ctx context.Context, target gc.Image) error {
 	}
 	// A new name means that somebody has just pulled or tagged it, and may be on the keep list.
 	now := inventory.Images[i]
-	if now.InUse || now.Pinned || slices.ContainsFunc(now.Names, func(name string) bool { return !slices.Contains(target.Names, name) }) {
+	if now.InUse || now.MaybeInUse || now.Pinned || slices.ContainsFunc(now.Names, func(name string) bool { return !slices.Contains(target.Names, name) }) {
 		return fmt.Errorf("remove image %s: %w", target.ID, errNotGarbage)
 	}
 	ctx, cancel := context.WithTimeout(ctx, removalTimeout)

@@ -7,12 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"google.golang.org/grpc"
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/runtime/container"
 )
 
 // fakeRuntime has none of containerd's own services, and can remove nothing.
@@ -22,6 +24,23 @@ type fakeRuntime struct {
 	sandboxes  []*criapi.PodSandbox
 	containers []*criapi.Container
 	images     []*criapi.Image
+	// mute is the sandbox or container whose status cannot be had.
+	mute atomic.Value
+}
+
+func (f *fakeRuntime) failure(id string) error {
+	if f.mute.Load() == id {
+		return errors.New("the shim does not answer")
+	}
+	return nil
+}
+
+func (f *fakeRuntime) PodSandboxStatus(_ context.Context, r *criapi.PodSandboxStatusRequest) (*criapi.PodSandboxStatusResponse, error) {
+	return &criapi.PodSandboxStatusResponse{}, f.failure(r.GetPodSandboxId())
+}
+
+func (f *fakeRuntime) ContainerStatus(_ context.Context, r *criapi.ContainerStatusRequest) (*criapi.ContainerStatusResponse, error) {
+	return &criapi.ContainerStatusResponse{}, f.failure(r.GetContainerId())
 }
 
 func (f *fakeRuntime) ListPodSandbox(context.Context, *criapi.ListPodSandboxRequest) (*criapi.ListPodSandboxResponse, error) {
@@ -70,9 +89,10 @@ func (f *fakeRuntime) serve(t *testing.T) *Client {
 func TestStoreOffersOnlyGarbage(t *testing.T) {
 	const stopped, exited = criapi.PodSandboxState_SANDBOX_NOTREADY, criapi.ContainerState_CONTAINER_EXITED
 	used := strings.Repeat("a", 64)
-	store := Store{Client: (&fakeRuntime{
+	store := Store{Disposable: func() container.Patterns { return container.Patterns{"ci-*"} }, Client: (&fakeRuntime{
 		sandboxes: []*criapi.PodSandbox{
-			{Id: "ready"}, {Id: "ready-empty"}, {Id: "empty", State: stopped}, {Id: "ended", State: stopped},
+			{Id: "ready"}, {Id: "ready-empty"}, {Id: "empty", State: stopped},
+			{Id: "ended", State: stopped, Metadata: &criapi.PodSandboxMetadata{Name: "ci-1"}},
 			{Id: "kubelets", State: stopped, Labels: map[string]string{"io.kubernetes.pod.uid": "1"}},
 			{Id: "protected", State: stopped, Annotations: map[string]string{"evictd/protected": "true"}},
 			{Id: "kept", State: stopped, Labels: map[string]string{"evictd/disposable": "false"}},
@@ -95,6 +115,9 @@ func TestStoreOffersOnlyGarbage(t *testing.T) {
 	var offered []string
 	for _, dead := range inventory.Dead {
 		offered = append(offered, dead.ID)
+		if dead.Disposable != (dead.ID == "never-started") {
+			t.Errorf("%s is disposable: %t", dead.ID, dead.Disposable)
+		}
 	}
 	for _, image := range inventory.Images {
 		if !image.InUse && !image.Pinned {
@@ -110,6 +133,37 @@ func TestStoreOffersOnlyGarbage(t *testing.T) {
 		if err := store.RemoveContainer(t.Context(), gc.Container{ID: id}); !errors.Is(err, errNotGarbage) {
 			t.Errorf("removing %s: %v", id, err)
 		}
+	}
+}
+
+func TestNoImageGoesWhileALiveContainerIsUnread(t *testing.T) {
+	for mute, spared := range map[string]bool{"sandbox": true, "running": true, "exited": false} {
+		runtime := &fakeRuntime{
+			sandboxes: []*criapi.PodSandbox{{Id: "sandbox"}}, images: []*criapi.Image{{Id: "image"}},
+			containers: []*criapi.Container{
+				{Id: "running", PodSandboxId: "sandbox", State: criapi.ContainerState_CONTAINER_RUNNING},
+				{Id: "exited", PodSandboxId: "sandbox", State: criapi.ContainerState_CONTAINER_EXITED},
+			},
+		}
+		store := Store{Client: runtime.serve(t), ImagesOnly: true}
+		want := func(when string, spared bool) {
+			t.Helper()
+			inventory, err := store.Inventory(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			image := inventory.Images[0]
+			if err := store.RemoveImage(t.Context(), image); image.MaybeInUse != spared || errors.Is(err, errNotGarbage) != spared {
+				t.Errorf("%s, %s: got %+v, %v", mute, when, image, err)
+			}
+		}
+		runtime.mute.Store(mute)
+		want("never read", spared)
+		runtime.mute.Store("")
+		want("read", false)
+		runtime.mute.Store(mute)
+		store.Client.expire(mute)
+		want("read before", false)
 	}
 }
 
