@@ -11,8 +11,8 @@ import (
 	"github.com/evictd/evictd/internal/runtime/roster"
 )
 
-// followUpPatience is how long a daemon that fails is asked again to stop or remove a victim.
-const followUpPatience = time.Hour
+// FollowUpPatience is how long a daemon that fails is asked again to stop or remove a victim.
+const FollowUpPatience = time.Hour
 
 // victim is an evicted pod that the daemon has yet to stop or remove. The tracker's mutex
 // guards all but the first two fields.
@@ -86,7 +86,7 @@ func (t *Tracker) finish(ctx context.Context, uid string, v *victim) (err error)
 	if v.busy = false; v.failed.IsZero() {
 		v.failed = time.Now()
 	}
-	if err == nil || time.Since(v.failed) > followUpPatience {
+	if err == nil || time.Since(v.failed) > FollowUpPatience {
 		delete(t.victims, uid)
 	}
 	return err

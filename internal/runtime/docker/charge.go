@@ -56,23 +56,26 @@ func ownFiles(h *host, details api.InspectResponse, layer string) (directories [
 }
 
 // volumesOf leaves out the volumes of plugins, and those that stand for a device, a share
-// or a host path.
-func (d *Daemon) volumesOf(ctx context.Context, details api.InspectResponse) (volumes []volume, err error) {
+// or a host path. One that cannot be inspected is returned, with the error, as shared: it is
+// then charged neither to this container nor to another that writes to it.
+func (d *Daemon) volumesOf(ctx context.Context, details api.InspectResponse) (volumes []volume, failure error) {
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
 	for _, point := range details.Mounts {
 		if point.Type != mount.TypeVolume || !point.RW || point.Driver != "local" || !filepath.IsAbs(point.Source) {
 			continue
 		}
 		result, err := d.api.VolumeInspect(ctx, point.Name, client.VolumeInspectOptions{})
 		if err != nil {
-			return nil, fmt.Errorf("inspect volume %.80q: %w", point.Name, err)
+			failure = fmt.Errorf("inspect volume %.80q: %w", point.Name, err)
 		}
 		known := slices.ContainsFunc(volumes, func(v volume) bool { return v.name == point.Name })
 		if !known && result.Volume.Options["device"] == "" {
-			volumes = append(volumes, volume{name: point.Name, path: point.Source, anonymous: isAnonymous(point.Name, details)})
+			volumes = append(volumes, volume{name: point.Name, path: point.Source, anonymous: isAnonymous(point.Name, details), shared: err != nil})
 		}
 	}
 	slices.SortFunc(volumes, func(a, b volume) int { return strings.Compare(a.name, b.name) })
-	return volumes, nil
+	return volumes, failure
 }
 
 // isAnonymous goes by the random name that both daemons give, unless the container asked
@@ -85,12 +88,6 @@ func isAnonymous(name string, details api.InspectResponse) bool {
 		!slices.ContainsFunc(settings.Binds, func(bind string) bool {
 			return strings.HasPrefix(bind, name+":") && !strings.Contains(bind, "rbind")
 		})
-}
-
-func (r *run) keepShared(before *run) {
-	for i, v := range r.volumes {
-		r.volumes[i].shared = slices.ContainsFunc(before.volumes, func(old volume) bool { return old.name == v.name && old.shared })
-	}
 }
 
 // withVolumes charges each volume to its only writer. A named one is not ephemeral, so it

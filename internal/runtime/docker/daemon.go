@@ -8,9 +8,12 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/moby/moby/api/types/events"
 	"github.com/moby/moby/client"
+
+	"github.com/evictd/evictd/internal/runtime/container"
 )
 
 // Config is what a Daemon works with.
@@ -37,9 +40,14 @@ type Daemon struct {
 	changed map[string]bool
 	// snapshots is the directory of containerd's snapshotter, once a layer has shown it.
 	snapshots string
+	// told has when dockerd took the stop of each victim, by UID, that Stop has yet to finish with.
+	told map[string]time.Time
 
-	// runs is keyed by container ID, and belongs to List.
-	runs map[string]*run
+	// runs and stuck are keyed by container ID, and belong to List. stuck has when to ask
+	// again about a container whose inspection ran out of time.
+	runs     map[string]*run
+	stuck    map[string]time.Time
+	cgroupOf func(pid int, id string) (string, error)
 }
 
 // New contacts nobody. The environment has no say in where the daemon is looked for.
@@ -53,7 +61,8 @@ func New(config Config) (*Daemon, error) {
 	}
 	return &Daemon{
 		config: config, api: api, podman: &http.Client{Transport: &http.Transport{DialContext: dial}},
-		changed: map[string]bool{}, runs: map[string]*run{},
+		changed: map[string]bool{}, told: map[string]time.Time{},
+		runs: map[string]*run{}, stuck: map[string]time.Time{}, cgroupOf: container.CgroupOf,
 	}, nil
 }
 

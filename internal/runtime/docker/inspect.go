@@ -35,6 +35,17 @@ func (d *Daemon) inspect(ctx context.Context, id string) (api.InspectResponse, e
 	return details, nil
 }
 
+// inspectFully also describes the container, with what only Podman's own API tells.
+func (d *Daemon) inspectFully(ctx context.Context, h *host, id string) (details api.InspectResponse, found container.Found, err error) {
+	if details, err = d.inspect(ctx, id); err != nil {
+		return details, found, err
+	}
+	if found = describe(h, details); h.podman {
+		err = d.addPodmanDetails(ctx, &found)
+	}
+	return details, found, err
+}
+
 // describe gives what holds for a container whether or not it runs.
 func describe(h *host, details api.InspectResponse) container.Found {
 	settings := details.HostConfig

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"time"
 
 	"github.com/containerd/errdefs"
 	api "github.com/moby/moby/api/types/container"
@@ -13,20 +15,31 @@ import (
 	"github.com/evictd/evictd/internal/runtime/container"
 )
 
+const (
+	// dockerd answers an inspection only once it has the container's lock. inspectTimeout keeps
+	// one stuck container from hiding the others, and inspectPause from delaying every list.
+	inspectTimeout = 3 * time.Second
+	inspectPause   = 10 * time.Second
+)
+
+var errStuck = errors.New("the daemon does not describe it in time")
+
 // run is one start of a container.
 type run struct {
 	// found lacks the volumes, which depend on the other containers.
 	found   container.Found
 	pid     int
 	volumes []volume
+	// volumesErr is why some of the volumes are not charged.
+	volumesErr error
 	// host is nil, or no longer the daemon's, if the container is to be inspected again.
 	host *host
 }
 
 // lasts reports whether the first process is still there. The list has no start times, and
 // this tells a restart without asking.
-func (r *run) lasts() bool {
-	_, err := container.CgroupOf(r.pid, r.found.ID)
+func (d *Daemon) lasts(r *run) bool {
+	_, err := d.cgroupOf(r.pid, r.found.ID)
 	return err == nil
 }
 
@@ -47,25 +60,38 @@ func (d *Daemon) List(ctx context.Context) (container.Listing, error) {
 		return container.Listing{}, fmt.Errorf("list containers: %w", err)
 	}
 
+	maps.DeleteFunc(d.stuck, func(_ string, due time.Time) bool { return time.Now().After(due) })
+	var warnings []string
 	runs := make(map[string]*run, len(listed.Items))
 	for _, summary := range listed.Items {
 		if !hasProcesses(summary.State) || container.OwnedByKubelet(summary.Labels) {
 			continue
 		}
 		r := d.runs[summary.ID]
-		if r == nil || r.host != h || !r.lasts() {
-			if r, err = d.refresh(ctx, h, summary.ID, r); err != nil {
+		if r == nil || r.host != h || !d.lasts(r) {
+			switch r, err = d.refresh(ctx, h, summary.ID, r); {
+			case isOutage(ctx, err):
 				maps.Copy(d.runs, runs) // So that each try gets further on a slow daemon.
 				return container.Listing{}, err
+			case err != nil:
+				warnings = append(warnings, fmt.Sprintf("%s/%s will not be evicted: %v", h.namespace(), ownName(summary.Names), err))
 			}
 		}
-		if r != nil {
-			r.found.Terminating = summary.State == stateStopping
-			runs[summary.ID] = r
+		if r == nil {
+			continue
+		}
+		r.found.Terminating = summary.State == stateStopping
+		if runs[summary.ID] = r; r.volumesErr != nil {
+			warnings = append(warnings, fmt.Sprintf("%s/%s is not charged for a volume: %v", h.namespace(), r.found.Name, r.volumesErr))
 		}
 	}
 	d.runs = runs
-	return container.Listing{Pods: withVolumes(runs), Layout: h.layout(d.snapshotter())}, nil
+	return container.Listing{Pods: withVolumes(runs), Layout: h.layout(d.snapshotter()), Warnings: warnings}, nil
+}
+
+// isOutage tells a failure of the whole list from that of one container.
+func isOutage(ctx context.Context, err error) bool {
+	return err != nil && (ctx.Err() != nil || client.IsErrConnectionFailed(err))
 }
 
 // stateStopping and stateStopped are Podman's. The latter lasts until it has cleaned up.
@@ -78,44 +104,54 @@ func hasProcesses(state api.ContainerState) bool {
 	return state == api.StateRunning || state == api.StatePaused || state == stateStopping
 }
 
-// refresh returns nil for a container that has ended. One container that the daemon cannot
-// describe does not hide the others: it stays as it was last seen.
+// refresh returns nil for a container that has ended. One that the daemon cannot describe
+// stays as it was last seen.
 func (d *Daemon) refresh(ctx context.Context, h *host, id string, before *run) (*run, error) {
-	r, err := d.inspectRun(ctx, h, id)
+	r, err := d.inspectRun(ctx, h, id, before)
 	switch {
-	case err == nil:
-		if before != nil && r.pid == before.pid {
-			r.keepShared(before)
-		}
-		return r, nil
-	case ctx.Err() != nil || client.IsErrConnectionFailed(err):
-		return nil, err
-	case errdefs.IsNotFound(err) || before == nil || !before.lasts():
+	case err == nil || isOutage(ctx, err):
+		return r, err
+	case errdefs.IsNotFound(err):
 		return nil, nil
-	default:
+	case before != nil && d.lasts(before):
 		return before, nil
+	default:
+		return nil, err
 	}
 }
 
-func (d *Daemon) inspectRun(ctx context.Context, h *host, id string) (*run, error) {
-	details, err := d.inspect(ctx, id)
-	if err != nil {
+func (d *Daemon) inspectRun(ctx context.Context, h *host, id string, before *run) (*run, error) {
+	if _, stuck := d.stuck[id]; stuck {
+		return nil, errStuck
+	}
+	asking, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
+	details, found, err := d.inspectFully(asking, h, id)
+	switch {
+	case err != nil && asking.Err() != nil && ctx.Err() == nil:
+		d.stuck[id] = time.Now().Add(inspectPause)
+		return nil, errStuck
+	case err != nil:
 		return nil, err
 	}
-	r := &run{found: describe(h, details), pid: details.State.Pid, host: h}
-	cgroup, err := container.CgroupOf(r.pid, id)
-	if err != nil {
-		return nil, errors.Join(errdefs.ErrNotFound, err)
+
+	r := &run{found: found, pid: details.State.Pid, host: h}
+	same := before != nil && before.pid == r.pid && before.found.Started.Equal(found.Started)
+	cgroup, err := d.cgroupOf(r.pid, id)
+	switch {
+	case err != nil && (same || !hasProcesses(details.State.Status)):
+		return nil, errdefs.ErrNotFound // It has just ended.
+	case err != nil:
+		return nil, fmt.Errorf("find its cgroup: %w", err)
 	}
 	r.found.Cgroups = []string{cgroup}
-	if h.podman {
-		if err := d.addPodmanDetails(ctx, &r.found); err != nil {
-			return nil, err
-		}
-	}
 	layer := layerOf(details)
 	d.noteSnapshotter(snapshotsOf(layer))
 	r.found.Directories, r.found.Logs = ownFiles(h, details, layer)
-	r.volumes, err = d.volumesOf(ctx, details)
-	return r, err
+	if same {
+		r.volumes, r.volumesErr = slices.Clone(before.volumes), before.volumesErr
+	} else if r.volumes, r.volumesErr = d.volumesOf(ctx, details); isOutage(ctx, r.volumesErr) {
+		return nil, r.volumesErr
+	}
+	return r, nil
 }

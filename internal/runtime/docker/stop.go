@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -21,34 +22,57 @@ const (
 // Stop implements [container.Daemon]. Both daemons note that the container is to stay down
 // before they signal it, and their OCI runtime thaws what it kills.
 func (d *Daemon) Stop(ctx context.Context, victim container.Found, grace time.Duration) error {
+	uid := container.UIDOf(victim)
+	d.mu.Lock()
+	_, told := d.told[uid]
+	d.mu.Unlock()
+	told, err := d.stop(ctx, victim, grace, told)
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	maps.DeleteFunc(d.told, func(_ string, at time.Time) bool { return time.Since(at) > container.FollowUpPatience })
+	if err == nil {
+		delete(d.told, uid)
+	} else if told && victim.Namespace != podmanNamespace {
+		d.told[uid] = time.Now()
+	}
+	return err
+}
+
+// stop takes and returns whether the daemon has noted the stop.
+func (d *Daemon) stop(ctx context.Context, victim container.Found, grace time.Duration, told bool) (bool, error) {
+	podman := victim.Namespace == podmanNamespace
 	// Rounded up, since the agent kills when the grace is over.
 	seconds := int((grace + time.Second - 1) / time.Second)
-	for told := false; ; {
+	for {
 		details, err := d.inspect(ctx, victim.ID)
 		if err != nil {
-			return d.unlessGone(ctx, victim.ID, err)
+			return told, d.unlessGone(ctx, victim.ID, err)
 		}
 		state, policy := details.State, details.HostConfig.RestartPolicy
 		again := !timeOf(state.StartedAt).Equal(victim.Started)
 		switch {
-		case again && (policy.IsNone() || told && details.RestartCount == 0):
-			return nil // Somebody has started it anew.
+		// Podman counts every restart by policy. dockerd does not count those at its own start.
+		case again && (policy.IsNone() || (told || podman) && details.RestartCount == 0):
+			return told, nil // Somebody has started it anew.
 		case hasProcesses(state.Status) || state.Restarting:
 			if again {
 				seconds = 0
 			}
-			if told, err = d.halt(ctx, victim, state.Status, seconds); err != nil {
-				return d.unlessGone(ctx, victim.ID, err)
+			noted, err := d.halt(ctx, victim, state.Status, seconds)
+			if err != nil {
+				return told, d.unlessGone(ctx, victim.ID, err)
 			}
-		case victim.Namespace == podmanNamespace && !told && !policy.IsNone() && time.Since(timeOf(state.FinishedAt)) < restartWindow:
+			told = noted
+		case podman && !told && !policy.IsNone() && time.Since(timeOf(state.FinishedAt)) < restartWindow:
 			// Podman takes no note of a stop that comes between an end and the restart.
-		case victim.Namespace != podmanNamespace && policy.IsAlways():
-			return d.unlessGone(ctx, victim.ID, d.keepDown(ctx, victim.ID))
+		case !podman && policy.IsAlways():
+			return told, d.unlessGone(ctx, victim.ID, d.keepDown(ctx, victim.ID))
 		default:
-			return nil
+			return told, nil
 		}
 		if err := pause(ctx); err != nil {
-			return fmt.Errorf("stop container %.12s: %w", victim.ID, err)
+			return told, fmt.Errorf("stop container %.12s: %w", victim.ID, err)
 		}
 	}
 }

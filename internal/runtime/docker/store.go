@@ -48,7 +48,10 @@ func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
 			continue
 		}
 		// One that cannot be inspected is spared.
-		if dead, err := s.isGarbage(ctx, h, summary.ID); err == nil && dead {
+		asking, cancel := context.WithTimeout(ctx, inspectTimeout)
+		dead, err := s.isGarbage(asking, h, summary.ID)
+		cancel()
+		if err == nil && dead {
 			inventory.Dead = append(inventory.Dead, deadOf(h, summary))
 		}
 	}
@@ -86,21 +89,15 @@ func deadOf(h *host, summary api.Summary) gc.Container {
 	}
 	return gc.Container{
 		ID: summary.ID, Pod: pod.Ref{Namespace: h.namespace(), Name: name}, Name: name, Group: cmp.Or(group, summary.ImageID),
-		Created: time.Unix(summary.Created, 0), PodEnded: true,
+		Created: time.Unix(summary.Created, 0), PodEnded: true, Disposable: true,
 	}
 }
 
 // isGarbage reports whether a container is disposable and has ended for good.
 func (s Store) isGarbage(ctx context.Context, h *host, id string) (bool, error) {
-	details, err := s.Daemon.inspect(ctx, id)
+	details, found, err := s.Daemon.inspectFully(ctx, h, id)
 	if err != nil {
 		return false, err
-	}
-	found := describe(h, details)
-	if h.podman {
-		if err := s.Daemon.addPodmanDetails(ctx, &found); err != nil {
-			return false, err
-		}
 	}
 	return !found.Protected && !container.OwnedByKubelet(found.Labels) && s.Disposable().Disposable(found) && hasEnded(details, time.Now()), nil
 }
