@@ -16,14 +16,31 @@ import (
 // alwaysShort is a threshold that every test node meets.
 const alwaysShort = "--eviction-hard=nodefs.available<99%"
 
-func TestDockerGate(t *testing.T) {
+// newGatedDockerHost has the gate as its default runtime, and an impatient one as "hasty".
+func newGatedDockerHost(t *testing.T) engineHost {
+	t.Helper()
 	n := daemons.NewNode(t, node.Config{})
 	evictd := strings.TrimSpace(n.Run(node.Shell("command -v evictd")))
 	gate := func(timeout string) any {
 		return map[string]any{"path": evictd, "runtimeArgs": []string{"gate", "--timeout", timeout, "--"}}
 	}
 	settings := map[string]any{"default-runtime": "evictd", "runtimes": map[string]any{"evictd": gate("1m"), "hasty": gate("300ms")}}
-	h := engineHost{daemons.StartDocker(t, n, daemons.DockerConfig{Settings: settings}), t}
+	return engineHost{daemons.StartDocker(t, n, daemons.DockerConfig{Settings: settings}), t}
+}
+
+// newGatedPodmanHost also returns the runtime that leads through the gate.
+func newGatedPodmanHost(t *testing.T) (engineHost, string) {
+	t.Helper()
+	h := newPodmanHost(t)
+	const wrapper = "/var/lib/evictd-gate"
+	evictd := strings.TrimSpace(h.Node.Run(node.Shell("command -v evictd")))
+	h.Node.WriteFile(wrapper, "#!/bin/sh\nexec "+evictd+" gate --timeout 1m --runc "+node.ToolsDir+`/bin/runc -- "$@"`+"\n")
+	h.Node.Run(node.Cmd("chmod", "+x", wrapper))
+	return h, wrapper
+}
+
+func TestDockerGate(t *testing.T) {
+	h := newGatedDockerHost(t)
 	a := exerciseGate(t, h, "--label")
 	h.hold("kubelets", "--label io.kubernetes.pod.uid=1", "")
 
@@ -36,11 +53,7 @@ func TestDockerGate(t *testing.T) {
 }
 
 func TestPodmanGate(t *testing.T) {
-	h := newPodmanHost(t)
-	const wrapper = "/var/lib/evictd-gate"
-	evictd := strings.TrimSpace(h.Node.Run(node.Shell("command -v evictd")))
-	h.Node.WriteFile(wrapper, "#!/bin/sh\nexec "+evictd+" gate --timeout 1m --runc "+node.ToolsDir+`/bin/runc -- "$@"`+"\n")
-	h.Node.Run(node.Cmd("chmod", "+x", wrapper))
+	h, wrapper := newGatedPodmanHost(t)
 	exerciseGate(t, h, "--annotation", "--runtime", wrapper)
 }
 

@@ -18,19 +18,15 @@ func (h engineHost) tryRun(options string) error {
 }
 
 func TestLimitsAtTheDockerGate(t *testing.T) {
-	n := daemons.NewNode(t, node.Config{})
-	evictd := strings.TrimSpace(n.Run(node.Shell("command -v evictd")))
-	gate := map[string]any{"path": evictd, "runtimeArgs": []string{"gate", "--timeout", "1m", "--"}}
-	settings := map[string]any{"default-runtime": "evictd", "runtimes": map[string]any{"evictd": gate}}
-	h := engineHost{daemons.StartDocker(t, n, daemons.DockerConfig{Settings: settings}), t}
-	a := startWithLimits(t, n, `
+	h := newGatedDockerHost(t)
+	a := startWithLimits(t, h.Node, `
 limitRanges: [{max: {memory: 96Mi}, allowedHostPorts: [8000-8999]}]
 quotas: [{namespace: docker, memory: 128Mi, hostPorts: 2}]`, "--runtime=docker")
 
 	// The container takes over what its manifest reserved.
 	admit := node.Cmd("evictd", "admit", "--strict", "-f", "-")
 	admit.Stdin = strings.NewReader("{apiVersion: v1, kind: Pod, metadata: {name: web, namespace: docker}, spec: {containers: [{name: web}]}}")
-	agenttest.WantExit(t, n.Start(admit), 0, "reserved")
+	agenttest.WantExit(t, h.Node.Start(admit), 0, "reserved")
 	h.hold("web", "--memory 64m --publish 8053:53 --publish 8053:53/udp", "")
 	awaitCharged(t, a, "docker", 1, 64, 2)
 
@@ -57,11 +53,7 @@ quotas: [{namespace: docker, memory: 128Mi, hostPorts: 2}]`, "--runtime=docker")
 }
 
 func TestLimitsAtThePodmanGate(t *testing.T) {
-	h := newPodmanHost(t)
-	const wrapper = "/var/lib/evictd-gate"
-	evictd := strings.TrimSpace(h.Node.Run(node.Shell("command -v evictd")))
-	h.Node.WriteFile(wrapper, "#!/bin/sh\nexec "+evictd+" gate --timeout 1m --runc "+node.ToolsDir+`/bin/runc -- "$@"`+"\n")
-	h.Node.Run(node.Cmd("chmod", "+x", wrapper))
+	h, wrapper := newGatedPodmanHost(t)
 	a := startWithLimits(t, h.Node, "quotas: [{namespace: podman, memory: 96Mi}]", "--runtime=docker", "--docker-endpoint=unix://"+h.Socket)
 
 	h.hold("web", "--runtime "+wrapper+" --memory 64m", "")
