@@ -20,7 +20,8 @@ import (
 // gated starts an agent on a node that is short of disk for good.
 func (h criHost) gated() *agenttest.Agent {
 	h.t.Helper()
-	a := h.agent("--nri-gate", "--eviction-hard=nodefs.available<99%")
+	// Collection would hide a leak.
+	a := h.agent("--nri-gate", "--eviction-hard=nodefs.available<99%", "--minimum-container-ttl-duration=1h")
 	h.awaitSource(a, "runtime/nri", true)
 	a.AwaitCondition("DiskPressure", "True")
 	return a
