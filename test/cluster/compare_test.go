@@ -38,21 +38,24 @@ func differs(t *testing.T, name, how string) {
 	t.Logf("%s: %s", name, how)
 }
 
-// rivals use about 300Mi together, and each of the three keys of the ranking decides one place.
-// Getting down to 190Mi takes both large and important, and does not take small.
+// rivals use about 340Mi together, and each of the three keys of the ranking decides one place.
+// Getting down to 220Mi takes both large and important, and does not take small.
 func rivals() []*corev1.Pod {
 	return []*corev1.Pod{
-		hogPod("within", "--memory-initial 128Mi", requesting(corev1.ResourceMemory, "200Mi")),
+		hogPod("within", "--memory 160Mi"+onCue, requesting(corev1.ResourceMemory, "200Mi")),
 		hogPod("important", "--memory-initial 96Mi", requesting(corev1.ResourceMemory, "8Mi"), func(p *corev1.Pod) { p.Spec.PriorityClassName = "high" }),
-		hogPod("small", "--memory-initial 8Mi"),
+		// Not best-effort, as a restarted kubelet puts running pods through admission.
+		hogPod("small", "--memory-initial 16Mi", requesting(corev1.ResourceMemory, "8Mi")),
 		hogPod("large", "--memory-initial 64Mi", requesting(corev1.ResourceMemory, "8Mi")),
 	}
 }
 
 func compareVictims(t *testing.T, f *fixture) {
-	threshold := f.podMemoryThreshold(190 * node.MiB)
+	threshold := f.podMemoryThreshold(220 * node.MiB)
 	pods := rivals()
 	f.launch(pods...)
+	f.giveCue()
+	f.WaitOutput("within", "holding")
 	agent := f.startAgent("--eviction-hard=" + threshold)
 	agent.AwaitCondition("MemoryPressure", "True")
 	f.awaitGone("large", "important")
@@ -61,8 +64,22 @@ func compareVictims(t *testing.T, f *fixture) {
 	agent.Stop()
 	f.wantUntouched("within", "small")
 
-	f.launch(pods[1], pods[3])
+	// The kubelet ranks on old figures, and puts a pod with none first. So the pressure comes
+	// once it has measured the others, from the pod whose place does not depend on its size.
+	f.Kubectl("delete", "pod", "within")
+	f.Node.Run(node.Cmd("rm", cueDir+"/go"))
+	f.launch(pods[0], pods[1], pods[3])
 	f.restartKubeletWith(threshold)
+	nodetest.Eventually(t, func() error {
+		figures := figuresOf(f.Summary())
+		for name, least := range map[string]int64{"within": 1, "important": 96 * node.MiB, "small": 16 * node.MiB, "large": 64 * node.MiB} {
+			if figures[name+" working set"].value < least {
+				return fmt.Errorf("the kubelet has not measured %s", name)
+			}
+		}
+		return nil
+	})
+	f.giveCue()
 	last := f.awaitPod("important", "evicted", func(p corev1.Pod) bool {
 		// The hog obeys SIGTERM, so it ends as Succeeded.
 		return disruptionOf(p).Reason == corev1.PodReasonTerminationByKubelet && p.Status.Phase != corev1.PodRunning
