@@ -108,7 +108,8 @@ func (l *loop) glance() (pause time.Duration, calm bool) {
 	if !last.decision.Calm || !last.ready || len(l.unthawed) > 0 || stats.Now().Sub(last.at) >= calmPeriod {
 		return 0, false
 	}
-	l.updateSummary(&l.glanced)
+	l.provider.Update(&l.glanced)
+	l.discountReserves(&l.glanced)
 	return eviction.StillCalm(l.current.Load().policy, &l.glanced, stats.Now())
 }
 

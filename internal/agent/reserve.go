@@ -65,13 +65,13 @@ func (a *agent) makeRoom() { a.reserves.Release() }
 
 // summary is what decisions go by. The room that a released reserve gave is not in it, or
 // the release would pass for relief.
-func (a *agent) summary() (summary stats.Summary) {
-	a.updateSummary(&summary)
+func (a *agent) summary() stats.Summary {
+	summary := a.provider.Summary()
+	a.discountReserves(&summary)
 	return summary
 }
 
-func (a *agent) updateSummary(summary *stats.Summary) {
-	a.provider.Update(summary)
+func (a *agent) discountReserves(summary *stats.Summary) {
 	for i, filesystem := range summary.Filesystems {
 		filesystem = a.reserves.Discount(filesystem)
 		filesystem.Bytes.Available, filesystem.Inodes.Available = max(filesystem.Bytes.Available, 0), max(filesystem.Inodes.Available, 0)
