@@ -86,7 +86,8 @@ func (g *Group) Kill(ctx context.Context) error {
 	}
 	if err == nil && g.unified() && g.write(memory, "cgroup.kill", "1") == nil { // Linux 5.14 and later.
 		go releaseMemory(processes)
-		return g.Wait(ctx)
+		// It reaches only who is there, and a manager may start another before the last has died.
+		return g.poll(ctx, func() { _ = g.write(memory, "cgroup.kill", "1") })
 	}
 
 	// With forks refused, each further round can only leave fewer processes. The
