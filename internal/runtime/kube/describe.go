@@ -40,6 +40,8 @@ type container struct {
 	// id is that of the latest run, or empty.
 	id       string
 	requests pod.Resources
+	// finished marks an init container that has done its work.
+	finished bool
 }
 
 func describe(p *corev1.Pod) description {
@@ -48,7 +50,7 @@ func describe(p *corev1.Pod) description {
 	// Anybody can write the other annotation of a static pod, but a kubelet never runs a pod with this one.
 	var hash string
 	if hash, d.pod.Static = p.Annotations[corev1.MirrorPodAnnotationKey]; d.pod.Static {
-		d.id = hash
+		d.id, d.pod.Terminating = hash, false // Deleting a mirror stops nothing.
 	}
 	if p.Status.StartTime != nil {
 		d.started = p.Status.StartTime.UTC()
@@ -98,6 +100,8 @@ func (d *description) addContainers(p *corev1.Pod) {
 		c := container{name: spec.Name, requests: manifest.Resources(spec.Resources.Requests)}
 		if i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); i >= 0 {
 			_, c.id, _ = strings.Cut(statuses[i].ContainerID, "://")
+			end := statuses[i].State.Terminated
+			c.finished = n >= len(p.Spec.Containers) && end != nil && end.ExitCode == 0
 		}
 		d.containers = append(d.containers, c)
 		// The kubelet holds no init container to a limit of its own.

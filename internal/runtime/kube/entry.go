@@ -12,7 +12,10 @@ import (
 // enter puts a pod that has processes in the roster. It needs r.mu held.
 func (r *Runtime) enter(p *heldPod) {
 	settings, files := r.config.Settings(), r.files[p.id]
-	directories := slices.Concat(p.volumes, files.directories)
+	// The kubelet does not count a finished container's layer, so limits are set with no room for it.
+	directories := slices.DeleteFunc(slices.Concat(p.volumes, files.directories), func(d stats.Directory) bool {
+		return d.Kind == stats.KindLayer && slices.ContainsFunc(p.containers, func(c container) bool { return c.finished && c.name == d.Name })
+	})
 	for i := range directories {
 		directory := &directories[i]
 		if i < len(p.volumes) {

@@ -65,8 +65,11 @@ func (r *Runtime) inspectPods(all bool) (pause time.Duration, unsettled bool) {
 
 // settled reports whether the next change to the pod's processes will come with news of it.
 func (p *heldPod) settled() bool {
+	if p.deleted {
+		return false
+	}
 	if p.ended() || p.group == nil && p.pod.Terminating {
 		return true
 	}
-	return p.group != nil && !p.deleted && (p.phase == corev1.PodRunning || time.Since(p.heard) > time.Minute)
+	return p.group != nil && (p.phase == corev1.PodRunning || time.Since(p.heard) > time.Minute)
 }

@@ -20,6 +20,8 @@ const (
 	// clearingPatience is how long the kubelet is given to free a victim's disk.
 	clearingPatience = time.Minute
 	clearingLook     = 50 * time.Millisecond
+	// outagePatience is how long a kill waits for an API server that is known not to answer.
+	outagePatience = 100 * time.Millisecond
 )
 
 // manager implements [roster.Manager] for one pod, which it still knows once it has left the node.
@@ -33,7 +35,7 @@ func (m manager) Dismiss(ctx context.Context, dismissal roster.Dismissal) error 
 	r := m.runtime
 	r.mu.Lock()
 	p := *m.held
-	containerCgroups := r.files[p.id].cgroups
+	containerCgroups, cutOff := r.files[p.id].cgroups, r.cutOff
 	r.mu.Unlock()
 	// The containers are measured while they are there.
 	evicted := podEvent(p.pod, corev1.EventTypeWarning, reasonEvicted, dismissal.Message)
@@ -50,11 +52,16 @@ func (m manager) Dismiss(ctx context.Context, dismissal roster.Dismissal) error 
 	disrupted := !strings.HasSuffix(string(dismissal.Signal), ".limit") && !p.pod.Terminating
 	v := r.victims.condemn(verdict{Pod: p.pod.Ref, Message: dismissal.Message, Disrupted: disrupted}, time.Time{}, dismissal.Note)
 	defer m.announce(evicted)
+	if cutOff {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, outagePatience)
+		defer cancel()
+	}
 	select {
 	case <-v.tried:
 		return v.firstErr
 	case <-ctx.Done():
-		return ctx.Err()
+		return fmt.Errorf("delete the pod: %w", ctx.Err())
 	}
 }
 

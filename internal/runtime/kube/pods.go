@@ -92,7 +92,8 @@ func (r *Runtime) update(object *corev1.Pod) *heldPod {
 // inspect makes the roster agree with a pod's description and its cgroup.
 func (r *Runtime) inspect(p *heldPod, parents func() []string) {
 	if p.group != nil {
-		if empty, _ := p.group.Empty(); empty || p.ended() {
+		// A static pod outlives its mirror, and is listed again under the next one.
+		if empty, _ := p.group.Empty(); empty || p.ended() || p.deleted && p.pod.Static {
 			r.release(p)
 		}
 	}

@@ -74,8 +74,10 @@ func (s *stream[L]) follow(ctx context.Context) error {
 	if !s.current {
 		all := s.newList()
 		if err := call(ctx, s.request(), all); err != nil {
-			// The version may be from before etcd was restored. With none, the list is the newest.
-			s.version = ""
+			// With no version the list is the newest, for which the API server may read all of etcd's pods.
+			if versionRefused(err) {
+				s.version = ""
+			}
 			return err
 		}
 		s.version, s.current = all.GetResourceVersion(), true
@@ -90,7 +92,7 @@ func (s *stream[L]) follow(ctx context.Context) error {
 		Param("timeoutSeconds", strconv.Itoa(int(period.Seconds()))).MaxRetries(0).Watch(ctx)
 	unanswered.Stop()
 	if err != nil {
-		s.current = !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) && !apierrors.IsTimeout(err)
+		s.current = !versionRefused(err)
 		return err
 	}
 	defer watcher.Stop()
@@ -106,6 +108,11 @@ func (s *stream[L]) follow(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// versionRefused reports whether the version is too old, or too new, as after etcd was restored.
+func versionRefused(err error) bool {
+	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
 // backoff is the pause between attempts. Its zero value is that before the first retry.
