@@ -167,7 +167,7 @@ func refusalsBackOffPerOwner(t *testing.T, f *fixture) {
 	f.wantUntouched(admitted)
 }
 
-// Case 37.
+// Case 37, scaled down from 250 pods and a million files. It counts walks, not time.
 func idleNodeWalksNothingAndAsksNothing(t *testing.T, f *fixture) {
 	const pods, filesEach = 10, 2000
 	a := f.startAgent("--eviction-hard=memory.available<10Mi,nodefs.available<1Mi,nodefs.inodesFree<10")

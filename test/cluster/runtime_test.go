@@ -16,6 +16,7 @@ func TestBesideKubelet(t *testing.T) {
 	f.run("HardEvictionOverridesBudgetAndRestartsNothing", hardEvictionOverridesBudget)
 	f.run("SoftEvictionPassesOverBudgetedPod", softEvictionPassesOverBudget)
 	f.run("StorageLimitsAreEnforced", storageLimitsAreEnforced)
+	f.run("RequestsFollowTheKubelet", requestsFollowTheKubelet)
 	f.run("CriticalStaticAndProtectedAreSpared", criticalStaticAndProtectedAreSpared)
 	f.run("TerminatingPodGoesFirst", terminatingPodGoesFirst)
 	f.run("ImagesGoBeforePods", imagesGoBeforePods)
