@@ -45,7 +45,9 @@ func (p *pass) backsOff(from *pod.Pod) bool {
 }
 
 // backoff doubles with each repeat.
-func backoff(repeats int) time.Duration { return min(firstBackoff<<min(max(repeats, 0), 8), longestBackoff) }
+func backoff(repeats int) time.Duration {
+	return min(firstBackoff<<min(max(repeats, 0), 8), longestBackoff)
+}
 
 func (p *pass) attribute(v *victim, to *pod.Pod) {
 	v.Owner, v.Replacement = to.Owner, p.replaced(to) != nil

@@ -15,7 +15,7 @@ const (
 	mi = int64(1) << 20
 	gi = int64(1) << 30
 
-	silent OutcomeKind = "silent"
+	silent = "silent"
 
 	nodeDevice = 7
 	boot       = stats.Instant(time.Hour)

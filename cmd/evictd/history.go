@@ -42,7 +42,7 @@ func printHistory(out io.Writer, records []journal.Record) error {
 	t.row("TIME", "ACTION", "NAME", "SIGNAL", "FREED", "WHY")
 	for _, record := range records {
 		action, freed := record.Action, figure(record.Signal.Resource(), record.Freed)
-		name := record.Ref.String()
+		name := record.String()
 		if record.Action == journal.RemoveImage {
 			name = record.Name
 		}

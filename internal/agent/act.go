@@ -68,7 +68,7 @@ func (a *agent) confirm(uid string) {
 		counter = a.metrics.DryRunEvictions
 	}
 	counter.WithLabelValues(string(record.Signal)).Inc()
-	a.Log.Warn("evicting a pod", "pod", record.Ref.String(), "uid", uid, "signal", record.Signal,
+	a.Log.Warn("evicting a pod", "pod", record.String(), "uid", uid, "signal", record.Signal,
 		"grace", time.Duration(record.GraceSeconds*float64(time.Second)), "dryRun", record.DryRun, "message", strings.TrimSpace(record.Message))
 }
 

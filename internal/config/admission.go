@@ -154,16 +154,16 @@ func parseRuleSize(text string) (int64, error) {
 }
 
 func showQuota(q admission.Quota) string {
-	text := q.Scope.String() + ":"
+	words := []string{q.Scope.String() + ":"}
 	for _, resource := range admission.Resources() {
 		if allowed, bounded := q.Allowed[resource]; bounded {
-			text += fmt.Sprintf(" %s=%s", resource, resource.Format(allowed))
+			words = append(words, fmt.Sprintf("%s=%s", resource, resource.Format(allowed)))
 		}
 	}
 	if len(q.Allowed) == 0 {
-		text += " unlimited"
+		words = append(words, "unlimited")
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func (l *loader) warnOfIdleRules() {

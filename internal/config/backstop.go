@@ -61,6 +61,7 @@ func (s *Settings) overtakenBy(theirs eviction.Threshold, capacity map[eviction.
 			size, twin = capacity[nodefs], nodefs
 		case nodefs:
 			twin = imagefs
+		default:
 		}
 	}
 	leads := func(signal eviction.Signal, margin int64) bool {

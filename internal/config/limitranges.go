@@ -95,17 +95,17 @@ func parsePortRanges(n *document.Node) ([]admission.PortRange, error) {
 }
 
 func showLimitRange(lr admission.LimitRange) string {
-	text := lr.Scope.String() + ":"
+	words := []string{lr.Scope.String() + ":"}
 	for _, b := range boundsOf(&lr) {
 		if b.amounts.Memory > 0 {
-			text += fmt.Sprintf(" %s.memory=%s", b.name, quantity.Format(b.amounts.Memory))
+			words = append(words, fmt.Sprintf("%s.memory=%s", b.name, quantity.Format(b.amounts.Memory)))
 		}
 		if b.amounts.EphemeralStorage > 0 {
-			text += fmt.Sprintf(" %s.ephemeral-storage=%s", b.name, quantity.Format(b.amounts.EphemeralStorage))
+			words = append(words, fmt.Sprintf("%s.ephemeral-storage=%s", b.name, quantity.Format(b.amounts.EphemeralStorage)))
 		}
 	}
 	if lr.AllowedHostPorts != nil {
-		text += fmt.Sprintf(" allowedHostPorts=%v", lr.AllowedHostPorts)
+		words = append(words, fmt.Sprintf("allowedHostPorts=%v", lr.AllowedHostPorts))
 	}
-	return text
+	return strings.Join(words, " ")
 }

@@ -100,7 +100,7 @@ func TestBytesThatComeBackLateAreWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newFakeHost(t, 100, "a b c")
 		h.lag = 300 * time.Millisecond
-		if !h.press(t, 120) || !h.press(t, 120) {
+		if first, second := h.press(t, 120), h.press(t, 120); !first || !second {
 			t.Error("it does not say that garbage is left")
 		}
 		h.wantAsked(t, "a")
@@ -155,7 +155,7 @@ func TestHungDaemonCostsOneShortWait(t *testing.T) {
 		h.hung = true
 		go h.Run(t.Context())
 		synctest.Wait()
-		if h.press(t, 999) || h.press(t, 999) || h.MayHaveGarbage() || time.Since(began) > 5*time.Second || len(h.Warnings()) != 1 {
+		if first, second := h.press(t, 999), h.press(t, 999); first || second || h.MayHaveGarbage() || time.Since(began) > 5*time.Second || len(h.Warnings()) != 1 {
 			t.Errorf("after %s the warnings are %q", time.Since(began), h.Warnings())
 		}
 	})

@@ -113,14 +113,14 @@ func TestWhatSparesAnImage(t *testing.T) {
 }
 
 func TestOrderOfImages(t *testing.T) {
-	var order string
+	var order []string
 	for _, image := range inOrderOfRemoval([]knownImage{
 		{Image{ID: "d"}, times{FirstSeen: ago(99), LastUsed: ago(1)}}, {Image{ID: "b"}, times{FirstSeen: ago(1)}},
 		{Image{ID: "c"}, times{FirstSeen: ago(9), LastUsed: ago(5)}}, {Image{ID: "a"}, times{FirstSeen: ago(2)}},
 	}) {
-		order += image.ID
+		order = append(order, image.ID)
 	}
-	if order != "abcd" {
+	if !slices.Equal(order, []string{"a", "b", "c", "d"}) {
 		t.Errorf("the order is %s", order)
 	}
 }

@@ -67,8 +67,8 @@ func appendWithin(records []Record, record Record) []Record {
 		return records
 	}
 	oldest, removals := 0, 0
-	for i := len(records) - 1; i >= 0; i-- {
-		if records[i].Action != Evict {
+	for i, kept := range slices.Backward(records) {
+		if kept.Action != Evict {
 			if removals++; removals > removalsKept {
 				oldest = i
 			}

@@ -138,7 +138,7 @@ func TestNoHistoryExceedsTheQuotaOrLeaksIt(t *testing.T) {
 				}
 			case 3:
 				if granted[id] > 0 {
-					running = append(others, sized(id, id+"-1", granted[id]))
+					running = append(slices.Clone(others), sized(id, id+"-1", granted[id]))
 				}
 			case 4:
 				running, granted[id] = others, 0

@@ -56,7 +56,8 @@ func Replay(file io.Reader, other *Settings) (Result, error) {
 		}
 		policy := r.settings.Policy
 		if other != nil {
-			policy, policy.DryRun = other.Policy, policy.DryRun
+			policy = other.Policy
+			policy.DryRun = r.settings.Policy.DryRun
 		}
 		hypothetical := result.PartedAt != nil
 		if hypothetical {

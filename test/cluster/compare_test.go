@@ -42,11 +42,11 @@ func differs(t *testing.T, name, how string) {
 // Getting down to 220Mi takes both large and important, and does not take small.
 func rivals() []*corev1.Pod {
 	return []*corev1.Pod{
-		hogPod("within", "--memory 160Mi"+onCue, requesting(corev1.ResourceMemory, "200Mi")),
-		hogPod("important", "--memory-initial 96Mi", requesting(corev1.ResourceMemory, "8Mi"), func(p *corev1.Pod) { p.Spec.PriorityClassName = "high" }),
+		hogPod("within", "--memory 160Mi"+onCue, requestingMemory("200Mi")),
+		hogPod("important", "--memory-initial 96Mi", requestingMemory("8Mi"), func(p *corev1.Pod) { p.Spec.PriorityClassName = "high" }),
 		// Not best-effort, as a restarted kubelet puts running pods through admission.
-		hogPod("small", "--memory-initial 16Mi", requesting(corev1.ResourceMemory, "8Mi")),
-		hogPod("large", "--memory-initial 64Mi", requesting(corev1.ResourceMemory, "8Mi")),
+		hogPod("small", "--memory-initial 16Mi", requestingMemory("8Mi")),
+		hogPod("large", "--memory-initial 64Mi", requestingMemory("8Mi")),
 	}
 }
 

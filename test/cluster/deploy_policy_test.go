@@ -5,7 +5,6 @@ package cluster
 import (
 	"strings"
 	"testing"
-
 )
 
 // No kubelet runs on these two nodes, so their pods are only records.
@@ -32,8 +31,8 @@ func policyConfinesAgent(t *testing.T, f *fixture) {
 	patch := func(target, patch string, flags ...string) []string {
 		return append([]string{"patch", target, "--dry-run=server", "--patch", patch}, flags...)
 	}
-	taint := func(target, key string) []string {
-		return patch(target, `[{"op": "add", "path": "/spec/taints/-", "value": {"key": "`+key+`", "effect": "NoSchedule"}}]`, "--type=json")
+	taint := func(key string) []string {
+		return patch("node/mine", `[{"op": "add", "path": "/spec/taints/-", "value": {"key": "`+key+`", "effect": "NoSchedule"}}]`, "--type=json")
 	}
 	condition := func(target, name string) []string {
 		return patch(target, `{"status": {"conditions": [{"type": "`+name+`", "status": "False"}]}}`, "--subresource=status")
@@ -52,8 +51,8 @@ func policyConfinesAgent(t *testing.T, f *fixture) {
 	}{
 		{"another node", bound, condition("node/other", "EvictdDiskPressure"), "only its own node"},
 		{"another node, by user name", named, condition("node/other", "EvictdDiskPressure"), "only its own node"},
-		{"a token of no node", unbound, taint("node/mine", "evictd/disk-pressure"), "needs a token that is bound"},
-		{"adding a foreign taint", bound, taint("node/mine", "foreign"), "only taints named"},
+		{"a token of no node", unbound, taint("evictd/disk-pressure"), "needs a token that is bound"},
+		{"adding a foreign taint", bound, taint("foreign"), "only taints named"},
 		{"dropping a foreign taint", bound, patch("node/mine", `{"spec": {"taints": []}}`), "only taints named"},
 		{"a foreign condition", bound, condition("node/mine", "Theirs"), "only conditions named"},
 		{"a node's label", bound, patch("node/mine", label), "may not change labels"},
@@ -67,8 +66,8 @@ func policyConfinesAgent(t *testing.T, f *fixture) {
 		{"another's event", bound, patch("event/theirs", `{"source": {"component": "evictd", "host": "mine"}}`), "only its own events"},
 		{"reading secrets", bound, []string{"get", "secrets"}, "cannot list resource"},
 
-		{"its taint", bound, taint("node/mine", "evictd/disk-pressure"), ""},
-		{"its taint, by user name", named, taint("node/mine", "evictd/disk-pressure"), ""},
+		{"its taint", bound, taint("evictd/disk-pressure"), ""},
+		{"its taint, by user name", named, taint("evictd/disk-pressure"), ""},
 		{"its condition", bound, condition("node/mine", "EvictdDiskPressure"), ""},
 		{"marking its pod", bound, condition("pod/mine", "DisruptionTarget"), ""},
 		{"deleting its pod", bound, remove("mine"), ""},

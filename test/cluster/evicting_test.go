@@ -40,7 +40,7 @@ func hasEnded(p corev1.Pod) bool {
 // Case 35, under a hard threshold. The finalizer keeps the evidence, and must stall nothing.
 func hardEvictionOverridesBudget(t *testing.T, f *fixture) {
 	a := f.startAgent("--eviction-hard=" + f.podMemoryThreshold(96*node.MiB))
-	f.launch(hogPod("hog", "--memory 128Mi --ignore-term"+onCue, withFinalizer), hogPod("quiet", "", requesting("memory", "32Mi")))
+	f.launch(hogPod("hog", "--memory 128Mi --ignore-term"+onCue, withFinalizer), hogPod("quiet", "", requestingMemory("32Mi")))
 	f.forbidDisruption("hog")
 	a.AwaitPods("hog", "quiet")
 	f.giveCue()
@@ -131,7 +131,7 @@ func storageLimitsAreEnforced(t *testing.T, f *fixture) {
 	f.awaitEvicted("volume", "whole", "layer")
 }
 
-func criticalStaticAndProtectedAreSpared(t *testing.T, f *fixture) {
+func criticalStaticAndProtectedAreSpared(_ *testing.T, f *fixture) {
 	annotated := func(key, value string) func(*corev1.Pod) {
 		return func(p *corev1.Pod) { p.Annotations = map[string]string{key: value} }
 	}

@@ -57,9 +57,9 @@ func withFinalizer(p *corev1.Pod) { p.Finalizers = []string{"example.com/keep"} 
 
 func asCritical(p *corev1.Pod) { p.Spec.PriorityClassName = "system-node-critical" }
 
-func requesting(name corev1.ResourceName, amount string) func(*corev1.Pod) {
+func requestingMemory(amount string) func(*corev1.Pod) {
 	return func(p *corev1.Pod) {
-		p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{name: resource.MustParse(amount)}
+		p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(amount)}
 	}
 }
 

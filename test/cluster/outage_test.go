@@ -45,7 +45,7 @@ func growthIsStoppedWithoutAPIServer(t *testing.T, f *fixture) {
 	flags := "--eviction-hard=" + f.podMemoryThreshold(128*node.MiB)
 	a := f.startAgent(flags)
 	const growing = "--memory 200Mi --memory-rate 100Mi" + onCue
-	f.launch(hogPod("hog", growing), hogPod("reused", growing), hogPod("quiet", "", requesting("memory", "32Mi")))
+	f.launch(hogPod("hog", growing), hogPod("reused", growing), hogPod("quiet", "", requestingMemory("32Mi")))
 	a.AwaitPods("hog", "quiet", "reused")
 	f.APIServer.Kill()
 	f.awaitConnected(false)
@@ -100,7 +100,7 @@ func watchSurvivesRestartAndExpiry(t *testing.T, f *fixture) {
 }
 
 // A token that is bound to the Node would go with it, so the agent acts as the user that systemd's would be.
-func recreatedNodeIsTaintedAgain(t *testing.T, f *fixture) {
+func recreatedNodeIsTaintedAgain(_ *testing.T, f *fixture) {
 	const kubeconfig = "/run/kubernetes/as-node.conf"
 	f.Node.WriteFile(kubeconfig, strings.Replace(f.Node.ReadFile(daemons.AdminKubeconfig), `"client-key"`,
 		`"as": "evictd:node:`+daemons.NodeName+`", "as-groups": ["evictd:nodes"], "client-key"`, 1))

@@ -54,7 +54,7 @@ func schedulerIsSteeredOffAndBack(t *testing.T, f *fixture) {
 	f.awaitEvent(daemons.NodeName, "NodeHasNoDiskPressure", "")
 }
 
-func memoryTaintOnlyPrefers(t *testing.T, f *fixture) {
+func memoryTaintOnlyPrefers(_ *testing.T, f *fixture) {
 	const alwaysMet = "--eviction-soft=memory.available<1Ti"
 	const neverTripped = "--eviction-soft-grace-period=memory.available=1h,pid.available=1h"
 	f.startAgent(alwaysMet, neverTripped)
@@ -62,7 +62,7 @@ func memoryTaintOnlyPrefers(t *testing.T, f *fixture) {
 	tolerating := func(p *corev1.Pod) {
 		p.Spec.Tolerations = []corev1.Toleration{{Key: "evictd/memory-pressure", Operator: corev1.TolerationOpExists}}
 	}
-	f.launch(hogPod("burstable", "", requesting("memory", "16Mi")), hogPod("tolerant", "", tolerating))
+	f.launch(hogPod("burstable", "", requestingMemory("16Mi")), hogPod("tolerant", "", tolerating))
 	f.wantUntouched("burstable", "tolerant")
 
 	f.startAgent(alwaysMet+",pid.available<1000000000", neverTripped, "--memory-taint-effect=NoSchedule")
@@ -189,7 +189,7 @@ func idleNodeWalksNothingAndAsksNothing(t *testing.T, f *fixture) {
 	}
 }
 
-func drainTaintsTheNode(t *testing.T, f *fixture) {
+func drainTaintsTheNode(_ *testing.T, f *fixture) {
 	f.startAgent()
 	f.Node.Run(node.Cmd("evictd", "drain"))
 	f.awaitStanding("evictd/drain:NoSchedule")

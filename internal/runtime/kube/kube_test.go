@@ -75,10 +75,10 @@ func TestUnknownOpensTheNodeAndUnreadLeavesIt(t *testing.T) {
 
 func TestRefusalsOfOneOwnerAreDeletedEverLater(t *testing.T) {
 	owners, now := refusedOwners{}, time.Now()
-	for _, seconds := range []time.Duration{0, 5, 10, 20, 40, 80, 160, 300, 300} {
-		due := owners.refuse("a", now)
-		if due.Sub(now) != seconds*time.Second || owners.refuse("a", now) != due || owners.refuse("", now) != now {
-			t.Fatalf("a round is put off by %v, want %v", due.Sub(now), seconds*time.Second)
+	for _, seconds := range []int{0, 5, 10, 20, 40, 80, 160, 300, 300} {
+		due, want := owners.refuse("a", now), time.Duration(seconds)*time.Second
+		if due.Sub(now) != want || owners.refuse("a", now) != due || owners.refuse("", now) != now {
+			t.Fatalf("a round is put off by %v, want %v", due.Sub(now), want)
 		}
 		now = due.Add(time.Millisecond)
 	}
