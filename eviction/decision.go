@@ -122,6 +122,8 @@ type Reason struct {
 	Verdict string `json:"verdict"`
 	// Ranking has every pod, in the order in which they would go.
 	Ranking []Rank `json:"ranking"`
+	// Omitted counts the pods that a record leaves out of Ranking.
+	Omitted int `json:"omitted,omitempty"`
 }
 
 // Rank is one pod's place in a ranking.

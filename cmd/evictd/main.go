@@ -55,7 +55,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newRunCommand(), newJoinCommand(), newAdmitCommand(), newGateCommand(), newCheckCommand(),
 		newStatusCommand(), newHistoryCommand(), newGCCommand(), newReplayCommand(), newThawCommand(), newVersionCommand(),
-		newEventsCommand(), newHookCommand(), newEvictCommand(), newDrainCommand(), newUndrainCommand(), newUntaintCommand(),
+		newEventsCommand(), newHookCommand(), newEvictCommand(), newDrainCommand(), newUndrainCommand(), newUntaintCommand(), newTopCommand(), newExplainCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/draw"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -50,17 +51,7 @@ func warn(format string, args ...any) {
 }
 
 // printable keeps users' text from acting on a terminal.
-func printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
-}
+func printable(text string) string { return draw.Printable(text) }
 
 // printableJSON escapes what JSON allows in a string but a terminal would act on.
 func printableJSON(text []byte) string {

@@ -4,147 +4,128 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/draw"
 )
 
 func newStatusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show the signals, thresholds, conditions and pods", Args: noArguments}
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show the signals, thresholds, conditions and pods", Args: noArguments,
+		Long: `Status shows each signal as a bar of what is used, with a mark for each threshold,
+and says what stands in the way of recovery. On a filesystem with a met threshold it
+lists, for root, the largest directories that belong to no pod.`,
+	}
 	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
+	always := cmd.Flags().Bool("directories", false, "list the largest directories of no pod's even where no threshold is met")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		status, err := client().Status(cmd.Context())
+		query := api.StatusQuery{Directories: api.DirectoriesIfMet}
+		if *always {
+			query.Directories = api.DirectoriesAlways
+		}
+		status, err := client().Inspect(cmd.Context(), query)
 		switch {
 		case err != nil:
 			return err
 		case output.isJSON():
 			return printJSON(cmd.OutOrStdout(), status)
 		default:
-			return printStatus(cmd.OutOrStdout(), status, time.Now())
+			return printPage(cmd.OutOrStdout(), func(page *draw.Page) { drawStatus(page, status, time.Now()) })
 		}
 	}
 	return cmd
 }
 
-func printStatus(out io.Writer, status api.Status, now time.Time) error {
-	t := newTable(out)
-	t.row(fmt.Sprintf("Node %s, evictd %s, cgroups %s", status.Node, status.Version, cmp.Or(status.Cgroups, "absent")))
+func printPage(out io.Writer, fill func(*draw.Page)) error {
+	page := draw.For(out)
+	fill(page)
+	_, err := io.WriteString(out, page.String())
+	return err
+}
+
+func drawStatus(page *draw.Page, status api.Status, now time.Time) {
+	drawHeading(page, status)
+	page.Gap()
+	for _, condition := range status.Conditions {
+		page.Wrap(0, draw.Join("  ", draw.Plain.Of(string(condition.Type)).Pad(len(eviction.MemoryPressure)),
+			styleOf(condition).Of(string(condition.Status)).Pad(len(eviction.False)), draw.Dim.Of("for "+lapse(now.Sub(condition.Since)))))
+	}
+	page.Gap()
+	drawSignals(page, status)
+	page.Gap()
+	for _, obstacle := range obstacles(status, now) {
+		page.Wrap(0, obstacle)
+	}
+	for _, unowned := range status.Unowned {
+		page.Gap()
+		drawUnowned(page, unowned, now)
+	}
+	page.Gap()
+	drawPods(page, status.Pods)
+	printQuotas(page, status.Quotas)
+	page.Gap()
+	for _, warning := range warningsOf(status) {
+		page.Wrap(0, draw.Join(" ", draw.Yellow.Of("warning:"), draw.Plain.Of(warning)))
+	}
+}
+
+func drawHeading(page *draw.Page, status api.Status) {
+	page.Wrap(0, draw.Join("", draw.Bold.Of("Node "+status.Node),
+		draw.Plain.Of(fmt.Sprintf(", evictd %s, cgroups %s", status.Version, cmp.Or(status.Cgroups, "absent")))))
 	if status.DryRun {
-		t.row("This is a dry run: no pod is evicted or refused.")
+		page.Wrap(0, draw.Yellow.Of("This is a dry run: no pod is evicted or refused."))
 	}
 	if order := status.Drained; order != nil {
-		t.row(fmt.Sprintf("Drained by %s at %s: new pods are refused until \"evictd undrain\".", order.By, order.Since.Local().Format(time.DateTime)))
+		page.Wrap(0, draw.Yellow.Of(fmt.Sprintf("Drained by %s at %s: new pods are refused until \"evictd undrain\".",
+			order.By, order.Since.Local().Format(time.DateTime))))
 	}
-	t.row()
-	t.row("CONDITION", "STATUS", "FOR")
-	for _, condition := range status.Conditions {
-		t.row(condition.Type, condition.Status, now.Sub(condition.Since).Round(time.Second))
-	}
-
-	t.row()
-	t.row("SIGNAL", "AVAILABLE", "CAPACITY", "THRESHOLDS", "WHERE")
-	firstOn := map[string]string{}
-	for _, signal := range status.Signals {
-		name, where := signal.Signal.Filesystem(), cmp.Or(signal.Mount, "-")
-		if firstOn[signal.Device] = cmp.Or(firstOn[signal.Device], name); signal.Device != "" && firstOn[signal.Device] != name {
-			where = "same device as " + firstOn[signal.Device]
-		}
-		capacity := figure(signal.Signal.Resource(), signal.Capacity)
-		if signal.Signal == eviction.MemoryStall {
-			capacity = "-"
-		}
-		t.row(signal.Signal, level(signal.Signal, signal.Available), capacity, describeThresholds(signal, now), where)
-	}
-
-	t.row()
-	printPods(t, status.Pods)
-	printQuotas(t, status.Quotas)
-	if notes := notesOn(status); len(notes) > 0 {
-		t.row()
-		for _, note := range notes {
-			t.row(note)
-		}
-	}
-	return t.Flush()
 }
 
-func describeThresholds(signal api.Signal, now time.Time) string {
-	var parts []string
-	for _, threshold := range signal.Thresholds {
-		part := threshold.Kind + " " + threshold.Setting
-		switch {
-		case threshold.TripsAt != nil:
-			part += fmt.Sprintf(" (MET, trips in %s)", max(threshold.TripsAt.Sub(now), 0).Round(time.Second))
-		case threshold.Met:
-			part += " (MET)"
-		case threshold.ForecastSeconds != nil:
-			part += fmt.Sprintf(" (in %s)", time.Duration(*threshold.ForecastSeconds)*time.Second)
-		}
-		parts = append(parts, part)
-	}
-	return cmp.Or(strings.Join(parts, ", "), "-")
+func styleOf(condition api.Condition) draw.Style {
+	return map[eviction.Status]draw.Style{eviction.True: draw.Red, eviction.False: draw.Green, eviction.Unknown: draw.Yellow}[condition.Status]
 }
 
-func printPods(t table, pods []api.Pod) {
+// lapse spells a duration to the precision that people care for.
+func lapse(d time.Duration) string {
+	switch d = max(d, 0).Round(time.Second); {
+	case d >= 48*time.Hour:
+		return fmt.Sprintf("%dd", d/(24*time.Hour))
+	case d >= time.Hour:
+		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
+	default:
+		return d.String()
+	}
+}
+
+func drawPods(page *draw.Page, pods []api.Pod) {
 	if len(pods) == 0 {
-		t.row("No pods.")
+		page.Sayf(0, "No pods.")
 		return
 	}
-	t.row("POD", "PRIORITY", "MEMORY", "STORAGE", "INODES", "TASKS", "STATE")
+	t := draw.Table{Headings: []string{"POD", "PRIORITY", "MEMORY", "STORAGE", "INODES", "TASKS", "STATE"}}
+	plain := draw.Plain.Of
 	for _, p := range pods {
-		state := "running"
-		switch {
-		case p.Evicting:
-			state = "being evicted"
-		case p.Terminating:
-			state = "terminating"
-		case p.Critical():
-			state = "critical"
-		case p.Protected:
-			state = "protected"
-		}
-		t.row(p.Ref, p.Priority, figure(eviction.Memory, p.Memory), figure(eviction.Storage, p.Storage),
-			figure(eviction.Inodes, p.Inodes), figure(eviction.PIDs, p.Tasks), state)
+		t.Add(plain(p.String()), plain(fmt.Sprint(p.Priority)), plain(figure(eviction.Memory, p.Memory)), plain(figure(eviction.Storage, p.Storage)),
+			plain(figure(eviction.Inodes, p.Inodes)), plain(figure(eviction.PIDs, p.Tasks)), stateOf(p))
 	}
+	page.Table(0, t)
 }
 
-// notesOn says what stands in the way of recovery, and what else is amiss.
-func notesOn(status api.Status) (notes []string) {
-	for _, signal := range status.Signals {
-		for _, threshold := range signal.Thresholds {
-			if threshold.Reason != nil {
-				notes = append(notes, describeShortage(threshold.Reason))
-			}
-		}
+func stateOf(p api.Pod) draw.Text {
+	switch {
+	case p.Evicting:
+		return draw.Red.Of("being evicted")
+	case p.Terminating:
+		return draw.Yellow.Of("terminating")
+	case p.Critical():
+		return draw.Cyan.Of("critical")
+	case p.Protected:
+		return draw.Cyan.Of("protected")
+	default:
+		return draw.Plain.Of("running")
 	}
-	for _, p := range status.Pods {
-		if p.StorageError != "" {
-			notes = append(notes, fmt.Sprintf("warning: the storage of %s is unknown: %s", p.Ref, p.StorageError))
-		}
-	}
-	for _, source := range status.Sources {
-		if source.Error != "" {
-			notes = append(notes, fmt.Sprintf("warning: %s: %s", source.Name, source.Error))
-		}
-	}
-	if status.OOMKills > 0 {
-		notes = append(notes, fmt.Sprintf("warning: kills by the kernel's OOM killer since the agent started: %d", status.OOMKills))
-	}
-	for _, warning := range status.Warnings {
-		notes = append(notes, "warning: "+warning)
-	}
-	return notes
-}
-
-func describeShortage(reason *eviction.Reason) string {
-	resource := reason.Signal.Resource()
-	text := fmt.Sprintf("%s: %s more is needed; %s.", reason.Signal, figure(resource, &reason.Shortfall), reason.Verdict)
-	if reason.Unowned != nil {
-		text += fmt.Sprintf(" %s in use on %s belongs to no pod.", figure(resource, reason.Unowned), cmp.Or(reason.Mount, "the node"))
-	}
-	return text
 }

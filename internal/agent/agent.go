@@ -70,6 +70,7 @@ type agent struct {
 	events   *events.Buffer
 	publish  func(events.Event) events.Event
 	recorder *recording.Recorder
+	surveyor *surveyor
 	book     *quota.Book
 	drain    *drain
 	askers   askers
@@ -130,7 +131,7 @@ func Run(ctx context.Context, options Options) error {
 	a.Log.Info("started", "version", a.Version, "cgroups", a.hierarchy.Mode(), "runtimes", a.Settings.Runtimes,
 		"socket", a.Settings.Socket, "listen", addressOf(public), "dryRun", a.Settings.DryRun)
 
-	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Gate: a, Operator: a, Collector: a.collector, Events: a.events}
+	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Explainer: a, Gate: a, Operator: a, Collector: a.collector, Events: a.events}
 	newLoop(a, state).run(ctx, func() {
 		a.workers.Go(func() { cancel(api.Serve(ctx, control, routes.Control())) })
 		if public != nil {

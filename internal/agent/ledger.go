@@ -130,12 +130,12 @@ func (l *ledger) underwayFor(uid string) (journal.Record, bool) {
 	return journal.Record{}, false
 }
 
-// link notes the recording that leads up to an eviction.
-func (l *ledger) link(uid, recording string) {
+// link notes what leads up to an eviction: its recording, and the start of the pressure.
+func (l *ledger) link(uid, recording string, since time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if i := l.index(uid); i >= 0 {
-		l.underway[i].Recording = recording
+		l.underway[i].Recording, l.underway[i].PressureSince = recording, since
 	}
 }
 

@@ -23,6 +23,7 @@ const calmPeriod = 2 * time.Second
 type view struct {
 	at       stats.Instant
 	decision eviction.Decision
+	state    eviction.State
 	evicting []string
 	// ready means that every source has answered or failed.
 	ready bool
@@ -128,7 +129,7 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	l.pending, l.requested = nil, nil
 
 	l.ready = l.ready || l.allAnswered()
-	l.view.Store(&view{at: input.Now, decision: decision, evicting: l.state.Evicting(), ready: l.ready})
+	l.view.Store(&view{at: input.Now, decision: decision, state: l.state, evicting: l.state.Evicting(), ready: l.ready})
 	for _, observe := range l.observers {
 		observe(decision)
 	}
@@ -149,7 +150,7 @@ func (l *loop) record(current *configuration, before eviction.State, input evict
 	path := l.recorder.Add(recording.Step{Settings: current.recorded, State: before, Input: input, Decision: decision})
 	for _, action := range decision.Actions {
 		if action.Reason != nil {
-			l.ledger.link(action.Pod.UID, path)
+			l.ledger.link(action.Pod.UID, path, pressureSince(action, decision.Conditions))
 		}
 	}
 }

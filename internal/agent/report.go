@@ -86,8 +86,22 @@ func (a *agent) Summary(ctx context.Context) v1alpha1.Summary {
 }
 
 // Status implements [api.Reporter].
-func (a *agent) Status(ctx context.Context) api.Status {
-	summary, pods := a.measured(ctx)
+func (a *agent) Status(ctx context.Context, query api.StatusQuery) api.Status {
+	var summary stats.Summary
+	var pods []roster.Entry
+	var line *api.Line
+	if query.Line == "" {
+		summary, pods = a.measured(ctx)
+	} else {
+		summary, pods, query.Line = a.measuredLive(ctx, query.Line)
+		line = &api.Line{Signal: query.Line, Ranking: a.lineup(query.Line, &summary, podsOf(pods))}
+	}
+	status := a.describe(&summary, pods)
+	status.Line, status.Unowned = line, a.unowned(ctx, query, status.Folded(), &summary, pods)
+	return status
+}
+
+func (a *agent) describe(summary *stats.Summary, pods []roster.Entry) api.Status {
 	v, current := a.view.Load(), a.current.Load()
 	status := api.Status{
 		Node: a.Settings.NodeName, Version: a.Version, Cgroups: string(a.hierarchy.Mode()), DryRun: current.policy.DryRun,
@@ -105,11 +119,9 @@ func (a *agent) Status(ctx context.Context) api.Status {
 		status.Warnings = append(status.Warnings, "the last reload was refused, so the old settings are in effect: "+current.reloadErr.Error())
 	}
 	for _, condition := range v.decision.Conditions {
-		status.Conditions = append(status.Conditions, api.Condition{Type: condition.Type, Status: condition.Status, Since: wall(condition.Since)})
+		status.Conditions = append(status.Conditions, conditionStatus(condition, v, current.policy.TransitionPeriod))
 	}
-	for _, signal := range eviction.Signals(&summary) {
-		status.Signals = append(status.Signals, signalStatus(signal, &summary, v.decision.Thresholds))
-	}
+	status.Signals = signalsOf(summary, v)
 	for _, entry := range pods {
 		usage := summary.Pods[entry.Pod.UID]
 		bytes, inodes := usage.Disk.Total()
@@ -130,11 +142,32 @@ func amount(usage stats.Usage) *int64 {
 	return &usage.Amount
 }
 
+func conditionStatus(condition eviction.Condition, v *view, transition time.Duration) api.Condition {
+	status := api.Condition{Type: condition.Type, Status: condition.Status, Since: wall(condition.Since)}
+	met := func(t eviction.ThresholdStatus) bool {
+		return t.Met && t.Threshold.Signal.Condition() == condition.Type
+	}
+	if condition.Status == eviction.True && !slices.ContainsFunc(v.decision.Thresholds, met) {
+		status.ClearsAt = new(wall(v.state.LastMet(condition.Type).Add(transition)))
+	}
+	return status
+}
+
+func signalsOf(summary *stats.Summary, v *view) (signals []api.Signal) {
+	for _, signal := range eviction.Signals(summary) {
+		signals = append(signals, signalStatus(signal, summary, v.decision.Thresholds))
+	}
+	return signals
+}
+
 func signalStatus(signal eviction.Signal, summary *stats.Summary, thresholds []eviction.ThresholdStatus) api.Signal {
 	status := api.Signal{Signal: signal, Thresholds: []api.Threshold{}}
 	reading := signal.Reading(summary, stats.Now())
 	if reading.Time != 0 {
 		status.Available, status.Capacity = &reading.Available, &reading.Capacity
+	}
+	if reading.Decline.Known {
+		status.Decline = new(signal.Decline(reading))
 	}
 	if filesystem, ok := summary.Filesystem(signal.Filesystem()); ok && filesystem.Mount != "" {
 		status.Mount, status.Device = filesystem.Mount, fmt.Sprintf("%d:%d", unix.Major(filesystem.Device), unix.Minor(filesystem.Device))
@@ -145,6 +178,7 @@ func signalStatus(signal eviction.Signal, summary *stats.Summary, thresholds []e
 		}
 		threshold := api.Threshold{
 			Kind: t.Threshold.Kind(), Setting: config.FormatValue(t.Threshold.Value), Met: t.Met, Tripped: t.Tripped, Reason: journal.Abridge(t.Reason),
+			Signal: signal, MinimumReclaim: t.Threshold.MinimumReclaim.Of(reading.Capacity),
 		}
 		if t.Known {
 			threshold.Value = &t.Value

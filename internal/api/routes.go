@@ -23,7 +23,7 @@ const (
 
 // Reporter answers questions about the node.
 type Reporter interface {
-	Status(ctx context.Context) Status
+	Status(ctx context.Context, query StatusQuery) Status
 	Summary(ctx context.Context) v1alpha1.Summary
 	History() []journal.Record
 }
@@ -40,6 +40,7 @@ type Routes struct {
 	Health    func() Health
 	Metrics   http.Handler
 	Reporter  Reporter
+	Explainer Explainer
 	Gate      Gate
 	Operator  Operator
 	Collector Collector
@@ -62,7 +63,8 @@ func (r Routes) Control() *http.ServeMux {
 		mux.Handle(pattern, queued(reports, answer(func(request *http.Request) (any, error) { return produce(request.Context()), nil })))
 	}
 	report("GET /stats/summary", func(ctx context.Context) any { return r.Reporter.Summary(ctx) })
-	report("GET /v1/status", func(ctx context.Context) any { return r.Reporter.Status(ctx) })
+	mux.Handle("GET /v1/status", queued(reports, answer(r.status)))
+	mux.Handle("GET /v1/explain", queued(reports, answer(r.explain)))
 	report("GET /v1/history", func(ctx context.Context) any { return disclosed(ctx, r.Reporter.History()) })
 
 	mux.HandleFunc("GET /v1/events", r.events)

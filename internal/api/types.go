@@ -29,6 +29,9 @@ type Status struct {
 	// OOMKills counts the kernel's OOM kills on the node since the agent started.
 	OOMKills int64    `json:"oomKills"`
 	Warnings []string `json:"warnings"`
+	// Unowned and Line are as the [StatusQuery] asks.
+	Unowned []Unowned `json:"unowned"`
+	Line    *Line     `json:"line,omitempty"`
 }
 
 // Condition is one kind of pressure.
@@ -36,6 +39,8 @@ type Condition struct {
 	Type   eviction.ConditionType `json:"type"`
 	Status eviction.Status        `json:"status"`
 	Since  time.Time              `json:"since"`
+	// ClearsAt is the end of the transition period, if only that keeps the condition true.
+	ClearsAt *time.Time `json:"clearsAt,omitempty"`
 }
 
 // Signal is one reading, with the thresholds on it.
@@ -43,6 +48,8 @@ type Signal struct {
 	Signal    eviction.Signal `json:"signal"`
 	Available *int64          `json:"available"`
 	Capacity  *int64          `json:"capacity"`
+	// Decline is negative while Available rises.
+	Decline *int64 `json:"declinePerSecond"`
 	// Mount and Device are set for a filesystem. Equal devices are the same one.
 	Mount      string      `json:"mount,omitempty"`
 	Device     string      `json:"device,omitempty"`
@@ -51,12 +58,15 @@ type Signal struct {
 
 // Threshold is where one threshold stands.
 type Threshold struct {
-	Kind    string `json:"kind"`
-	Setting string `json:"setting"`
+	Signal  eviction.Signal `json:"signal"`
+	Kind    string          `json:"kind"`
+	Setting string          `json:"setting"`
 	// Value is the amount available below which the threshold is met.
 	Value    *int64     `json:"value"`
 	Met      bool       `json:"met"`
 	MetSince *time.Time `json:"metSince,omitempty"`
+	// MinimumReclaim is how far above Value a tripped threshold stays met.
+	MinimumReclaim int64 `json:"minimumReclaim"`
 	// ForecastSeconds is the time until it is met at the present trend, if it is coming nearer.
 	ForecastSeconds *float64 `json:"forecastSeconds"`
 	// TripsAt is when a soft threshold that is met will have used up its grace.

@@ -53,7 +53,7 @@ func (r *remover) entries(_ context.Context, parent int, records []byte, directo
 
 // enter makes a read-only directory, such as those of Go's module cache, writable
 // for an agent that is not root.
-func (*remover) enter(fd int, stat *unix.Stat_t) bool {
+func (*remover) enter(fd int, _ string, stat *unix.Stat_t) bool {
 	if stat.Mode&0o700 != 0o700 {
 		_ = unix.Fchmod(fd, 0o700) // If it fails, so will the removal, and say why.
 	}

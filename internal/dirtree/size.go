@@ -92,7 +92,7 @@ func (s *Sizer) countFile(parent int, e entry, total *Size) (isDirectory bool) {
 	return false
 }
 
-func (s *Sizer) enter(_ int, stat *unix.Stat_t) bool {
+func (s *Sizer) enter(_ int, _ string, stat *unix.Stat_t) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.seen[IdentityOf(stat)] {

@@ -63,7 +63,7 @@ type visitor interface {
 	// entries sees each listing, and appends the names of the directories to try to enter.
 	entries(ctx context.Context, parent int, records []byte, directories []string) []string
 	// enter says whether to go on into a directory that has been opened.
-	enter(fd int, stat *unix.Stat_t) bool
+	enter(fd int, name string, stat *unix.Stat_t) bool
 	// leave follows the last entry of a directory.
 	leave(parent int, name string)
 }
@@ -148,7 +148,7 @@ func (w *walker) descend(ctx context.Context) error {
 		return nil // Gone, replaced, a mount, or not ours to read.
 	case err != nil:
 		return fmt.Errorf("open a directory: %w", err)
-	case !w.visitor.enter(fd, &stat):
+	case !w.visitor.enter(fd, name, &stat):
 		return unix.Close(fd)
 	}
 	if len(w.levels) > heldLevels {

@@ -32,6 +32,8 @@ type Record struct {
 	DryRun       bool             `json:"dryRun"`
 	GraceSeconds float64          `json:"graceSeconds"`
 	Reason       *eviction.Reason `json:"reason,omitempty"`
+	// PressureSince is when the condition arose that the eviction answers.
+	PressureSince time.Time `json:"pressureSince,omitzero"`
 	// Recording is the file that "evictd replay" takes, while it is kept.
 	Recording string `json:"recording,omitempty"`
 	// LogTail is the end of what an evicted container wrote.
@@ -50,6 +52,7 @@ func Abridge(reason *eviction.Reason) *eviction.Reason {
 			short.Ranking = append(short.Ranking, rank)
 		}
 	}
+	short.Omitted += len(reason.Ranking) - len(short.Ranking)
 	return &short
 }
 
