@@ -112,7 +112,7 @@ func fateOf(_ eviction.Signal, rank eviction.Rank) draw.Text {
 func drawOutcome(page *draw.Page, record journal.Record) {
 	resource := record.Signal.Resource()
 	if reason := record.Reason; reason != nil {
-		page.Sayf(2, "The verdict was %s.", reason.Verdict)
+		page.Sayf(2, "Verdict: %s.", reason.Verdict)
 		for _, rank := range reason.Ranking {
 			var parts []string
 			for _, kind := range slices.Sorted(maps.Keys(rank.UsageByKind)) {

@@ -173,11 +173,11 @@ type mover struct {
 	from, to string
 }
 
-func (m *mover) enter(fd int, stat *unix.Stat_t) bool {
+func (m *mover) enter(fd int, name string, stat *unix.Stat_t) bool {
 	if path, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd)); path == m.from {
 		_ = os.Rename(m.from, m.to) // The test checks that it happened.
 	}
-	return m.remover.enter(fd, stat)
+	return m.remover.enter(fd, name, stat)
 }
 
 func TestWalkDoesNotClimbOutThroughADirectoryThatWasMoved(t *testing.T) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -12,13 +13,15 @@ import (
 )
 
 func main() {
-	if err := run(); err != nil {
+	picturePath := flag.String("picture", "", "draw the status under pressure into this SVG `file`")
+	flag.Parse()
+	if err := run(*picturePath); err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func run() (err error) {
+func run(picturePath string) (err error) {
 	binaries, err := node.Build(node.Agent)
 	if err != nil {
 		return err
@@ -35,6 +38,11 @@ func run() (err error) {
 	s.start("started", "evictd --eviction-soft 'nodefs.available<250Mi' --eviction-soft-grace-period nodefs.available=3s"+
 		" --eviction-pressure-transition-period 2s")
 
+	s.say("Some files are no pod's.")
+	s.run(0, "install -d /var/lib/backups /var/lib/apt/lists")
+	s.run(0, "fallocate -l 18MiB /var/lib/backups/monday.tar")
+	s.run(0, "fallocate -l 6MiB /var/lib/apt/lists/main")
+
 	s.say("Three pods: the largest keeps within its request, one is small, and one never stops writing.")
 	database := s.start("holding", "evictd run --name database --request ephemeral-storage=200Mi -- hog --disk 170Mi")
 	web := s.start("holding", "evictd run --name web -- hog --disk 5Mi")
@@ -42,12 +50,15 @@ func run() (err error) {
 
 	s.awaitAdmission(false)
 	s.say("The disk is under pressure, so a new pod is refused.")
+	if picturePath != "" {
+		s.photograph("evictd status", picturePath)
+	}
 	s.run(0, "evictd status")
 	s.run(75, "evictd run --name latecomer -- true")
 
 	s.say("The writer is evicted, though web has the lower priority: evicting web would not have helped.")
 	s.finish(greedy, 137)
-	s.run(0, "evictd history")
+	s.run(0, "evictd explain greedy")
 
 	s.awaitAdmission(true)
 	s.say("The node has recovered, and the other pods never noticed.")
@@ -91,6 +102,19 @@ func (s *show) run(want int, command string) {
 	process := s.launch(command, "")
 	if s.finish(process, want); s.err == nil {
 		fmt.Print(process.Stdout())
+	}
+}
+
+// photograph runs a command in a terminal, and draws what it printed.
+func (s *show) photograph(command, path string) {
+	if s.err != nil {
+		return
+	}
+	inTerminal := node.Cmd("script", "-qec", fmt.Sprintf("stty cols %d; %s", columns, command), "/dev/null")
+	inTerminal.Env = []string{"LANG=C.UTF-8", "TERM=xterm", "SHELL=/bin/sh"}
+	var output string
+	if output, s.err = s.node.Run(inTerminal); s.err == nil {
+		s.err = os.WriteFile(path, []byte(picture("$ "+command+"\n"+output)), 0o644)
 	}
 }
 
