@@ -33,7 +33,7 @@ func drawEviction(page *draw.Page, past api.PastEviction, now time.Time) {
 	if reason := past.Reason; reason != nil {
 		section("Readings")
 		drawReadings(page, reason)
-		if !past.PressureSince.IsZero() && reason.Signal.Condition() == eviction.DiskPressure {
+		if !past.PressureSince.IsZero() && past.PressureSince.Before(past.Time) && reason.Signal.Condition() == eviction.DiskPressure {
 			section("Garbage collected first")
 			drawRemovals(page, past.Removals)
 		}

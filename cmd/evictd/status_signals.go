@@ -98,7 +98,7 @@ func headroomOf(signal api.Signal) string {
 	return level(signal.Signal, signal.Available) + " free of " + figure(signal.Signal.Resource(), signal.Capacity)
 }
 
-// thresholdsOf ends with the signal's own, after those of the signals folded into it.
+// thresholdsOf ends with the signal's own, after any others that the signals folded into it have.
 func thresholdsOf(signal api.Signal) draw.Text {
 	var own, folded []draw.Text
 	for _, threshold := range signal.Thresholds {
@@ -108,7 +108,9 @@ func thresholdsOf(signal api.Signal) draw.Text {
 		}
 		if threshold.Signal == signal.Signal {
 			own = append(own, text)
-		} else {
+		} else if !slices.ContainsFunc(signal.Thresholds, func(t api.Threshold) bool {
+			return t.Signal == signal.Signal && t.Kind == threshold.Kind && t.Setting == threshold.Setting
+		}) {
 			folded = append(folded, draw.Join(" ", draw.Plain.Of(threshold.Signal.Filesystem()), text))
 		}
 	}

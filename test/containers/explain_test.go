@@ -18,7 +18,7 @@ func TestExplainShowsWhatWasCollectedAndTheLogTail(t *testing.T) {
 	engine := engineHost{h.engine, t}
 	image := h.pull("unused", daemons.Layer{Size: 4 * node.MiB})
 	engine.hold("bystander", "--label=evictd/priority=5", "--disk 1Mi")
-	engine.script("writer", "", `head -c 40M /dev/zero >/data; printf 'last \033[2Jwords\n'; sleep 1000`)
+	engine.script("writer", "--label=evictd/disposable", `head -c 40M /dev/zero >/data; printf 'last \033[2Jwords\n'; sleep 1000`)
 	engine.WaitOutput("writer", "words")
 	a := engine.agent(anyImageAge, noMarks, engine.diskBelow(-20))
 	awaitEngineVictims(t, a, "writer")
