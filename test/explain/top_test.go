@@ -51,7 +51,8 @@ func (term terminal) await(pattern string) string {
 func TestTopInATerminal(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	term := openTerminal(t, n)
-	const flag = "--eviction-hard=memory.available<256Mi"
+	// With no threshold on a disk, each walk is one that a client has asked for.
+	const flag = "--eviction-hard=memory.available<256Mi,nodefs.available<0%,imagefs.available<0%,nodefs.inodesFree<0%,imagefs.inodesFree<0%"
 	a := agenttest.Start(t, n, flag)
 	a.Hold("eater", "-- hog --memory 32Mi")
 	a.Hold("writer", "-- hog --disk 8Mi")
@@ -65,7 +66,7 @@ func TestTopInATerminal(t *testing.T) {
 	}
 	before := walks()
 	term.enter("stty -g >/run/before; evictd top; echo status $?; stty -g | cmp - /run/before && echo restored $?")
-	t.Log(term.await(`█.*┃.*[▁-█]{2} .*In line for memory.available \(nearest\).*default/eater.*default/writer`))
+	term.await(`█.*┃.*[▁-█]{2} .*In line for memory.available \(nearest\).*default/eater.*default/writer`)
 	if got := walks() - before; got != 0 {
 		t.Errorf("%v walks, with memory on show", got)
 	}
