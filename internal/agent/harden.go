@@ -21,6 +21,7 @@ const (
 func Harden(log *slog.Logger) {
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxProcessors))
 	threads.Reserve(spareThreads)
+	keepOwnPages()
 	// ONFAULT locks only what is used, which is a fraction of what is mapped.
 	if err := unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT); err != nil {
 		log.Info("cannot lock the agent in memory, so thrashing may slow it", "error", err)
