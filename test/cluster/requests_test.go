@@ -36,14 +36,14 @@ func requestsFollowTheKubelet(t *testing.T, f *fixture) {
 	f.Apply(`{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "heavy"},
 		"handler": "runc", "overhead": {"podFixed": {"memory": "4Mi"}}}`)
 	withSidecarAndOverhead := func(p *corev1.Pod) {
-		sidecar := hogPod("", "", requesting("memory", "8Mi")).Spec.Containers[0]
+		sidecar := hogPod("", "", requestingMemory("8Mi")).Spec.Containers[0]
 		sidecar.Name, sidecar.RestartPolicy = "sidecar", new(corev1.ContainerRestartPolicyAlways)
 		p.Spec.InitContainers, p.Spec.RuntimeClassName = []corev1.Container{sidecar}, new("heavy")
 	}
 	atPodLevel := func(p *corev1.Pod) {
-		p.Spec.Resources = &hogPod("", "", requesting("memory", "40Mi")).Spec.Containers[0].Resources
+		p.Spec.Resources = &hogPod("", "", requestingMemory("40Mi")).Spec.Containers[0].Resources
 	}
-	f.create(hogPod("parts", "", requesting("memory", "16Mi"), withSidecarAndOverhead), hogPod("whole", "", requesting("memory", "16Mi"), atPodLevel))
+	f.create(hogPod("parts", "", requestingMemory("16Mi"), withSidecarAndOverhead), hogPod("whole", "", requestingMemory("16Mi"), atPodLevel))
 	f.WaitReady("parts")
 	f.awaitRequests(map[string]int64{"parts": 16 + 8 + 4, "whole": 40})
 
