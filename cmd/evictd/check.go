@@ -24,9 +24,10 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Validate the settings and show where each one comes from",
 		Long: `Check reads the settings as the agent would, and prints each value in effect with
-its origin, then any warnings. It changes nothing and needs no running agent.
+its origin, then any warnings. It changes nothing. It does not ask a running agent,
+and reads no file of the agent's unless told to, so give it the agent's flags.
 It exits 2 if a setting is wrong. Warnings do not change the exit status.`,
-		Example: `  evictd check --config /etc/evictd/config.yaml
+		Example: `  evictd check --config /etc/evictd/config.yaml --config-dir /etc/evictd/conf.d
   evictd check --eviction-hard 'memory.available<500Mi' -o json`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {

@@ -59,6 +59,9 @@ under recordings, and an eviction's record names its own.`,
 
 func replayFile(path string, other *recording.Settings) (recording.Result, error) {
 	file, err := os.Open(path)
+	if errors.Is(err, os.ErrPermission) {
+		return recording.Result{}, fmt.Errorf("%w; recordings are for the agent's user alone, so try sudo", err)
+	}
 	if err != nil {
 		return recording.Result{}, err
 	}

@@ -72,12 +72,12 @@ func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
 	note := n.thresholds[key]
 	if changed = status.Met != note.met; changed {
 		note = thresholdNote{met: status.Met}
-		event := events.Event{Type: events.Threshold, Signal: key.signal, Status: eviction.False, Message: "The " + status.Threshold.Kind() + " threshold was crossed."}
+		state, news := eviction.False, "threshold is no longer met"
 		if status.Met {
-			event.Status = eviction.True
+			state, news = eviction.True, "threshold was crossed"
 		}
-		n.publish(event)
-		n.log.Info("a threshold was crossed", "signal", key.signal, "kind", status.Threshold.Kind(), "threshold", status.Value, "met", status.Met)
+		n.publish(events.Event{Type: events.Threshold, Signal: key.signal, Status: state, Message: "The " + status.Threshold.Kind() + " " + news + "."})
+		n.log.Info("a "+news, "signal", key.signal, "kind", status.Threshold.Kind(), "threshold", status.Value, "met", status.Met)
 	}
 	if reason := status.Reason; reason != nil && reason.Nobody && reason.Verdict != note.idle {
 		note.idle = reason.Verdict

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"syscall"
 	"time"
 
 	"github.com/evictd/evictd/internal/journal"
@@ -88,6 +89,9 @@ func send(ctx context.Context, socket Client, timeout time.Duration, method, pat
 		},
 	}}
 	response, err := client.Do(request)
+	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, fmt.Errorf("cannot reach the agent at %s: none is listening there; start evictd, or give --socket", socket)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the agent at %s: %w", socket, errors.Unwrap(err))
 	}
