@@ -145,6 +145,9 @@ func (p *pass) restraint(s *shortage) string {
 
 // delay says what has to happen before a victim is chosen, and starts it if need be.
 func (p *pass) delay(s *shortage) string {
+	if p.MorePods {
+		return "waiting for a runtime to list its pods"
+	}
 	if v := p.awaitedVictim(s); v != nil {
 		return "waiting for what " + v.Pod.String() + " gives back"
 	}

@@ -17,6 +17,8 @@ type Input struct {
 	Summary stats.Summary
 	// Pods are the live pods, in any order, each with a UID of its own.
 	Pods []pod.Pod
+	// MorePods says that a runtime has yet to list its pods, which a choice waits for.
+	MorePods bool
 	// Garbage says that a Reclaim action would find something to remove.
 	Garbage bool
 	// Outcomes have come in since the last Step.

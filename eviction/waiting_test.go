@@ -181,3 +181,11 @@ func TestPodThatHasJustStartedIsNotBlamedForAnothersBurst(t *testing.T) {
 		w.run(time.Second).want(Evict, "greedy")
 	}
 }
+
+func TestNoChoiceAmongSomeOfThePods(t *testing.T) {
+	w := newWorld(t, MemoryAvailable, gi, 900*mi, &tenant{name: "local", used: gi, priority: 1}, &tenant{name: "container", used: gi, gone: true})
+	w.morePods = true
+	w.run(5 * time.Second).want(Evict)
+	w.morePods, w.tenant("container").gone = false, false
+	w.run(time.Second).want(Evict, "container")
+}

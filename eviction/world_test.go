@@ -67,6 +67,7 @@ type world struct {
 	reclaimTime time.Duration
 	blind       bool
 	cannotHold  bool
+	morePods    bool
 
 	now        stats.Instant
 	reclaimDue stats.Instant
@@ -120,7 +121,7 @@ func (w *world) available() int64 {
 func steady(rate int64) stats.Trend { return stats.Trend{Known: true, Recent: rate, Sustained: rate} }
 
 func (w *world) input() Input {
-	in := Input{Now: w.now, Outcomes: w.outcomes, Requests: w.requests, Garbage: w.garbage > 0}
+	in := Input{Now: w.now, Outcomes: w.outcomes, Requests: w.requests, MorePods: w.morePods, Garbage: w.garbage > 0}
 	in.Summary.Pods = map[string]stats.Pod{}
 	decline := w.hostGrowth + w.pastDecline
 	for _, t := range w.tenants {

@@ -64,6 +64,11 @@ func (a *agent) track(runtime string, daemon container.Daemon) (name string, tra
 	return a.follow(runtime, tracker), tracker
 }
 
+// awaitsFollower reports whether a daemon has neither answered nor failed since the start.
+func (a *agent) awaitsFollower() bool {
+	return slices.ContainsFunc(a.followers, func(f follower) bool { return !f.Answered() })
+}
+
 // followerFailing reports whether the roster may lack pods that run.
 func (a *agent) followerFailing() bool {
 	return slices.ContainsFunc(a.followers, func(f follower) bool { return f.Check() != nil })

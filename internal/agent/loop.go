@@ -16,6 +16,9 @@ import (
 // runtimes, so that it does not take them to be unknown or empty.
 const firstReadingPatience = 250 * time.Millisecond
 
+// firstListPatience is how long a choice of victim waits for the runtimes after the start.
+const firstListPatience = 10 * time.Second
+
 // calmPeriod is how long readings alone stand in for Steps on a healthy node.
 const calmPeriod = 2 * time.Second
 
@@ -32,6 +35,7 @@ type view struct {
 // loop holds what only the loop's goroutine touches.
 type loop struct {
 	*agent
+	began     stats.Instant
 	state     eviction.State
 	revision  uint64
 	pods      []pod.Pod
@@ -46,7 +50,7 @@ type loop struct {
 }
 
 func newLoop(a *agent, state eviction.State) *loop {
-	return &loop{agent: a, state: state, narrator: narrator{log: a.Log.Logger, publish: a.publish}}
+	return &loop{agent: a, began: stats.Now(), state: state, narrator: narrator{log: a.Log.Logger, publish: a.publish}}
 }
 
 // run turns until the context ends, calling started once there is a view.
@@ -116,9 +120,10 @@ func (l *loop) glance() (pause time.Duration, calm bool) {
 
 // turn makes one Step, starts what it asks for, and returns the pause until the next.
 func (l *loop) turn(ctx context.Context) time.Duration {
+	morePods := stats.Now().Sub(l.began) < firstListPatience && l.awaitsFollower()
 	l.followRoster()
 	input := eviction.Input{
-		Summary: l.summary(), Now: stats.Now(), Pods: l.pods,
+		Summary: l.summary(), Now: stats.Now(), Pods: l.pods, MorePods: morePods,
 		Garbage: l.mayHaveGarbage(), Outcomes: l.pending, Requests: l.requested,
 	}
 	var decision eviction.Decision
@@ -191,7 +196,7 @@ func (l *loop) measure(requests []eviction.Measurement) {
 }
 
 func (l *loop) allAnswered() bool {
-	if slices.ContainsFunc(l.followers, func(f follower) bool { return !f.Answered() }) {
+	if l.awaitsFollower() {
 		return false
 	}
 	sources := l.provider.Sources()
