@@ -13,7 +13,7 @@ type Holdings struct {
 
 // QuotaOf returns the index of an account's quota, or -1 if it has none.
 func (r Rules) QuotaOf(account Account) int {
-	return slices.IndexFunc(r.Quotas, func(q Quota) bool { return q.Scope.Covers(account) })
+	return slices.IndexFunc(r.Quotas, func(q Quota) bool { return q.Scope.covers(account) })
 }
 
 // overQuota charges only what the candidate adds, so a pod of an account that is over its

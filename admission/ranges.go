@@ -53,7 +53,7 @@ func (r Rules) withDefaults(c Candidate, account Account) (_ Candidate, defaults
 func (r Rules) defaultsFor(resource Resource, account Account) (request, limit int64) {
 	var least, most int64
 	for _, lr := range r.LimitRanges {
-		if !lr.Scope.Covers(account) {
+		if !lr.Scope.covers(account) {
 			continue
 		}
 		request, limit = cmp.Or(request, *resource.in(&lr.DefaultRequest)), cmp.Or(limit, *resource.in(&lr.DefaultLimit))
@@ -72,7 +72,7 @@ func (r Rules) defaultsFor(resource Resource, account Account) (request, limit i
 
 func (r Rules) outOfRange(c Candidate, account Account) string {
 	for i, lr := range r.LimitRanges {
-		if !lr.Scope.Covers(account) {
+		if !lr.Scope.covers(account) {
 			continue
 		}
 		for _, container := range c.Containers {
@@ -108,7 +108,7 @@ func (lr LimitRange) fault(c Container, r Resource) string {
 
 func (r Rules) forbiddenPort(c Candidate, account Account) string {
 	for i, lr := range r.LimitRanges {
-		if lr.AllowedHostPorts == nil || !lr.Scope.Covers(account) {
+		if lr.AllowedHostPorts == nil || !lr.Scope.covers(account) {
 			continue
 		}
 		for _, taken := range c.HostPorts {

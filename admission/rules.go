@@ -45,8 +45,8 @@ func (a Account) String() string {
 	}
 }
 
-// Covers reports whether a rule with this scope applies to an account.
-func (a Account) Covers(account Account) bool {
+// covers reports whether a rule with this scope applies to an account.
+func (a Account) covers(account Account) bool {
 	matches := func(pattern, name string) bool {
 		matched, _ := path.Match(pattern, name) // A bad pattern matches nothing.
 		return pattern == "" || name != "" && (matched || pattern == "*")

@@ -32,7 +32,7 @@ func TestScopes(t *testing.T) {
 		{Account{User: "0"}, UserAccount(0), true},
 		{Account{User: "0"}, Account{Namespace: "0"}, false},
 	} {
-		if c.scope.Covers(c.account) != c.want {
+		if c.scope.covers(c.account) != c.want {
 			t.Errorf("%v covers %v is not %t", c.scope, c.account, c.want)
 		}
 	}

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -40,26 +38,12 @@ and who would go next. POD is NAME, NAMESPACE/NAME, or a UID or the start of one
 		case err != nil:
 			return err
 		case output.isJSON():
-			return printExplanationJSON(cmd.OutOrStdout(), explanation)
+			return printJSON(cmd.OutOrStdout(), explanation)
 		default:
 			return printPage(cmd.OutOrStdout(), func(page *draw.Page) { drawExplanation(page, explanation, len(args) > 0, time.Now()) })
 		}
 	}
 	return cmd
-}
-
-// printExplanationJSON escapes more than JSON needs, as a log may have anything in it.
-func printExplanationJSON(out io.Writer, explanation api.Explanation) error {
-	var text bytes.Buffer
-	if err := printJSON(&text, explanation); err != nil {
-		return err
-	}
-	for line := range bytes.Lines(text.Bytes()) {
-		if _, err := fmt.Fprintln(out, printableJSON(bytes.TrimSuffix(line, []byte("\n")))); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func drawExplanation(page *draw.Page, explanation api.Explanation, named bool, now time.Time) {

@@ -34,7 +34,7 @@ func drawEviction(page *draw.Page, past api.PastEviction, now time.Time) {
 		section("Readings")
 		drawReadings(page, reason)
 		if !past.PressureSince.IsZero() && past.PressureSince.Before(past.Time) && reason.Signal.Condition() == eviction.DiskPressure {
-			section("Garbage collected first")
+			section("Garbage collected beforehand")
 			drawRemovals(page, past.Removals)
 		}
 		section("Ranking")
@@ -74,7 +74,11 @@ func drawReadings(page *draw.Page, reason *eviction.Reason) {
 	}
 	page.Sayf(2, "%s.", need)
 	if reason.Unowned != nil {
-		page.Sayf(2, "%s in use on %s belonged to no pod.", figure(resource, reason.Unowned), cmp.Or(reason.Mount, "the node"))
+		unowned := figure(resource, reason.Unowned)
+		if resource == eviction.Inodes || resource == eviction.PIDs {
+			unowned += " " + string(resource)
+		}
+		page.Sayf(2, "%s in use on %s belonged to no pod.", unowned, cmp.Or(reason.Mount, "the node"))
 	}
 }
 

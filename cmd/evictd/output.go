@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,10 +41,15 @@ func (f *outputFormat) Set(text string) error {
 }
 
 func printJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, printableJSON(text.Bytes()))
+	return err
 }
 
 func warn(format string, args ...any) {
@@ -57,7 +63,7 @@ func printable(text string) string { return draw.Printable(text) }
 func printableJSON(text []byte) string {
 	var out strings.Builder
 	for _, r := range string(text) {
-		if unicode.IsGraphic(r) || r > 0xffff {
+		if unicode.IsGraphic(r) || r == '\n' || r > 0xffff { // Within a string, JSON has escaped a newline.
 			out.WriteRune(r)
 		} else {
 			fmt.Fprintf(&out, `\u%04x`, r)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/evictd/evictd/eviction"
@@ -40,5 +41,15 @@ func TestFigure(t *testing.T) {
 		if got := figure(c.resource, c.amount); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.resource, got, c.want)
 		}
+	}
+}
+
+func TestJSONStaysTextOnATerminal(t *testing.T) {
+	var out strings.Builder
+	if err := printJSON(&out, []string{"a\u009b31m\u202e\n\x7fé"}); err != nil {
+		t.Fatal(err)
+	}
+	if want := "[\n  " + `"a\u009b31m\u202e\n\u007fé"` + "\n]\n"; out.String() != want {
+		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }

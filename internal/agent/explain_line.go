@@ -7,18 +7,9 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/api"
-	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
-
-func podsOf(entries []roster.Entry) []pod.Pod {
-	pods := make([]pod.Pod, len(entries))
-	for i, entry := range entries {
-		pods[i] = entry.Pod
-	}
-	return pods
-}
 
 func (a *agent) lineup(signal eviction.Signal, summary *stats.Summary, pods []pod.Pod) []eviction.Rank {
 	return eviction.Lineup(signal, a.view.Load().state, eviction.Input{Now: stats.Now(), Summary: *summary, Pods: pods})

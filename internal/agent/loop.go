@@ -166,12 +166,19 @@ func (l *loop) followRoster() {
 		return
 	}
 	entries := l.roster.List()
-	l.revision, l.pods = revision, make([]pod.Pod, len(entries))
-	for i, entry := range entries {
-		l.pods[i] = entry.Pod
+	l.revision, l.pods = revision, podsOf(entries)
+	for _, entry := range entries {
 		l.imageUsed(entry.Images...)
 	}
 	l.provider.Track(targetsOf(entries))
+}
+
+func podsOf(entries []roster.Entry) []pod.Pod {
+	pods := make([]pod.Pod, len(entries))
+	for i, entry := range entries {
+		pods[i] = entry.Pod
+	}
+	return pods
 }
 
 func targetsOf(entries []roster.Entry) []stats.Target {

@@ -25,7 +25,7 @@ type ThresholdSetting struct {
 
 func (l *loader) describe(t eviction.Threshold, origin string) ThresholdSetting {
 	s := ThresholdSetting{
-		Signal: t.Signal, Kind: kindOf(t), Value: formatFor(t.Signal, t.Value), Origin: origin, YieldsTo: t.YieldsTo,
+		Signal: t.Signal, Kind: t.Kind(), Value: formatFor(t.Signal, t.Value), Origin: origin, YieldsTo: t.YieldsTo,
 	}
 	if t.Soft {
 		s.GracePeriod = t.Grace.String()
@@ -36,13 +36,6 @@ func (l *loader) describe(t eviction.Threshold, origin string) ThresholdSetting 
 		s.MinimumReclaim = formatFor(t.Signal, t.MinimumReclaim)
 	}
 	return s
-}
-
-func kindOf(t eviction.Threshold) string {
-	if t.Soft {
-		return "soft"
-	}
-	return "hard"
 }
 
 // listSettings records every value that the thresholds do not show with its origin.

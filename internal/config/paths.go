@@ -23,11 +23,8 @@ const (
 	maxPath       = 4095
 )
 
-// DefaultSocket is where an agent run by this user listens unless told otherwise.
-func DefaultSocket() string { return defaultSocket(defaultRunDir(os.Geteuid())) }
-
-// ClientSocket is where this user's commands look for the agent: DefaultSocket,
-// or the system's socket for a user who runs no agent of their own.
+// ClientSocket is where this user's commands look for the agent: where their own would
+// listen, or the system's socket if they run none.
 func ClientSocket() string { return clientSocket(os.Geteuid()) }
 
 func clientSocket(uid int) string {

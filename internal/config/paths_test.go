@@ -60,7 +60,7 @@ func TestClientSocket(t *testing.T) {
 	equal(t, "root", clientSocket(0), "/run/evictd/evictd.sock")
 
 	t.Setenv(socketVariable, "/absent.sock")
-	equal(t, "variable", []string{ClientSocket(), DefaultSocket()}, []string{"/absent.sock", "/absent.sock"})
+	equal(t, "variable", []string{ClientSocket(), defaultSocket("/run")}, []string{"/absent.sock", "/absent.sock"})
 }
 
 func TestRelativePaths(t *testing.T) {

@@ -98,5 +98,5 @@ func alwaysMetFirst(signal eviction.Signal, a, b eviction.Value) bool {
 // label names a threshold in a sentence.
 func label(t eviction.Threshold) string {
 	operator, _ := operatorFor(string(t.Signal), thresholdPairs)
-	return fmt.Sprintf("the %s threshold %s%s%s", kindOf(t), t.Signal, operator, formatFor(t.Signal, t.Value))
+	return fmt.Sprintf("the %s threshold %s%s%s", t.Kind(), t.Signal, operator, formatFor(t.Signal, t.Value))
 }

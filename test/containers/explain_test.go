@@ -30,7 +30,7 @@ func TestExplainShowsWhatWasCollectedAndTheLogTail(t *testing.T) {
 		}
 		return nil
 	})
-	agenttest.WantText(t, strings.Join(strings.Fields(text), " "), "Garbage collected first GARBAGE FREED image "+image+" 4", "docker/bystander", "layer 40Mi")
+	agenttest.WantText(t, strings.Join(strings.Fields(text), " "), "Garbage collected beforehand GARBAGE FREED image "+image+" 4", "docker/bystander", "layer 40Mi")
 	for _, format := range []string{"text", "json"} {
 		if text := h.Run(node.Cmd("evictd", "explain", "writer", "-o", format).As(1000)); strings.Contains(text, "words") {
 			t.Errorf("another user sees the log:\n%s", text)

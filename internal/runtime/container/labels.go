@@ -31,6 +31,14 @@ const (
 
 var knownLabels = []string{labelPriority, labelMemory, labelStorage, labelLimit, labelGrace, labelProtected, labelDisposable}
 
+// Merged lets a label outweigh an annotation.
+func Merged(annotations, labels map[string]string) map[string]string {
+	all := make(map[string]string, len(annotations)+len(labels))
+	maps.Copy(all, annotations)
+	maps.Copy(all, labels)
+	return all
+}
+
 // OwnedByKubelet reports whether the labels or annotations are those that a kubelet
 // gives to its sandboxes and containers.
 func OwnedByKubelet(labels map[string]string) bool {

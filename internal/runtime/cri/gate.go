@@ -141,7 +141,7 @@ func (p plugin) Synchronize(_ context.Context, _ []*nriapi.PodSandbox, container
 
 // RunPodSandbox refuses a sandbox by returning an error.
 func (p plugin) RunPodSandbox(ctx context.Context, sandbox *nriapi.PodSandbox) error {
-	labels := merged(sandbox.GetAnnotations(), sandbox.GetLabels())
+	labels := container.Merged(sandbox.GetAnnotations(), sandbox.GetLabels())
 	if container.OwnedByKubelet(labels) {
 		return nil
 	}

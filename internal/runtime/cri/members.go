@@ -56,7 +56,7 @@ func (m *members) besides(c *nriapi.Container) (sum int64) {
 
 // declared returns what a sandbox's labels say of it, unless a kubelet owns it.
 func declared(sandbox *nriapi.PodSandbox) (p pod.Pod, ours bool) {
-	labels := merged(sandbox.GetAnnotations(), sandbox.GetLabels())
+	labels := container.Merged(sandbox.GetAnnotations(), sandbox.GetLabels())
 	p, _ = container.Describe(container.Found{Name: sandbox.GetName(), Namespace: sandbox.GetNamespace(), Labels: labels})
 	return p, !container.OwnedByKubelet(labels)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -86,7 +85,7 @@ func (c *Client) sandboxes(ctx context.Context, wanted func(Sandbox) bool) ([]Sa
 		sandboxes = append(sandboxes, Sandbox{
 			ID: item.GetId(), Pod: pod.Ref{Name: metadata.GetName(), Namespace: metadata.GetNamespace(), UID: metadata.GetUid()},
 			Created: time.Unix(0, item.GetCreatedAt()), Ready: item.GetState() == criapi.PodSandboxState_SANDBOX_READY,
-			Labels: merged(item.GetAnnotations(), item.GetLabels()), Containers: own,
+			Labels: container.Merged(item.GetAnnotations(), item.GetLabels()), Containers: own,
 		})
 	}
 	slices.SortFunc(sandboxes, func(a, b Sandbox) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
@@ -101,15 +100,7 @@ func containerOf(item *criapi.Container) Container {
 	return Container{
 		ID: item.GetId(), Name: item.GetMetadata().GetName(), Created: time.Unix(0, item.GetCreatedAt()),
 		Running: item.GetState() == criapi.ContainerState_CONTAINER_RUNNING, Exited: item.GetState() == criapi.ContainerState_CONTAINER_EXITED,
-		ImageID: cmp.Or(item.GetImageId(), item.GetImageRef()), Labels: merged(item.GetAnnotations(), item.GetLabels()),
+		ImageID: cmp.Or(item.GetImageId(), item.GetImageRef()), Labels: container.Merged(item.GetAnnotations(), item.GetLabels()),
 		unstarted: item.GetState() == criapi.ContainerState_CONTAINER_CREATED,
 	}
-}
-
-// merged lets a label outweigh an annotation.
-func merged(annotations, labels map[string]string) map[string]string {
-	all := make(map[string]string, len(annotations)+len(labels))
-	maps.Copy(all, annotations)
-	maps.Copy(all, labels)
-	return all
 }

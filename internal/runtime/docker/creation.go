@@ -130,7 +130,7 @@ func lookUp(ctx context.Context, socket string, found *container.Found) (start S
 	}
 	for _, summary := range listed.Items {
 		if summary.ID == found.ID {
-			found.Name, found.Namespace, found.Labels = ownName(summary.Names), dockerNamespace, merged(found.Labels, summary.Labels)
+			found.Name, found.Namespace, found.Labels = ownName(summary.Names), dockerNamespace, container.Merged(found.Labels, summary.Labels)
 			return map[api.ContainerState]Start{api.StateCreated: First, api.StateExited: Again}[summary.State], nil
 		}
 	}

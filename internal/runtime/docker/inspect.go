@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -49,7 +48,7 @@ func (d *Daemon) inspectFully(ctx context.Context, h *host, id string) (details 
 // describe gives what holds for a container whether or not it runs.
 func describe(h *host, details api.InspectResponse) container.Found {
 	settings := details.HostConfig
-	labels := merged(settings.Annotations, details.Config.Labels)
+	labels := container.Merged(settings.Annotations, details.Config.Labels)
 	grace := defaultGrace
 	if seconds := details.Config.StopTimeout; seconds != nil {
 		const longest = 1 << 30                                           // Also for -1, which is for ever.
@@ -61,14 +60,6 @@ func describe(h *host, details api.InspectResponse) container.Found {
 		Grace: grace, Images: []string{details.Image}, AutoRemove: settings.AutoRemove, Supervised: !settings.RestartPolicy.IsNone(),
 		HostPorts: hostPorts(settings, details.Config.ExposedPorts),
 	}
-}
-
-// merged lets a label outweigh an annotation.
-func merged(annotations, labels map[string]string) map[string]string {
-	all := map[string]string{}
-	maps.Copy(all, annotations)
-	maps.Copy(all, labels)
-	return all
 }
 
 // timeOf returns the zero time for what has not happened.

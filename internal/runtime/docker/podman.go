@@ -27,7 +27,7 @@ func (d *Daemon) addPodmanDetails(ctx context.Context, found *container.Found) e
 	if _, err := d.callPodman(ctx, http.MethodGet, "/v3.0.0/libpod/containers/"+url.PathEscape(found.ID)+"/json", &details); err != nil {
 		return fmt.Errorf("inspect container %.12s: %w", found.ID, err)
 	}
-	found.Protected, found.Labels = details.IsInfra || details.IsService, merged(details.Config.Annotations, found.Labels)
+	found.Protected, found.Labels = details.IsInfra || details.IsService, container.Merged(details.Config.Annotations, found.Labels)
 	return nil
 }
 
