@@ -45,6 +45,9 @@ under recordings, and an eviction's record names its own.`,
 			other = &recording.Settings{Policy: settings.Policy, WorkingSet: settings.WorkingSet, CountSwap: settings.CountSwap}
 		}
 		result, err := replayFile(args[0], other)
+		if given && !cmd.Flags().Changed("config") && !result.Exact {
+			result.Warnings = append(result.Warnings, "settings that were not given have their defaults; add --config if the agent has a file")
+		}
 		switch {
 		case err != nil:
 			return usageError{err}

@@ -44,7 +44,7 @@ func (l *loader) collectionTable() []field {
 			"`duration` between two looks at the dead containers", scalar(&l.GC.ContainerPeriod, parsePeriod)},
 		{"reserveSize", "reserve-size", "32Mi", false, single,
 			"`size` of the file kept on each watched filesystem of a container host, to release when it is full; 0 for none",
-			scalar(&l.ReserveBytes, quantity.Bytes)},
+			store{set: scalar(&l.ReserveBytes, quantity.Bytes).set, show: func() string { return quantity.Format(l.ReserveBytes) }}},
 	}
 }
 
