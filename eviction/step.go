@@ -73,6 +73,7 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p := pass{Input: input, policy: policy, state: state.data.clone()}
 	p.decision.Next = longestPause
 
+	p.forgetQuietOwners()
 	watches := p.evaluateThresholds()
 	p.reportConditions(watches)
 	p.applyOutcomes()
@@ -82,7 +83,6 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.relieveTripped(watches)
 	p.releaseHolds()
 	p.forgetEndedEpisodes(watches)
-	p.forgetQuietOwners()
 	p.state.Met = nil
 	for _, w := range watches {
 		if w.Met {

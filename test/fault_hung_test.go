@@ -133,9 +133,9 @@ func TestVictimThatCannotDie(t *testing.T) {
 	next := a.Run("next", "-- hog --memory 100Mi").WaitOutput("holding")
 	bystander := a.Run("bystander", "--priority 10 -- hog --memory 20Mi").WaitOutput("holding")
 
-	// Either victim would be enough.
+	// Both are needed, and are enough only if the memory of the stuck one is taken back.
 	available := *a.Status().Signal("memory.available").Available
-	a = a.Restart(fmt.Sprintf("--eviction-hard=memory.available<%d", available+20*node.MiB))
+	a = a.Restart(fmt.Sprintf("--eviction-hard=memory.available<%d", available+115*node.MiB))
 	if status := next.Wait(); status != 137 {
 		t.Fatalf("the next pod ended with %d", status)
 	}

@@ -108,7 +108,8 @@ func soakMeasure(t *testing.T, a *agenttest.Agent) (least soakFootprint) {
 				values[name] = value
 			}
 		}
-		values["series"] = float64(strings.Count(body, "\n") - strings.Count("\n"+body, "\n#"))
+		// A threshold's forecast comes and goes with the trend.
+		values["series"] = float64(strings.Count(body, "\n") - strings.Count("\n"+body, "\n#") - strings.Count(body, "\nevictd_threshold_forecast"))
 		for name, figure := range map[string]*float64{
 			"go_memstats_heap_alloc_bytes": &least.heap, "process_resident_memory_bytes": &least.resident, "series": &least.series,
 			"process_open_fds": &least.descriptors, "go_goroutines": &least.goroutines, "go_threads": &least.threads,

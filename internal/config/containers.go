@@ -11,7 +11,7 @@ import (
 func (l *loader) containerTable() []field {
 	return []field{
 		{fieldCRIEndpoint, "container-runtime-endpoint", "unix://" + containerdSocket, true, single,
-			"`endpoint` of containerd or CRI-O, for the cri and kubernetes runtimes", scalar(&l.CRISocket, l.parseEndpoint)},
+			"`endpoint` of containerd or CRI-O, for the cri and kubernetes runtimes", scalar(&l.CRISocket, optional(l.parseEndpoint))},
 		{"imageServiceEndpoint", "image-service-endpoint", "", true, single,
 			"`endpoint` of CRI's image service (default: the runtime's endpoint)", scalar(&l.ImageSocket, optional(l.parseEndpoint))},
 		{"nriGate", "nri-gate", "false", false, boolean,

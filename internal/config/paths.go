@@ -99,6 +99,7 @@ func (l *loader) derive() (err error) {
 		l.RootDir = l.StateDir
 	}
 	l.kubeletConfigGiven = l.given[fieldKubeletConfig].origin != originDefault
+	l.CRISocket = cmp.Or(l.CRISocket, containerdSocket)
 	l.ImageSocket = cmp.Or(l.ImageSocket, l.CRISocket)
 	if l.NodeName == "" {
 		if l.NodeName, err = os.Hostname(); err != nil {

@@ -63,6 +63,9 @@ func NewRecorder(directory, node, agent string, log *slog.Logger) *Recorder {
 
 // Add takes the next Step, and returns the path of the recording that has it, if one does.
 func (r *Recorder) Add(step Step) (path string) {
+	if r.changesNothing(step) {
+		return ""
+	}
 	next := heldStep{Step: step, number: r.last.number + 1, weight: weightOf(step, r.last.Step)}
 	now, met := step.Input.Now, countMet(step.Decision)
 	if met != countMet(r.last.Decision) || len(step.Decision.Finished) > 0 || slices.ContainsFunc(step.Decision.Actions, touchesPod) {
@@ -93,6 +96,15 @@ func (r *Recorder) Add(step Step) (path string) {
 	}
 	r.held = slices.Delete(r.held, 0, old)
 	return r.path
+}
+
+// changesNothing picks out the Steps that pods make by coming and going on a healthy node.
+// A replay comes to the same state without them.
+func (r *Recorder) changesNothing(step Step) bool {
+	const period = time.Second
+	quiet := len(step.Input.Outcomes)+len(step.Input.Requests)+len(step.Decision.Finished) == 0
+	return quiet && step.Decision.Calm && r.last.Decision.Calm && step.Settings == r.last.Settings &&
+		step.Input.Now.Sub(r.last.Input.Now) < period && r.last.Input.Now.Sub(r.lastEvent) >= leadOut
 }
 
 // begin gives the lead-in to a new recording. It needs r.mu held.
