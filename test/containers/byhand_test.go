@@ -3,6 +3,7 @@
 package containers
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/evictd/evictd/test/agenttest"
@@ -50,7 +51,9 @@ func TestByHandOnCRI(t *testing.T) {
 
 	// With no gate a pod gets past the closed admission, and the drain has to notice it.
 	drain := n.Start(node.Cmd("evictd", "drain", "--grace-period=1h")).WaitOutput("Evicting shop/stubborn")
+	drain.Signal(syscall.SIGSTOP) // Or it would catch the pod half started.
 	late := start("late")
+	drain.Signal(syscall.SIGCONT)
 	drain.WaitOutput("Evicted shop/late.")
 	agenttest.WantExit(t, n.Start(node.Cmd("evictd", "evict", "--force", "stubborn")), 0)
 	agenttest.WantExit(t, drain, 0, "2 evicted")
