@@ -170,7 +170,8 @@ func refusalsBackOffPerOwner(t *testing.T, f *fixture) {
 // Case 37, scaled down from 250 pods and a million files. It counts walks, not time.
 func idleNodeWalksNothingAndAsksNothing(t *testing.T, f *fixture) {
 	const pods, filesEach = 10, 2000
-	a := f.startAgent("--eviction-hard=memory.available<10Mi,nodefs.available<1Mi,nodefs.inodesFree<10")
+	// None on inodes: making the files is a decline that would rightly have the pods measured.
+	a := f.startAgent("--eviction-hard=memory.available<10Mi,nodefs.available<1Mi")
 	f.create(replicaSetOf(hogPod("idle", fmt.Sprintf("--dir /scratch --inodes-initial %d", filesEach)), pods))
 	f.Kubectl("wait", "replicaset/idle", fmt.Sprintf("--for=jsonpath={.status.readyReplicas}=%d", pods), "--timeout=2m")
 
