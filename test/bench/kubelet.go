@@ -23,6 +23,8 @@ const (
 	kubeletPeriod = 10 * time.Second
 	// kubeletRoom is for the kubelet, containerd, the shims and the images.
 	kubeletRoom = 384 * node.MiB
+	// podSettling is how long a new pod keeps its worker in the kubelet busy, which a kill would wait for.
+	podSettling = 3500 * time.Millisecond
 )
 
 // firstToGo puts the hog at the head of the kubelet's ranking, however old its figures are.
@@ -171,6 +173,7 @@ func (p *pods) start(h hog) func() bool {
 	pod := newPod("hog", h.flags(p.resource)...)
 	pod.Spec.PriorityClassName = "hog"
 	name := p.launch(pod, "ready")
+	time.Sleep(podSettling)
 	return func() bool {
 		return node.Eventually(func() error {
 			if !strings.Contains(p.cluster.Kubelet.Log(), `pod is evicted successfully" pod="default/`+name+`"`) {
