@@ -16,7 +16,7 @@ import (
 )
 
 func TestCRIDiskHogIsRemovedOnlyIfDisposable(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	bystander := h.hold("bystander", "--disk 1Mi", "evictd/disposable=true")
 	growth := "--disk 150Mi --disk-rate " + agenttest.Pace(40*node.MiB)
 	job, releaseJob := h.waiting("job", growth, "evictd/disposable=true")
@@ -50,7 +50,7 @@ func TestCRIDiskHogIsRemovedOnlyIfDisposable(t *testing.T) {
 }
 
 func TestCase30And32CRILogHogIsChargedAndItsTailKept(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	writer := h.hold("writer", "--disk 50Mi", "evictd/disposable=true")
 	talker := h.hold("talker", "--log 30Mi", "evictd/disposable=true")
 	log := h.Status(talker.Containers[0]).GetLogPath()
@@ -77,7 +77,7 @@ func TestCase30And32CRILogHogIsChargedAndItsTailKept(t *testing.T) {
 
 // containerd cannot stop a container while another takes every block that is freed.
 func TestCRIRecoversFromWritersThatTakeEveryBlock(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	bystander := h.hold("bystander", "")
 	hog := h.hold("hog", "--disk 60Mi", "evictd/disposable=true")
 	a := h.agent("--dry-run")

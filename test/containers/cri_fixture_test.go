@@ -20,10 +20,10 @@ type criHost struct {
 	t *testing.T
 }
 
-func newCRIHost(t *testing.T, config daemons.ContainerdConfig, disks ...node.Disk) criHost {
+func newCRIHost(t *testing.T, disks ...node.Disk) criHost {
 	t.Helper()
 	n := daemons.NewNode(t, node.Config{Disks: append([]node.Disk{{}, {Path: "/var/log", Size: 128 * node.MiB}}, disks...)})
-	return criHost{daemons.StartContainerd(t, n, config), t}
+	return criHost{daemons.StartContainerd(t, n, daemons.ContainerdConfig{}), t}
 }
 
 // criFlags keep collection out of tests that are not about it.

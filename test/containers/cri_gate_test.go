@@ -45,7 +45,7 @@ func (h criHost) wantWholeLife(name string) {
 }
 
 func TestCRIGateRefusesUnderPressureAndFailsOpen(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	a := h.gated()
 	h.wantRefused("first")
 	if count, _ := a.Metric(`evictd_admission_rejections_total{reason="DiskPressure"}`); count != 1 {
@@ -82,7 +82,7 @@ func TestCRIGateRefusesUnderPressureAndFailsOpen(t *testing.T) {
 // containerd now and then fails to undo a refused sandbox. A directory from which nothing
 // can be deleted makes it fail every time.
 func TestCRIGateLeavesNothingOfRefusedPods(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	stopped := h.RunPod(daemons.Pod{Name: "stopped", Labels: criLabels("evictd/disposable=false")})
 	_, err := h.Runtime.StopPodSandbox(context.Background(), &cri.StopPodSandboxRequest{PodSandboxId: stopped.ID})
 	nodetest.Check(t, err)

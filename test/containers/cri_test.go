@@ -17,7 +17,7 @@ import (
 )
 
 func TestCRIMemoryHogGoesAlone(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	a := h.agent()
 	// A cgroup parent need not be the pod's own.
 	bystander := h.holdPod(daemons.Pod{Name: "bystander", CgroupParent: "/shared", Containers: []daemons.Container{{}}})
@@ -43,7 +43,7 @@ func TestCRIMemoryHogGoesAlone(t *testing.T) {
 }
 
 func TestCRILabelsAndLimitsDecideWhoGoes(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	a := h.agent()
 	large := []string{"--disk", "20Mi"}
 	spared := []*daemons.Sandbox{
@@ -73,7 +73,7 @@ func TestCRILabelsAndLimitsDecideWhoGoes(t *testing.T) {
 }
 
 func TestCRISoftEvictionGivesEveryContainerItsGrace(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	a := h.agent()
 	hog := h.holdPod(daemons.Pod{Name: "hog", Labels: criLabels("evictd/grace-period=2s"), Containers: []daemons.Container{
 		{Name: "deaf", Args: []string{"--memory", "80Mi", "--ignore-term"}}, {Name: "polite", Args: []string{"--term-delay", "100ms"}},
@@ -95,7 +95,7 @@ func TestCRISoftEvictionGivesEveryContainerItsGrace(t *testing.T) {
 }
 
 func TestCase21ContainerdIsDownAndTheHogStillGoes(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{})
+	h := newCRIHost(t)
 	a := h.agent()
 	bystander := h.hold("bystander", "")
 	growth := "--memory 200Mi --memory-rate " + agenttest.Pace(200*node.MiB)
@@ -138,7 +138,7 @@ func TestCase21ContainerdIsDownAndTheHogStillGoes(t *testing.T) {
 }
 
 func TestCRILayoutIsFollowedAcrossARestart(t *testing.T) {
-	h := newCRIHost(t, daemons.ContainerdConfig{}, node.Disk{Path: "/mnt/images", Size: 128 * node.MiB})
+	h := newCRIHost(t, node.Disk{Path: "/mnt/images", Size: 128 * node.MiB})
 	a := h.agent()
 	split := func() bool {
 		status := a.Status()
