@@ -53,13 +53,21 @@ func (m Memory) Unreclaimable() int64 {
 // WorkingSet is the kubelet's measure, in which active cache counts as used.
 func (m Memory) WorkingSet() int64 { return max(m.Usage-m.InactiveFile, 0) }
 
+// MemoryUsage reads [Memory.Usage] alone, for a fraction of the cost.
+func (g *Group) MemoryUsage() (int64, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.number(memory, g.usageFile())
+}
+
+func (g *Group) usageFile() string { return g.pick("memory.usage_in_bytes", "memory.current") }
+
 // Memory reads the group's memory.
 func (g *Group) Memory() (Memory, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 
-	usageFile := g.pick("memory.usage_in_bytes", "memory.current")
-	before, err := g.number(memory, usageFile)
+	before, err := g.number(memory, g.usageFile())
 	hostRoot := g.unified() && g.path == "/" && errors.Is(err, fs.ErrNotExist)
 	if err != nil && !hostRoot {
 		return Memory{}, err
@@ -92,7 +100,7 @@ func (g *Group) Memory() (Memory, error) {
 
 	// Cache that is added or dropped between two reads must not look like
 	// unreclaimable memory, so the lower of the usages around the statistics counts.
-	after, err := g.number(memory, usageFile)
+	after, err := g.number(memory, g.usageFile())
 	m.Usage = min(before, after)
 	return m, err
 }

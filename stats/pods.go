@@ -101,6 +101,9 @@ func sampleCgroup(group *cgroups.Group, accounting Accounting) (s cgroupSample) 
 }
 
 func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) {
+	if s.time < r.latest.Memory.Time {
+		return // A reading of the movers has overtaken it.
+	}
 	if !follows {
 		for _, history := range []*series{&r.memory, &r.tasks, &r.churn, &r.stall, &r.limitHits} {
 			history.reset()
@@ -141,6 +144,7 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.measureMovers(maxAge)
 	if len(p.pods) == 0 || !p.cgroupsLane.start(Now(), maxAge) {
 		return
 	}

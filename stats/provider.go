@@ -67,6 +67,7 @@ type Provider struct {
 	// podsChanged means that summary.Pods is out of date.
 	podsChanged bool
 	cgroupsLane lane
+	moversLane  lane
 	walks       int64
 }
 

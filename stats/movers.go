@@ -1,0 +1,74 @@
+package stats
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/cgroups"
+)
+
+const (
+	// crowd is the number of pods past which reading them all takes longer than a kill.
+	crowd = 128
+	// mostMovers is how many pods are read ahead of a crowd.
+	mostMovers = 32
+)
+
+type mover struct {
+	reader *podReader
+	groups cgroups.Set
+	// known is the usage at the last reading, and moved how far it is from that now.
+	known, moved int64
+	growing      bool
+}
+
+// measureMovers reads again the few pods of a crowd whose memory has moved most, which one
+// number from each cgroup shows. So a hog's rate is known without a second reading of all.
+// The others keep their figures, and the times of those. It needs p.mu held.
+func (p *Provider) measureMovers(maxAge time.Duration) {
+	now := Now()
+	// Alone in a ranking, a mover would go before pods that ought to go first.
+	allKnown := p.cgroupsLane.ended != 0 && now.Sub(p.cgroupsLane.ended) <= sustainedWindow
+	if len(p.pods) <= crowd || !allKnown || !p.moversLane.start(now, maxAge) {
+		return
+	}
+	pods, accounting := make([]mover, 0, len(p.pods)), p.accounting
+	for _, reader := range p.pods {
+		pods = append(pods, mover{
+			reader: reader, groups: reader.target.Cgroups, known: reader.latest.Cgroup.Usage, growing: reader.latest.Memory.Growth.Recent > 0,
+		})
+	}
+	go func() {
+		began := Now()
+		movers := findMovers(pods)
+		samples := make([]cgroupSample, len(movers))
+		for i, m := range movers {
+			samples[i] = samplePod(m.groups, accounting)
+		}
+		p.mu.Lock()
+		p.moversLane.finish(began)
+		for i, m := range movers {
+			m.reader.record(samples[i], accounting, true)
+		}
+		p.podsChanged = p.podsChanged || len(movers) > 0
+		p.mu.Unlock()
+		p.changed()
+	}()
+}
+
+// findMovers includes a pod that was growing and has stopped, whose rate is due to fall.
+func findMovers(pods []mover) (movers []mover) {
+	for _, m := range pods {
+		var usage int64
+		for _, group := range m.groups {
+			own, _ := group.MemoryUsage() // A group that has gone is a move too.
+			usage += own
+		}
+		if m.moved = max(usage-m.known, m.known-usage); m.moved > 0 || m.growing {
+			movers = append(movers, m)
+		}
+	}
+	slices.SortFunc(movers, func(a, b mover) int { return cmp.Compare(b.moved, a.moved) })
+	return movers[:min(len(movers), mostMovers)]
+}

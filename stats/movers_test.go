@@ -1,0 +1,86 @@
+package stats
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/evictd/evictd/cgroups"
+)
+
+// newCrowd tracks pods that are named by number and hold 1Mi each.
+func newCrowd(t *testing.T) *host {
+	h := newHost(t, Accounting{}, nil)
+	targets := make([]Target, crowd+1)
+	for i := range targets {
+		name := strconv.Itoa(i)
+		h.write(map[string]string{"cgroup/" + name + "/memory.stat": "inactive_file 0\n", "cgroup/" + name + "/pids.current": "1"})
+		h.charge(i, mi)
+		group, err := h.config.Hierarchy.Open("/" + name)
+		check(t, err)
+		t.Cleanup(group.Close)
+		targets[i] = Target{UID: name, Cgroups: cgroups.Set{group}}
+	}
+	h.Track(targets)
+	return h
+}
+
+func (h *host) charge(pod int, bytes int64) {
+	h.write(map[string]string{fmt.Sprintf("cgroup/%d/memory.current", pod): fmt.Sprint(bytes)})
+}
+
+// readMovers reads the movers alone, as if the last reading of all had ended that long ago.
+func (h *host) readMovers(ago time.Duration) Summary {
+	done := make(chan struct{}, 1)
+	h.mu.Lock()
+	h.config.Changed = func() { done <- struct{}{} }
+	h.cgroupsLane.ended = Now().Add(-ago)
+	h.measureMovers(0)
+	started := h.moversLane.busy
+	h.mu.Unlock()
+	if started {
+		<-done
+	}
+	return h.Summary()
+}
+
+func TestTheGreatestMoversOfACrowdAreReadAheadOfIt(t *testing.T) {
+	h := newCrowd(t)
+	before := h.read()
+	const moving = mostMovers + 8
+	for i := range moving {
+		h.charge(i, int64(i+2)*mi)
+	}
+	after := h.readMovers(-time.Hour)
+	for i := range crowd + 1 {
+		got, want := after.Pods[strconv.Itoa(i)].Memory, before.Pods[strconv.Itoa(i)].Memory
+		if i >= moving-mostMovers && i < moving {
+			if got.Amount != int64(i+2)*mi || got.Time <= want.Time {
+				t.Errorf("mover %d: %+v", i, got)
+			}
+		} else if got != want {
+			t.Errorf("pod %d has %+v, want its old figures, %+v", i, got, want)
+		}
+	}
+}
+
+func TestNoMoverIsReadUnlessTheRestAreKnown(t *testing.T) {
+	h := newCrowd(t)
+	h.read()
+	h.charge(0, gi)
+	if got := h.readMovers(time.Minute).Pods["0"].Memory; got.Amount != mi {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestAReadingThatWasOvertakenIsDropped(t *testing.T) {
+	reader := newPodReader(t.Context(), Target{})
+	defer reader.cancel()
+	at := Instant(time.Hour)
+	reader.record(cgroupSample{time: at, memory: cgroups.Memory{Usage: 2 * gi}}, Accounting{}, true)
+	reader.record(cgroupSample{time: at.Add(-time.Second), memory: cgroups.Memory{Usage: gi}}, Accounting{}, true)
+	if got := reader.latest.Memory; got.Amount != 2*gi || got.Time != at {
+		t.Errorf("%+v", got)
+	}
+}
