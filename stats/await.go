@@ -5,15 +5,14 @@ import (
 	"time"
 )
 
-// Await measures what is older than maxAge about the pods. It returns when that and
-// the filesystem readings under way have come in, or when the context ends.
-func (p *Provider) Await(ctx context.Context, maxAge time.Duration) {
+// Await measures the pods' cgroups and disk usage, where they are older than those ages. It
+// returns when that and the filesystem readings under way have come in, or when the context ends.
+func (p *Provider) Await(ctx context.Context, cgroupsAge, diskAge time.Duration) {
 	asked := Now()
-	oldest := asked.Add(-maxAge)
 	for {
 		// Any age but zero leaves a large tree its rest between walks.
 		const unhurried = time.Nanosecond
-		cgroups, disks := p.olderThan(oldest)
+		cgroups, disks := p.olderThan(asked.Add(-cgroupsAge), asked.Add(-diskAge))
 		if cgroups {
 			p.MeasureCgroups(unhurried)
 		}
@@ -33,13 +32,13 @@ func (p *Provider) Await(ctx context.Context, maxAge time.Duration) {
 	}
 }
 
-// olderThan reports whether any pod's cgroups were last read before the instant, and whose disk usage was.
-func (p *Provider) olderThan(oldest Instant) (cgroups bool, disks []string) {
+// olderThan reports whether any pod's cgroups were last read too long ago, and whose disk usage was.
+func (p *Provider) olderThan(oldestCgroups, oldestDisk Instant) (cgroups bool, disks []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for uid, reader := range p.pods {
-		cgroups = cgroups || reader.latest.Memory.Time < oldest
-		if reader.latest.Disk.Time < oldest {
+		cgroups = cgroups || reader.latest.Memory.Time < max(oldestCgroups, 1)
+		if reader.latest.Disk.Time < max(oldestDisk, 1) {
 			disks = append(disks, uid)
 		}
 	}

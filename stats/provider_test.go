@@ -67,7 +67,7 @@ func (h *host) write(files map[string]string) {
 
 func (h *host) read() Summary {
 	h.Refresh()
-	h.Await(h.t.Context(), 0)
+	h.Await(h.t.Context(), 0, 0)
 	return h.Summary()
 }
 

@@ -42,7 +42,7 @@ func (a *agent) Explain(ctx context.Context, query string) (api.Explanation, err
 		}
 	}
 
-	summary, entries := a.measured(ctx)
+	summary, entries := a.measured(ctx, reportAge)
 	status, pods := a.describe(&summary, entries), podsOf(entries)
 	if i := slices.IndexFunc(status.Pods, func(p api.Pod) bool { return p.UID == living.UID }); i >= 0 {
 		explanation.Pod = &status.Pods[i]

@@ -26,6 +26,8 @@ const (
 	// up to reportPatience for the figures.
 	reportAge      = 100 * time.Millisecond
 	reportPatience = time.Second
+	// summaryDiskAge keeps scrapers, however many, from having the pods walked without pause.
+	summaryDiskAge = 10 * time.Second
 )
 
 func (v *view) turning() bool { return stats.Now().Sub(v.at) < stalledAfter }
@@ -70,18 +72,18 @@ func (a *agent) snapshot() metrics.Snapshot {
 // History implements [api.Reporter].
 func (a *agent) History() []journal.Record { return a.ledger.records() }
 
-// measured returns the node and its pods as they are now.
-func (a *agent) measured(ctx context.Context) (stats.Summary, []roster.Entry) {
+// measured returns the node and its pods as they are now, but for sizes younger than diskAge.
+func (a *agent) measured(ctx context.Context, diskAge time.Duration) (stats.Summary, []roster.Entry) {
 	ctx, cancel := context.WithTimeout(ctx, reportPatience)
 	defer cancel()
 	a.readAfresh(ctx, eviction.MemoryAvailable)
-	a.provider.Await(ctx, reportAge)
+	a.provider.Await(ctx, reportAge, diskAge)
 	return a.provider.Summary(), a.roster.List()
 }
 
 // Summary implements [api.Reporter].
 func (a *agent) Summary(ctx context.Context) v1alpha1.Summary {
-	summary, pods := a.measured(ctx)
+	summary, pods := a.measured(ctx, summaryDiskAge)
 	return api.KubeletSummary(a.Settings.NodeName, &summary, pods)
 }
 
@@ -91,7 +93,7 @@ func (a *agent) Status(ctx context.Context, query api.StatusQuery) api.Status {
 	var pods []roster.Entry
 	var line *api.Line
 	if query.Line == "" {
-		summary, pods = a.measured(ctx)
+		summary, pods = a.measured(ctx, reportAge)
 	} else {
 		summary, pods, query.Line = a.measuredLive(ctx, query.Line)
 		line = &api.Line{Signal: query.Line, Ranking: a.lineup(query.Line, &summary, podsOf(pods))}
