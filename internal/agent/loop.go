@@ -50,7 +50,7 @@ type loop struct {
 }
 
 func newLoop(a *agent, state eviction.State) *loop {
-	return &loop{agent: a, began: stats.Now(), state: state, narrator: narrator{log: a.Log.Logger, publish: a.publish}}
+	return &loop{agent: a, began: stats.Now(), state: state, narrator: newNarrator(a.Log.Logger, a.publish)}
 }
 
 // run turns until the context ends, calling started once there is a view.
@@ -138,6 +138,8 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	for _, observe := range l.observers {
 		observe(decision)
 	}
+	// A cause is told before its effect. Telling only fills queues.
+	changed := l.narrator.tell(decision)
 	l.act(ctx, decision.Actions, policy.DryRun)
 	l.record(current, before, input, decision)
 	l.measure(decision.Measure)
@@ -145,7 +147,7 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 		l.finish(finished)
 	}
 
-	changed := l.narrator.tell(decision, l.sources())
+	l.narrator.tellSources(l.sources())
 	l.ledger.checkpointIfDue(&l.state, input.Now, decision, changed)
 	l.manager.turned(l.view.Load())
 	return decision.Next

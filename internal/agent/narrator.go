@@ -34,12 +34,14 @@ type thresholdNote struct {
 	idle string
 }
 
-// tell reports whether a condition or a threshold changed.
-func (n *narrator) tell(decision eviction.Decision, sources []stats.Source) (changed bool) {
-	if n.thresholds == nil {
-		n.thresholds, n.failing = map[thresholdKey]thresholdNote{}, map[string]bool{}
-		n.conditions = [...]eviction.Status{eviction.False, eviction.False, eviction.False}
+func newNarrator(log *slog.Logger, publish func(events.Event) events.Event) narrator {
+	return narrator{
+		log: log, publish: publish, thresholds: map[thresholdKey]thresholdNote{}, failing: map[string]bool{},
+		conditions: [...]eviction.Status{eviction.False, eviction.False, eviction.False},
 	}
+}
+
+func (n *narrator) tellSources(sources []stats.Source) {
 	for _, source := range sources {
 		switch failing := source.Err != nil; {
 		case failing && !n.failing[source.Name]:
@@ -49,6 +51,10 @@ func (n *narrator) tell(decision eviction.Decision, sources []stats.Source) (cha
 		}
 		n.failing[source.Name] = source.Err != nil
 	}
+}
+
+// tell reports whether a condition or a threshold changed.
+func (n *narrator) tell(decision eviction.Decision) (changed bool) {
 	n.excesses(decision.OverLimit)
 	for _, status := range decision.Thresholds {
 		changed = n.threshold(status) || changed

@@ -58,7 +58,7 @@ func TestEventsAreFollowedFilteredAndResumed(t *testing.T) {
 
 	seen := parse(t, all.WaitOutput(`"type":"evicted"`).Stdout())
 	order := slices.DeleteFunc(types(seen), func(kind string) bool { return !strings.HasPrefix(kind, "evict") && kind != "condition" })
-	if slices.Sort(order[:2]); !slices.Equal(order, []string{"condition", "evicting", "evicted"}) {
+	if !slices.Equal(order, []string{"condition", "evicting", "evicted"}) {
 		t.Fatalf("got %+v", seen)
 	}
 	resumed := parse(t, n.Run(node.Cmd("evictd", "events", "--since", fmt.Sprint(seen[0].Seq))))
