@@ -2,7 +2,6 @@ package recording
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -25,11 +24,13 @@ type Event struct {
 type story struct {
 	events   []Event
 	statuses map[eviction.ConditionType]eviction.Status
-	verdicts []string
+	// told has the verdicts since the last action or change of condition. An agent that
+	// keeps measuring and finding nobody goes to and fro between two.
+	told map[string]bool
 }
 
 func newStory() *story {
-	return &story{events: []Event{}, statuses: map[eviction.ConditionType]eviction.Status{}}
+	return &story{events: []Event{}, statuses: map[eviction.ConditionType]eviction.Status{}, told: map[string]bool{}}
 }
 
 func (s *story) tell(at time.Time, o outline, hypothetical bool) {
@@ -39,15 +40,21 @@ func (s *story) tell(at time.Time, o outline, hypothetical bool) {
 	for _, condition := range o.Conditions {
 		if before, known := s.statuses[condition.Type]; before != condition.Status && (known || condition.Status != eviction.False) {
 			add("condition", fmt.Sprintf("%s is %s", condition.Type, condition.Status), nil)
+			clear(s.told)
 		}
 		s.statuses[condition.Type] = condition.Status
 	}
 	for _, verdict := range o.Verdicts {
-		if !slices.Contains(s.verdicts, verdict) {
+		if !s.told[verdict] {
 			add("verdict", verdict, nil)
 		}
 	}
-	s.verdicts = o.Verdicts
+	if len(o.Actions) > 0 {
+		clear(s.told)
+	}
+	for _, verdict := range o.Verdicts {
+		s.told[verdict] = true
+	}
 	for _, action := range o.Actions {
 		if !touchesPod(action) {
 			add(string(action.Kind), fmt.Sprintf("%s for %s", action.Kind, action.Signal), nil)
