@@ -54,6 +54,7 @@ linters:
             - "${base-path}/internal/dirtree/**"
             - "${base-path}/internal/jsonfile/**"
             - "${base-path}/internal/threads/**"
+            - "${base-path}/internal/sleep/**"
             - "${base-path}/internal/logging/**"
             - "${base-path}/internal/logtail/**"
             - "${base-path}/internal/draw/**"
@@ -125,6 +126,7 @@ linters:
             - github.com/evictd/evictd/stats
             - github.com/evictd/evictd/eviction
             - github.com/evictd/evictd/admission
+            - github.com/evictd/evictd/internal/sleep
             - github.com/evictd/evictd/internal/config/document
             - github.com/evictd/evictd/internal/config/quantity
         runtime:
@@ -142,6 +144,7 @@ linters:
             - github.com/evictd/evictd/admission
             - github.com/evictd/evictd/internal/gc
             - github.com/evictd/evictd/internal/logtail
+            - github.com/evictd/evictd/internal/sleep
             - github.com/evictd/evictd/internal/runtime
             - github.com/evictd/evictd/internal/config/document
             - github.com/evictd/evictd/internal/config/quantity

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/sleep"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -58,7 +59,7 @@ func (h *fakeHost) Inventory(ctx context.Context) (Inventory, error) {
 		<-ctx.Done()
 	}
 	if h.listTakes > 0 {
-		sleep(ctx, h.listTakes)
+		sleep.For(ctx, h.listTakes)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evictd/evictd/internal/sleep"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -68,7 +69,7 @@ func (c *Collector) tend(ctx context.Context, source *source) {
 	var unfinished []Goal
 	for rest := firstRest; ctx.Err() == nil; {
 		if !source.usable() {
-			sleep(ctx, downPause)
+			sleep.For(ctx, downPause)
 			continue
 		}
 		s := &sweep{Collector: c, source: source, occasion: periodic}
@@ -98,7 +99,7 @@ func (c *Collector) tend(ctx context.Context, source *source) {
 			continue
 		}
 		if unfinished = nil; err != nil {
-			sleep(ctx, failurePause)
+			sleep.For(ctx, failurePause)
 			continue
 		}
 

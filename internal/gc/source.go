@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/evictd/evictd/internal/sleep"
 )
 
 const (
@@ -95,7 +97,7 @@ func (s *source) take(ctx context.Context) (_ context.Context, release func(), e
 		}
 		s.mu.Unlock()
 		<-s.turn
-		sleep(ctx, yieldPause)
+		sleep.For(ctx, yieldPause)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/jsonfile"
+	"github.com/evictd/evictd/internal/sleep"
 )
 
 const (
@@ -159,7 +160,7 @@ func (u *Usage) Run(ctx context.Context) {
 		if u.save(); last {
 			return
 		}
-		sleep(ctx, savePause)
+		sleep.For(ctx, savePause)
 	}
 }
 
@@ -187,11 +188,4 @@ func (u *Usage) Check() error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return u.err
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

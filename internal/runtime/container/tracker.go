@@ -10,6 +10,7 @@ import (
 
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/sleep"
 )
 
 const (
@@ -68,7 +69,7 @@ func (t *Tracker) Run(ctx context.Context) {
 		if !t.list(ctx) || t.followUp(ctx, &lanes) {
 			pause = retryPeriod
 		}
-		sleep(ctx, listPause)
+		sleep.For(ctx, listPause)
 		select {
 		case <-ctx.Done():
 		case <-t.due:
@@ -80,13 +81,6 @@ func (t *Tracker) Run(ctx context.Context) {
 	defer t.mu.Unlock()
 	for uid := range t.held {
 		t.release(uid)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }
 
@@ -109,7 +103,7 @@ func (t *Tracker) watch(ctx context.Context) {
 		if err := t.config.Daemon.Watch(ctx, func() { note(nil) }); err != nil && ctx.Err() == nil {
 			note(fmt.Errorf("follow events: %w", err))
 		}
-		sleep(ctx, retryPeriod)
+		sleep.For(ctx, retryPeriod)
 	}
 }
 

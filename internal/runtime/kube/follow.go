@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/sleep"
 )
 
 const (
@@ -37,7 +38,7 @@ func (r *Runtime) followCgroups(ctx context.Context) {
 		case <-ctx.Done():
 		case <-again:
 		case <-r.podsDue:
-			sleep(ctx, shortestLook/2)
+			sleep.For(ctx, shortestLook/2)
 		}
 	}
 }

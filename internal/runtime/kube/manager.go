@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/sleep"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -96,7 +97,7 @@ func (m manager) Remove(ctx context.Context, uid string) error {
 		if paths = slices.DeleteFunc(paths, cleared); len(paths) == 0 {
 			return nil
 		}
-		if sleep(ctx, clearingLook); ctx.Err() != nil {
+		if sleep.For(ctx, clearingLook); ctx.Err() != nil {
 			return fmt.Errorf("the kubelet has not yet removed %s", paths[0])
 		}
 	}

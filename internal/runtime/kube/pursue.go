@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/sleep"
 )
 
 const (
@@ -42,9 +43,9 @@ func (vs *victims) pursue(ctx context.Context, v *victim) {
 			break
 		}
 		if !deleted.IsZero() && time.Since(deleted) > lateRevival {
-			sleep(ctx, longestLook)
+			sleep.For(ctx, longestLook)
 		}
-		sleep(ctx, revivalLook)
+		sleep.For(ctx, revivalLook)
 	}
 	cancel()
 	telling.Wait()
@@ -63,7 +64,7 @@ func (vs *victims) tell(ctx context.Context, v *victim) {
 		_ = c.markDisrupted(ctx, v.Pod, v.Message) // It is tried again before the deletion.
 		v.markDown()
 		for time.Now().Before(v.due) && vs.runtime.node.closed() && vs.runtime.active(v.Pod.UID) && ctx.Err() == nil {
-			sleep(ctx, firstRetry)
+			sleep.For(ctx, firstRetry)
 		}
 	}
 	for retry := (backoff{}); ; retry.wait(ctx) {

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+
+	"github.com/evictd/evictd/internal/sleep"
 )
 
 const (
@@ -120,14 +122,7 @@ type backoff struct{ pause time.Duration }
 
 func (b *backoff) wait(ctx context.Context) {
 	b.pause = min(max(2*b.pause, firstRetry), longestRetry)
-	sleep(ctx, b.pause+rand.N(b.pause/2))
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+	sleep.For(ctx, b.pause+rand.N(b.pause/2))
 }
 
 // nudge is a wish for a worker to look again. Several count as one.
@@ -154,6 +149,6 @@ func (n nudge) serve(ctx context.Context, pause time.Duration, work func(context
 		for retry := (backoff{}); work(ctx) != nil && ctx.Err() == nil; {
 			retry.wait(ctx)
 		}
-		sleep(ctx, pause)
+		sleep.For(ctx, pause)
 	}
 }
