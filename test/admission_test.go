@@ -47,6 +47,10 @@ func TestAdmissionUnderEachCondition(t *testing.T) {
 			want(c.bestEffort, node.Cmd("evictd", "admit", "-o", "json"))
 			want(c.bestEffort, admitManifest("", ""))
 			want(c.bestEffort, agenttest.RunCommand("plain", "-- touch /tmp/ran"))
+			if c.condition == "MemoryPressure" {
+				agenttest.WantExit(t, n.Start(agenttest.RunCommand("advised", "-- true")), 75, "evictd status", "--request memory=")
+				refusals++
+			}
 			want(c.burstable, admitManifest("", "requests: {cpu: 100m}"))
 			want(c.burstable, admitManifest("tolerations: [{key: node.kubernetes.io/memory-pressure, operator: Exists}]", ""))
 			want(c.burstable, agenttest.RunCommand("burstable", "--request memory=16Mi -- true"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/draw"
 	"github.com/evictd/evictd/internal/manifest"
 	"github.com/evictd/evictd/pod"
 )
@@ -96,7 +97,7 @@ func printAdmission(out io.Writer, answer api.Admission) error {
 }
 
 func describeVerdict(verdict admission.Verdict) string {
-	switch message := printable(strings.TrimSpace(verdict.Message)); {
+	switch message := draw.Printable(strings.TrimSpace(verdict.Message)); {
 	case !verdict.Admit:
 		return "Pod was rejected: " + message
 	case message != "":

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -11,6 +12,9 @@ import (
 
 	"github.com/evictd/evictd/internal/config"
 )
+
+// The packaged unit gives these to the agent.
+const serviceConfig, serviceConfigDir = "/etc/evictd/config.yaml", "/etc/evictd/conf.d"
 
 // checkReport is what "check -o json" prints. Its lists are never null.
 type checkReport struct {
@@ -50,6 +54,9 @@ It exits 2 if a setting is wrong. Warnings do not change the exit status.`,
 		}
 		if output.isJSON() {
 			return printJSON(cmd.OutOrStdout(), report)
+		}
+		if _, err := os.Stat(serviceConfig); err == nil && !cmd.Flags().Changed("config") {
+			defer warn("the service's settings were not read; for those, add --config %s --config-dir %s", serviceConfig, serviceConfigDir)
 		}
 		return report.print(cmd.OutOrStdout())
 	}

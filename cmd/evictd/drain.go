@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/draw"
 )
 
 func newDrainCommand() *cobra.Command {
@@ -73,10 +74,10 @@ func describeFailure(failure error, report drainReport) error {
 	}
 	lines := []error{fmt.Errorf("the drain did not finish: %w", failure)}
 	for _, p := range report.Remaining {
-		lines = append(lines, errors.New(printable(fmt.Sprintf("%s remains: %s", p.Ref, p.Why))))
+		lines = append(lines, errors.New(draw.Printable(fmt.Sprintf("%s remains: %s", p.Ref, p.Why))))
 	}
 	for _, runtime := range report.Silent {
-		lines = append(lines, errors.New(printable(describeSilence(runtime))))
+		lines = append(lines, errors.New(draw.Printable(describeSilence(runtime))))
 	}
 	if report.Closed {
 		lines = append(lines, errors.New(`the node stays closed to new pods until "evictd undrain"`))

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/draw"
 )
 
 const eraseLine = "\r\x1b[K"
@@ -49,7 +50,7 @@ func (p *progress) show(evicted int, remaining []api.PodNote) {
 	for i, note := range remaining {
 		names[i] = note.String()
 	}
-	line := printable(fmt.Sprintf("%d of %d gone after %s; waiting for %s",
+	line := draw.Printable(fmt.Sprintf("%d of %d gone after %s; waiting for %s",
 		evicted, evicted+len(remaining), time.Since(p.began).Truncate(time.Second), strings.Join(names, ", ")))
 	// A line that wraps cannot be erased. No character takes more columns than bytes.
 	if line = strings.ToValidUTF8(line[:min(len(line), columns-1)], ""); line != p.live {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/draw"
 )
 
 func newEvictCommand() *cobra.Command {
@@ -70,7 +71,7 @@ refused even with --force. Users other than root may evict only their own local 
 
 // say prints a line. One that nobody reads is no reason to stop halfway.
 func say(out io.Writer, format string, args ...any) {
-	_, _ = fmt.Fprintln(out, printable(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(out, draw.Printable(fmt.Sprintf(format, args...)))
 }
 
 // codeOf returns the HTTP status of the agent's answer, or 0 if there was none.

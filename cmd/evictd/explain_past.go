@@ -68,11 +68,12 @@ func drawReadings(page *draw.Page, reason *eviction.Reason) {
 		where = " on " + reason.Mount
 	}
 	page.Sayf(2, "%s was %s%s, against a %s threshold of %s.", reason.Signal, level(reason.Signal, &reason.Available), where, kind, level(reason.Signal, &reason.Threshold))
-	need := figure(resource, &reason.Need) + " was needed"
 	if reason.Decline > 0 {
-		need += fmt.Sprintf(": %s short, and 10 s of a decline of %s/s", figure(resource, &reason.Shortfall), figure(resource, &reason.Decline))
+		page.Sayf(2, "It was %s short and falling by %s/s. With 10 s of that, the need came to %s.",
+			figure(resource, &reason.Shortfall), figure(resource, &reason.Decline), figure(resource, &reason.Need))
+	} else {
+		page.Sayf(2, "It was %s short, and steady.", figure(resource, &reason.Need))
 	}
-	page.Sayf(2, "%s.", need)
 	if reason.Unowned != nil {
 		unowned := figure(resource, reason.Unowned)
 		if resource == eviction.Inodes || resource == eviction.PIDs {

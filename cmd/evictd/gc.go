@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/draw"
 	"github.com/evictd/evictd/internal/gc"
 )
 
@@ -32,7 +33,7 @@ root. The exit status is 1 if anything could not be removed.`,
 			}
 			if report.add(item); !output.isJSON() {
 				progress.show("")
-				_, _ = fmt.Fprintln(out, printable(describeItem(item))) // The last line reports a failure.
+				_, _ = fmt.Fprintln(out, draw.Printable(describeItem(item))) // The last line reports a failure.
 			}
 		})
 		progress.show("")
@@ -121,5 +122,5 @@ func (p progressLine) show(text string) {
 	if size.Col > 0 {
 		width = int(size.Col)
 	}
-	_, _ = fmt.Fprintf(p, "\r\x1b[K%.*s", width-1, printable(text))
+	_, _ = fmt.Fprintf(p, "\r\x1b[K%.*s", width-1, draw.Printable(text))
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/api"
 )
 
@@ -47,6 +49,19 @@ func become(command []string) error {
 	return cannotRun(command[0], err)
 }
 
+// wayIn says what a user can do about a refusal for pressure.
+func wayIn(refusal admission.Verdict) string {
+	const when = ` "evictd status" shows what it takes to clear.`
+	switch eviction.ConditionType(refusal.Reason) {
+	case eviction.MemoryPressure:
+		return when + " Under memory pressure alone, a pod with --request memory=SIZE is admitted."
+	case eviction.DiskPressure, eviction.PIDPressure:
+		return when
+	default:
+		return ""
+	}
+}
+
 func join(ctx context.Context, o order) error {
 	started, err := o.Socket.Start(ctx, o.Spec)
 	switch {
@@ -56,7 +71,7 @@ func join(ctx context.Context, o order) error {
 	case err != nil:
 		return err
 	case started.Pod == nil:
-		warn("%s", describeVerdict(started.Verdict))
+		warn("%s%s", describeVerdict(started.Verdict), wayIn(started.Verdict))
 		return exitError(exitRefused)
 	case started.Verdict.Message != "":
 		warn("warning: %s", describeVerdict(started.Verdict))

@@ -53,11 +53,8 @@ func printJSON(w io.Writer, v any) error {
 }
 
 func warn(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "evictd:", printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(os.Stderr, "evictd:", draw.Printable(fmt.Sprintf(format, args...)))
 }
-
-// printable keeps users' text from acting on a terminal.
-func printable(text string) string { return draw.Printable(text) }
 
 // printableJSON escapes what JSON allows in a string but a terminal would act on.
 func printableJSON(text []byte) string {
@@ -80,7 +77,7 @@ func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, 
 func (t table) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		texts[i] = printable(fmt.Sprint(cell))
+		texts[i] = draw.Printable(fmt.Sprint(cell))
 	}
 	_, _ = fmt.Fprintln(t, strings.Join(texts, "\t")) // Flush reports a failure.
 }

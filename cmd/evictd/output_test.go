@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/draw"
 )
 
 func TestPrintableDisarmsControlCharacters(t *testing.T) {
@@ -16,8 +17,8 @@ func TestPrintableDisarmsControlCharacters(t *testing.T) {
 		"\u202egnp.exe":   `\u202egnp.exe`,
 		"\x9b":            "\ufffd",
 	} {
-		if got := printable(text); got != want {
-			t.Errorf("printable(%q) = %q, want %q", text, got, want)
+		if got := draw.Printable(text); got != want {
+			t.Errorf("draw.Printable(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

@@ -68,7 +68,7 @@ func TestEveryViewFitsEveryWidth(t *testing.T) {
 		drawStatus(page, status, time.Now())
 		drawEviction(page, past, time.Now())
 		for _, line := range page.Lines() {
-			if draw.Plain.Of(line).Width() > width || printable(line) != line {
+			if draw.Plain.Of(line).Width() > width || draw.Printable(line) != line {
 				t.Fatalf("%q does not suit %d columns", line, width)
 			}
 		}

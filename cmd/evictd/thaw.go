@@ -16,6 +16,7 @@ itself when it starts and stops, and the unit does it after a crash. Of the sett
 only --run-dir matters, and a broken file does not stop it.`,
 	}
 	flags := config.AddFlags(cmd.Flags())
+	listOnly(cmd, "config", "config-dir", "run-dir")
 	cmd.RunE = func(*cobra.Command, []string) error {
 		runDir, err := flags.RunDir()
 		if err != nil {

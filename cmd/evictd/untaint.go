@@ -22,6 +22,7 @@ back. Given no node and settings that do not use Kubernetes, it does nothing.`,
   evictd untaint --kubeconfig ~/.kube/config $(kubectl get nodes -o name)`,
 	}
 	flags := config.AddFlags(cmd.Flags())
+	listOnly(cmd, "config", "config-dir", "kubeconfig", "hostname-override", "runtime", "dry-run")
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) error {
 		settings, err := flags.Load()
 		if err != nil {

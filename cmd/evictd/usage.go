@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -36,4 +37,9 @@ func flagError(cmd *cobra.Command, err error) error {
 		}
 	}
 	return usageError{fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())}
+}
+
+// listOnly keeps out of the help the agent's flags that a command takes but has no use for.
+func listOnly(cmd *cobra.Command, names ...string) {
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(names, flag.Name) })
 }

@@ -44,6 +44,7 @@ func TestDebFromInstallationToPurge(t *testing.T) {
 	s.wantPaths(true, enablingLink, "/etc/evictd/conf.d", "/usr/share/bash-completion/completions/evictd",
 		"/usr/share/zsh/vendor-completions/_evictd", "/usr/share/fish/vendor_completions.d/evictd.fish")
 	s.wantFlagsInManPage()
+	agenttest.WantText(t, run(t, "sh", "-c", "evictd check 2>&1"), "add --config "+configFile)
 
 	t.Log("an upgrade keeps the pods, the history and the settings")
 	keeper := s.startPod(podUser, "keeper", "-- hog --disk-initial 1Mi --disk 1Mi")
