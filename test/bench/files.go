@@ -25,7 +25,9 @@ const filesPerDirectory = 1000
 // newFileNode makes a node whose disk has room for so many files, and for a race.
 func newFileNode(j *job, files int) *nodetest.Node {
 	size := threshold + kubeletRoom + (j.HogMiB+512)*node.MiB + int64(files)*400
-	return daemons.NewNode(j, node.Config{Memory: 4 * node.GiB, Disks: []node.Disk{{Size: size, Inodes: int64(files) + 50_000}}})
+	// Enough are left to keep clear of the default threshold for inodes.
+	inodes := int64(files+files/10) + 50_000
+	return daemons.NewNode(j, node.Config{Memory: 4 * node.GiB, Disks: []node.Disk{{Size: size, Inodes: inodes}}})
 }
 
 // plant makes a tree of files, of which one in five hundred has a block. They stay in the

@@ -84,12 +84,13 @@ func (r *results) series(names ...string) (races []race) {
 }
 
 // figure returns the median of a figure's values, or NaN if there is none.
-func (r *results) figure(name string) float64 {
-	var values []float64
+func (r *results) figure(name string) float64 { return median(r.figures(name)) }
+
+func (r *results) figures(name string) (values []float64) {
 	for _, o := range r.Parts {
 		values = append(values, o.Figures[name]...)
 	}
-	return median(values)
+	return values
 }
 
 func (r *results) load(path string) error {

@@ -34,38 +34,3 @@ func measureScale(j *job) {
 		a.timeReaction(step.name+by+evictd, j.Trials, true)
 	}
 }
-
-// measureAllocations holds a node just above its threshold, where the agent reads fastest.
-// All that the agent allocates meanwhile is put down to the readings.
-func measureAllocations(j *job) {
-	const headroom, scrapes = 48 * node.MiB, 20
-	a := newArena(j, memory, 0)
-	a.leave(threshold+headroom, true)
-	p := a.enterAgent("--kernel-memcg-notification=false")
-	// Until its own start has left the agent's trends.
-	time.Sleep(j.Idle / 5)
-
-	count := func(name string) float64 {
-		value, present := p.agent.Metric(name)
-		if !present {
-			j.Fatalf("the agent has no metric %s", name)
-		}
-		return value
-	}
-	const allocations, readings = "go_memstats_mallocs_total", "evictd_readings_total"
-	count(allocations)
-	// A scrape allocates too, so several in a row show what to take off for one.
-	first, last := count(allocations), 0.0
-	for range scrapes {
-		last = count(allocations)
-	}
-	readBefore := count(readings)
-	time.Sleep(j.Idle / 2)
-	allocated := count(allocations) - last - 2*(last-first)/scrapes
-	read := count(readings) - readBefore
-	if read == 0 {
-		j.Fatal("the agent took no reading")
-	}
-	j.addFigure("readings", read)
-	j.addFigure(allocationsPerReading, max(allocated, 0)/read)
-}

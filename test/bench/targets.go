@@ -39,7 +39,9 @@ func (r *results) verdicts() []verdict {
 		r.unbeaten("Memory races lost with a threshold of 100Mi", narrowRaces),
 		r.against(fmt.Sprintf("Idle CPU, %d Kubernetes pods", idle), millicores, idleCPU, kubelet, 1.0/30),
 		r.against("Resident memory, the same", inMiB, idleMemory, kubelet, 0.3),
-		r.against("`/stats/summary`, the same: time", duration, summaryTime, kubelet, 1.0/10),
+		r.against("`/stats/summary`, the same: median", duration, summaryTime, kubelet, 1.0/10),
+		compare("`/stats/summary`: slowest, which sizes the pods", duration, slowest(r.figures(summaryTime+by+evictd)),
+			rival{kubelet, r.figure(summaryTime + by + kubelet)}, 1.0/10),
 		r.against("`/stats/summary`: age of the pods' memory figures", duration, summaryAge, kubelet, 1),
 		r.against(fmt.Sprintf("Sizing %s cached files", thousands(sized)), duration, sizingTime, du, 1/1.5).
 			provided(r.figure(sizingDifference) == 0, "the same answer", "another answer"),
@@ -112,7 +114,8 @@ func (r *results) allocations() verdict {
 	if math.IsNaN(count) {
 		return verdict{}
 	}
-	return verdict{measure: "Allocations per reading of the fast lane", ours: fmt.Sprintf("%.1f", count), target: "0", result: result(count < 0.5)}
+	ours := fmt.Sprintf("%.2f; the whole agent makes %.0f a second", count, r.figure(allocationsPerSecond))
+	return verdict{measure: "Allocations per reading of the fast lane", ours: ours, target: "0", result: result(count < 0.1)}
 }
 
 func slowest(values []float64) float64 {
@@ -159,5 +162,6 @@ const (
 	sizingTime            = "sizing ms"
 	sizingDifference      = "sizing difference"
 	allocationsPerReading = "allocations per reading"
+	allocationsPerSecond  = "allocations per second"
 	du                    = "`du`"
 )
