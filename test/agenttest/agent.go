@@ -32,7 +32,13 @@ type Agent struct {
 // Start starts an agent with the flags, and waits until it is ready.
 func Start(t testing.TB, n *nodetest.Node, flags ...string) *Agent {
 	t.Helper()
-	a := &Agent{Process: n.Start(node.Cmd(append([]string{"evictd"}, flags...)...)), Node: n, t: t}
+	return StartAs(t, n, "evictd", flags...)
+}
+
+// StartAs is Start for another program that runs the agent.
+func StartAs(t testing.TB, n *nodetest.Node, program string, flags ...string) *Agent {
+	t.Helper()
+	a := &Agent{Process: n.Start(node.Cmd(append([]string{program}, flags...)...)), Node: n, t: t}
 	nodetest.Eventually(t, func() error {
 		if !a.Running() {
 			t.Fatalf("the agent exited:\n%s", a.Stderr())

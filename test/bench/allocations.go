@@ -1,44 +1,62 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/node"
+	"github.com/evictd/evictd/test/node/nodetest"
 )
+
+const countedAgent = "github.com/evictd/evictd/test/bench/counted"
 
 // measureAllocations holds a node far from its threshold, and then just above it, where the
 // agent reads fastest. What it allocates the more is put down to the further readings.
 func measureAllocations(j *job) {
-	const far, near, scrapes = node.GiB, 48 * node.MiB, 20
+	const far, near = node.GiB, 48 * node.MiB
 	a := newArena(j, memory, far)
-	p := a.enterAgent("--kernel-memcg-notification=false")
-	count := func(name string) float64 {
-		value, present := p.agent.Metric(name)
-		if !present {
-			j.Fatalf("the agent has no metric %s", name)
-		}
-		return value
+	agent := agenttest.StartAs(j, a.node, "counted", "--kernel-memcg-notification=false", fmt.Sprint("--eviction-hard=memory.available<", threshold))
+	readings := func() float64 {
+		count, _ := agent.Metric("evictd_readings_total")
+		return count
 	}
 	watch := func(headroom int64) (allocated, read float64) {
-		const allocations, readings = "go_memstats_mallocs_total", "evictd_readings_total"
 		a.leave(threshold+headroom, true)
-		// Until that has left the agent's trends.
-		time.Sleep(j.Idle / 5)
-		count(allocations)
-		// A scrape allocates too, so several in a row show what to take off for one.
-		first, last := count(allocations), 0.0
-		for range scrapes {
-			last = count(allocations)
-		}
-		readBefore := count(readings)
+		read = -readings()
+		// Until the change has left the agent's trends, and the scrape is over.
+		settling := j.Idle / 5
+		time.Sleep(settling)
+		allocated = -allocationsOf(j, agent)
 		time.Sleep(j.Idle)
-		return count(allocations) - last - 2*(last-first)/scrapes, count(readings) - readBefore
+		allocated += allocationsOf(j, agent)
+		return allocated, (read + readings()) * j.Idle.Seconds() / (j.Idle + settling).Seconds()
 	}
 	allocatedFar, readFar := watch(far)
 	allocatedNear, readNear := watch(near)
-	if readNear < 2*readFar {
-		j.Fatalf("the agent took %v readings near the threshold, and %v far from it", readNear, readFar)
+	j.Logf("far: %.0f allocations in %.0f readings; near: %.0f in %.0f", allocatedFar, readFar, allocatedNear, readNear)
+	if readNear <= 2*readFar {
+		j.Fatal("the two paces are too alike to compare")
 	}
 	j.addFigure(allocationsPerReading, max(allocatedNear-allocatedFar, 0)/(readNear-readFar))
 	j.addFigure(allocationsPerSecond, allocatedNear/j.Idle.Seconds())
+}
+
+func allocationsOf(j *job, counted *agenttest.Agent) (count float64) {
+	before := counted.Stdout()
+	counted.Signal(unix.SIGUSR1)
+	nodetest.Eventually(j, func() (err error) {
+		answer, whole := strings.CutSuffix(strings.TrimPrefix(counted.Stdout(), before), "\n")
+		if !whole {
+			return errors.New("the agent gives no count")
+		}
+		count, err = strconv.ParseFloat(answer, 64)
+		return err
+	})
+	return count
 }

@@ -89,7 +89,7 @@ func run(o options, names []string) (err error) {
 			return err
 		}
 	}
-	binaries, err := node.Build(node.Agent)
+	binaries, err := node.Build(node.Agent, countedAgent)
 	if err != nil {
 		return err
 	}
