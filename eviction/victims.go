@@ -8,9 +8,14 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// victimPatience is how long a killed pod may give nothing back before the next
-// decision is made without it.
-const victimPatience = 5 * time.Second
+const (
+	// victimPatience is how long a killed pod may give nothing back before the next
+	// decision is made without it.
+	victimPatience = 5 * time.Second
+	// removalPatience takes its place while a runtime has yet to remove the pod's files. On a
+	// busy disk containerd puts that off by many seconds.
+	removalPatience = 30 * time.Second
+)
 
 // begin starts an eviction. Stopping a pod thaws it, so it needs no Thaw.
 func (p *pass) begin(v victim, reason *Reason, message string) {
@@ -53,7 +58,9 @@ func (p *pass) awaitedVictim(s *shortage) *victim {
 			return v
 		// Any user can evict pods of their own, one after another.
 		case v.unhurried(), v.ByHand && s.Threshold.hard() && !p.within(victimPatience, s.MetSince):
-		case v.Stopped == 0, v.Pool == s.pool, s.pool.Resource.onDisk() && v.Removed == 0:
+		case v.Stopped == 0, v.Pool == s.pool:
+			return v
+		case s.pool.Resource.onDisk() && v.Removed == 0 && (v.Pool.Device == s.pool.Device || p.within(victimPatience, v.Progress)):
 			return v
 		}
 	}
@@ -120,6 +127,12 @@ func (p *pass) press(v *victim, hard Signal) {
 	p.act(stop)
 }
 
+// awaitsRemoval reports whether the victim's files have yet to go, from a disk that can wait.
+func (p *pass) awaitsRemoval(v *victim, reading stats.Reading) bool {
+	return v.Pool.Resource.onDisk() && v.Removed == 0 && p.within(removalPatience, v.Stopped) &&
+		ahead(max(reading.Decline.Recent, reading.Decline.Sustained, 0)) < reading.Available
+}
+
 // settle reports whether the eviction is over: the resource is back, or the
 // deadline has passed.
 func (p *pass) settle(v *victim, watches []*watch) bool {
@@ -149,7 +162,7 @@ func (p *pass) settle(v *victim, watches []*watch) bool {
 	stillMet := slices.ContainsFunc(watches, func(w *watch) bool { return w.Met && w.pool == v.Pool })
 	risen := sum(v.Freed, hidden) >= v.Expected/2 || v.Expected < v.Pool.Resource.noise()
 	back := done != 0 && reading.Time > done && (risen || !stillMet && !p.within(secondLook, done))
-	if !back && p.within(victimPatience, v.Progress) {
+	if !back && p.within(victimPatience, v.Progress) || stillMet && p.awaitsRemoval(v, reading) {
 		p.lookAgainIn(waitingPause)
 		return false
 	}

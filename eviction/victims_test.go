@@ -129,6 +129,21 @@ func TestVictimThatGivesBackSlowlyIsWaitedFor(t *testing.T) {
 		run(time.Minute).want(Evict, "large")
 }
 
+func TestVictimWhoseFilesHaveYetToGoIsWaitedForUnlessTheDiskFills(t *testing.T) {
+	stuck := func() *world {
+		return newWorld(t, NodeFsAvailable, 10*gi, 8*gi, &tenant{name: "large", used: 20 * gi, drainRate: 1}, &tenant{name: "other", used: 10 * gi})
+	}
+	w := stuck()
+	w.run(removalPatience-time.Second).want(Evict, "large")
+	w.run(2*time.Second).want(Evict, "large", "other")
+
+	w = stuck().run(2 * victimPatience)
+	w.tenant("other").growth = gi
+	if w.run(time.Second).want(Evict, "large", "other"); w.exhausted {
+		t.Error("the disk has filled")
+	}
+}
+
 func TestWriterToAKeptDirectoryIsNotSparedAtOthersCost(t *testing.T) {
 	for _, request := range []int64{0, 100 * gi} {
 		writer := &tenant{name: "writer", request: request, used: 20 * gi, kept: 20 * gi, growth: 50 * mi}

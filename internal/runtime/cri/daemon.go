@@ -135,7 +135,16 @@ func (d Daemon) Remove(ctx context.Context, victim container.Found) error {
 	}
 	// The logs go first: afterwards nothing names them, and on a full disk the runtime needs the room.
 	logErr := removeLogs(sandboxes[i].Containers, sandboxes)
-	return errors.Join(logErr, d.removeSandbox(ctx, victim.ID))
+	if err := d.removeSandbox(ctx, victim.ID); err != nil {
+		return errors.Join(logErr, err)
+	}
+	var layers []string
+	for _, c := range sandboxes[i].Containers {
+		if c.Layer != "" {
+			layers = append(layers, c.Layer)
+		}
+	}
+	return errors.Join(logErr, AwaitCleared(ctx, layers))
 }
 
 func (c *Client) removeSandbox(ctx context.Context, id string) error {

@@ -2,28 +2,19 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictd/evictd/internal/runtime/cri"
 	"github.com/evictd/evictd/internal/runtime/roster"
-	"github.com/evictd/evictd/internal/sleep"
 	"github.com/evictd/evictd/stats"
 )
 
-const (
-	// clearingPatience is how long the kubelet is given to free a victim's disk.
-	clearingPatience = time.Minute
-	clearingLook     = 50 * time.Millisecond
-	// outagePatience is how long a kill waits for an API server that is known not to answer.
-	outagePatience = 100 * time.Millisecond
-)
+// outagePatience is how long a kill waits for an API server that is known not to answer.
+const outagePatience = 100 * time.Millisecond
 
 // manager implements [roster.Manager] for one pod, which it still knows once it has left the node.
 type manager struct {
@@ -90,20 +81,5 @@ func (m manager) Remove(ctx context.Context, uid string) error {
 	}
 	r.mu.Unlock()
 	r.podsDue.send()
-
-	ctx, cancel := context.WithTimeout(ctx, clearingPatience)
-	defer cancel()
-	for {
-		if paths = slices.DeleteFunc(paths, cleared); len(paths) == 0 {
-			return nil
-		}
-		if sleep.For(ctx, clearingLook); ctx.Err() != nil {
-			return fmt.Errorf("the kubelet has not yet removed %s", paths[0])
-		}
-	}
-}
-
-func cleared(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
+	return cri.AwaitCleared(ctx, paths)
 }
