@@ -33,12 +33,13 @@ func (p *Provider) Await(ctx context.Context, cgroupsAge, diskAge time.Duration)
 }
 
 // olderThan reports whether any pod's cgroups were last read too long ago, and whose disk usage was.
+// A failed walk is kept no longer than a reading of the cgroups.
 func (p *Provider) olderThan(oldestCgroups, oldestDisk Instant) (cgroups bool, disks []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for uid, reader := range p.pods {
 		cgroups = cgroups || reader.latest.Memory.Time < max(oldestCgroups, 1)
-		if reader.latest.Disk.Time < max(oldestDisk, 1) {
+		if disk := reader.latest.Disk; disk.Time < max(oldestDisk, 1) || disk.Error != "" && disk.Time < oldestCgroups {
 			disks = append(disks, uid)
 		}
 	}

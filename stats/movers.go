@@ -18,9 +18,10 @@ const (
 type mover struct {
 	reader *podReader
 	groups cgroups.Set
-	// known is the usage at the last reading, and moved how far it is from that now.
-	known, moved int64
-	growing      bool
+	// known and growth are the usage and its rate at the last reading.
+	known, growth int64
+	// drift is how far those figures may be out.
+	drift int64
 }
 
 // measureMovers reads again the few pods of a crowd whose memory has moved most, which one
@@ -30,13 +31,14 @@ func (p *Provider) measureMovers(maxAge time.Duration) {
 	now := Now()
 	// Alone in a ranking, a mover would go before pods that ought to go first.
 	allKnown := p.cgroupsLane.ended != 0 && now.Sub(p.cgroupsLane.ended) <= sustainedWindow
-	if len(p.pods) <= crowd || !allKnown || !p.moversLane.start(now, maxAge) {
+	// A pod that causes a stall churns its pages, and hardly moves.
+	if len(p.pods) <= crowd || !allKnown || p.accounting.Stall || !p.moversLane.start(now, maxAge) {
 		return
 	}
 	pods, accounting := make([]mover, 0, len(p.pods)), p.accounting
 	for _, reader := range p.pods {
 		pods = append(pods, mover{
-			reader: reader, groups: reader.target.Cgroups, known: reader.latest.Cgroup.Usage, growing: reader.latest.Memory.Growth.Recent > 0,
+			reader: reader, groups: reader.target.Cgroups, known: reader.latest.Cgroup.Usage, growth: reader.latest.Memory.Growth.Recent,
 		})
 	}
 	go func() {
@@ -49,7 +51,7 @@ func (p *Provider) measureMovers(maxAge time.Duration) {
 		p.mu.Lock()
 		p.moversLane.finish(began)
 		for i, m := range movers {
-			m.reader.record(samples[i], accounting, true)
+			m.reader.record(samples[i], p.accounting, true)
 		}
 		p.podsChanged = p.podsChanged || len(movers) > 0
 		p.mu.Unlock()
@@ -65,10 +67,10 @@ func findMovers(pods []mover) (movers []mover) {
 			own, _ := group.MemoryUsage() // A group that has gone is a move too.
 			usage += own
 		}
-		if m.moved = max(usage-m.known, m.known-usage); m.moved > 0 || m.growing {
+		if m.drift = max(usage-m.known, m.known-usage) + max(m.growth, 0); m.drift > 0 {
 			movers = append(movers, m)
 		}
 	}
-	slices.SortFunc(movers, func(a, b mover) int { return cmp.Compare(b.moved, a.moved) })
+	slices.SortFunc(movers, func(a, b mover) int { return cmp.Compare(b.drift, a.drift) })
 	return movers[:min(len(movers), mostMovers)]
 }

@@ -65,12 +65,29 @@ func TestTheGreatestMoversOfACrowdAreReadAheadOfIt(t *testing.T) {
 	}
 }
 
-func TestNoMoverIsReadUnlessTheRestAreKnown(t *testing.T) {
+func TestAPodThatHasStoppedGrowingIsReadHoweverManyMove(t *testing.T) {
 	h := newCrowd(t)
-	h.read()
-	h.charge(0, gi)
-	if got := h.readMovers(time.Minute).Pods["0"].Memory; got.Amount != mi {
+	before := h.read()
+	h.mu.Lock()
+	h.pods["0"].latest.Memory.Growth = Trend{Known: true, Recent: 100 * mi}
+	h.mu.Unlock()
+	for i := 1; i <= crowd; i++ {
+		h.charge(i, 2*mi)
+	}
+	if got := h.readMovers(-time.Hour).Pods["0"].Memory; got.Time == before.Pods["0"].Memory.Time || got.Growth.Recent != 0 {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestNoMoverIsReadIfTheRestAreStaleOrStallsCount(t *testing.T) {
+	for ago, accounting := range map[time.Duration]Accounting{time.Minute: {}, -time.Hour: {Stall: true}} {
+		h := newCrowd(t)
+		h.Configure(accounting, nil)
+		h.read()
+		h.charge(0, gi)
+		if got := h.readMovers(ago).Pods["0"].Memory; got.Amount != mi {
+			t.Errorf("%+v: %+v", accounting, got)
+		}
 	}
 }
 
@@ -80,6 +97,7 @@ func TestAReadingThatWasOvertakenIsDropped(t *testing.T) {
 	at := Instant(time.Hour)
 	reader.record(cgroupSample{time: at, memory: cgroups.Memory{Usage: 2 * gi}}, Accounting{}, true)
 	reader.record(cgroupSample{time: at.Add(-time.Second), memory: cgroups.Memory{Usage: gi}}, Accounting{}, true)
+	reader.record(cgroupSample{time: at.Add(time.Second), memory: cgroups.Memory{Usage: gi}}, Accounting{Swap: true}, true)
 	if got := reader.latest.Memory; got.Amount != 2*gi || got.Time != at {
 		t.Errorf("%+v", got)
 	}

@@ -60,6 +60,7 @@ func keepFilesOpen(pods []cgroups.Set) {
 // cgroupSample is one look at a pod's cgroup.
 type cgroupSample struct {
 	time                Instant
+	accounting          Accounting
 	memory              cgroups.Memory
 	memoryErr, tasksErr error
 	tasks, swap, kernel int64
@@ -70,7 +71,7 @@ type cgroupSample struct {
 // samplePod adds up the pod's cgroups. One that cannot be read is that of a container
 // which has just ended, unless none can be.
 func samplePod(groups cgroups.Set, accounting Accounting) cgroupSample {
-	total := cgroupSample{time: Now(), memoryErr: os.ErrClosed, tasksErr: os.ErrClosed}
+	total := cgroupSample{time: Now(), accounting: accounting, memoryErr: os.ErrClosed, tasksErr: os.ErrClosed}
 	for _, group := range groups {
 		s := sampleCgroup(group, accounting)
 		if s.tasksErr == nil {
@@ -101,8 +102,8 @@ func sampleCgroup(group *cgroups.Group, accounting Accounting) (s cgroupSample) 
 }
 
 func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) {
-	if s.time < r.latest.Memory.Time {
-		return // A reading of the movers has overtaken it.
+	if s.time < r.latest.Memory.Time || s.accounting != accounting {
+		return // A reading of the movers has overtaken it, or a reload has.
 	}
 	if !follows {
 		for _, history := range []*series{&r.memory, &r.tasks, &r.churn, &r.stall, &r.limitHits} {
@@ -163,7 +164,7 @@ func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 		p.mu.Lock()
 		follows := p.cgroupsLane.finish(began)
 		for i, reader := range readers {
-			reader.record(samples[i], accounting, follows)
+			reader.record(samples[i], p.accounting, follows)
 		}
 		p.podsChanged = true
 		p.mu.Unlock()
