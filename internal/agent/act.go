@@ -16,43 +16,61 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-func (l *loop) act(ctx context.Context, actions []eviction.Action, dryRun bool) {
+// act starts the actions, and returns what is to be made known of them.
+func (l *loop) act(ctx context.Context, actions []eviction.Action, dryRun bool) (announcements []func()) {
 	l.unthawed = slices.DeleteFunc(l.unthawed, func(uid string) bool { return l.freezer.Thaw(uid) == nil })
 	l.ledger.intend(&l.state, actions, dryRun)
 	for _, action := range actions {
-		switch action.Kind {
-		case eviction.Evict:
-			if !dryRun {
-				l.workers.Go(func() { l.stop(ctx, action) })
-			}
-			if dryRun || !action.Ask {
-				l.confirm(action.Pod.UID)
-			}
-		case eviction.Stop:
-			l.workers.Go(func() { l.stop(ctx, action) })
-			if !action.Ask {
-				l.confirm(action.Pod.UID)
-			}
-			l.Log.Info("carrying on with an eviction", "pod", action.Pod.String(), "grace", action.Grace, "why", action.Why)
-		case eviction.Reclaim:
-			l.workers.Go(func() { l.reclaim(ctx, action) })
-			l.publish(events.Event{Type: events.Reclaim, Signal: action.Signal, Target: action.Target, Message: "Collecting garbage."})
-		case eviction.RunHook:
-			l.workers.Go(func() { l.runReclaimHook(ctx, action) })
-		case eviction.Freeze:
-			if err := l.freeze(action.Pod.UID); err != nil {
-				l.pending = append(l.pending, eviction.Outcome{Kind: eviction.FreezeFailed, UID: action.Pod.UID})
-				l.Log.Warn("cannot freeze a pod", "pod", action.Pod.String(), "error", err)
-			} else {
-				l.publish(events.Event{Type: events.Freeze, Signal: action.Signal, Message: action.Why}.About(action.Pod))
-				l.Log.Info("froze a pod", "pod", action.Pod.String(), "signal", action.Signal, "why", action.Why)
-			}
-		case eviction.Thaw:
-			if !l.thaw(action.Pod) {
-				l.unthawed = append(l.unthawed, action.Pod.UID)
-			}
-			l.publish(events.Event{Type: events.Thaw}.About(action.Pod))
+		if l.start(ctx, action, dryRun) {
+			announcements = append(announcements, func() { l.announceAction(action, dryRun) })
 		}
+	}
+	return announcements
+}
+
+func (l *loop) start(ctx context.Context, action eviction.Action, dryRun bool) (started bool) {
+	switch action.Kind {
+	case eviction.Evict, eviction.Stop:
+		if !dryRun || action.Kind == eviction.Stop {
+			l.workers.Go(func() { l.stop(ctx, action) })
+		}
+	case eviction.Reclaim:
+		l.workers.Go(func() { l.reclaim(ctx, action) })
+	case eviction.RunHook:
+		l.workers.Go(func() { l.runReclaimHook(ctx, action) })
+	case eviction.Freeze:
+		if err := l.freeze(action.Pod.UID); err != nil {
+			l.pending = append(l.pending, eviction.Outcome{Kind: eviction.FreezeFailed, UID: action.Pod.UID})
+			l.Log.Warn("cannot freeze a pod", "pod", action.Pod.String(), "error", err)
+			return false
+		}
+	case eviction.Thaw:
+		if !l.thaw(action.Pod) {
+			l.unthawed = append(l.unthawed, action.Pod.UID)
+		}
+	}
+	return true
+}
+
+func (a *agent) announceAction(action eviction.Action, dryRun bool) {
+	switch action.Kind {
+	case eviction.Evict:
+		if dryRun || !action.Ask {
+			a.confirm(action.Pod.UID)
+		}
+	case eviction.Stop:
+		if !action.Ask {
+			a.confirm(action.Pod.UID)
+		}
+		a.Log.Info("carrying on with an eviction", "pod", action.Pod.String(), "grace", action.Grace, "why", action.Why)
+	case eviction.Reclaim:
+		a.publish(events.Event{Type: events.Reclaim, Signal: action.Signal, Target: action.Target, Message: "Collecting garbage."})
+	case eviction.RunHook: // It announces itself, as the hook gets the event.
+	case eviction.Freeze:
+		a.publish(events.Event{Type: events.Freeze, Signal: action.Signal, Message: action.Why}.About(action.Pod))
+		a.Log.Info("froze a pod", "pod", action.Pod.String(), "signal", action.Signal, "why", action.Why)
+	case eviction.Thaw:
+		a.publish(events.Event{Type: events.Thaw}.About(action.Pod))
 	}
 }
 

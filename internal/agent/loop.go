@@ -138,15 +138,19 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	for _, observe := range l.observers {
 		observe(decision)
 	}
-	// A cause is told before its effect. Telling only fills queues.
-	changed := l.narrator.tell(decision)
-	l.act(ctx, decision.Actions, policy.DryRun)
+	// Telling may start a hook, so it follows the acting. Causes are told before their effects.
+	announcements := l.act(ctx, decision.Actions, policy.DryRun)
+	changed := l.narrator.tellOnsets(decision)
+	for _, announce := range announcements {
+		announce()
+	}
 	l.record(current, before, input, decision)
 	l.measure(decision.Measure)
 	for _, finished := range decision.Finished {
 		l.finish(finished)
 	}
 
+	changed = l.narrator.tell(decision) || changed
 	l.narrator.tellSources(l.sources())
 	l.ledger.checkpointIfDue(&l.state, input.Now, decision, changed)
 	l.manager.turned(l.view.Load())

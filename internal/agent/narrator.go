@@ -53,46 +53,68 @@ func (n *narrator) tellSources(sources []stats.Source) {
 	}
 }
 
+// tellOnsets is the part of tell that is about pressure beginning.
+func (n *narrator) tellOnsets(decision eviction.Decision) (changed bool) {
+	for _, status := range decision.Thresholds {
+		changed = status.Met && n.threshold(status) || changed
+	}
+	for i, condition := range decision.Conditions {
+		changed = condition.Status == eviction.True && n.condition(i, condition) || changed
+	}
+	return changed
+}
+
 // tell reports whether a condition or a threshold changed.
 func (n *narrator) tell(decision eviction.Decision) (changed bool) {
 	n.excesses(decision.OverLimit)
 	for _, status := range decision.Thresholds {
 		changed = n.threshold(status) || changed
+		n.idleness(status)
 	}
 	for i, condition := range decision.Conditions {
-		if condition.Status != n.conditions[i] {
-			changed, n.conditions[i] = true, condition.Status
-			n.publish(events.Event{Type: events.Condition, Condition: condition.Type, Status: condition.Status})
-			level := slog.LevelWarn
-			if condition.Status == eviction.False {
-				level = slog.LevelInfo
-			}
-			n.log.Log(context.Background(), level, "a condition has changed", "condition", condition.Type, "status", condition.Status)
-		}
+		changed = n.condition(i, condition) || changed
 	}
 	return changed
 }
 
+func (n *narrator) condition(i int, condition eviction.Condition) (changed bool) {
+	if condition.Status == n.conditions[i] {
+		return false
+	}
+	n.conditions[i] = condition.Status
+	n.publish(events.Event{Type: events.Condition, Condition: condition.Type, Status: condition.Status})
+	level := slog.LevelWarn
+	if condition.Status == eviction.False {
+		level = slog.LevelInfo
+	}
+	n.log.Log(context.Background(), level, "a condition has changed", "condition", condition.Type, "status", condition.Status)
+	return true
+}
+
 func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
 	key := thresholdKey{status.Threshold.Signal, status.Threshold.Soft}
-	note := n.thresholds[key]
-	if changed = status.Met != note.met; changed {
-		note = thresholdNote{met: status.Met}
-		state, news := eviction.False, "threshold is no longer met"
-		if status.Met {
-			state, news = eviction.True, "threshold was crossed"
-		}
-		n.publish(events.Event{Type: events.Threshold, Signal: key.signal, Status: state, Message: "The " + status.Threshold.Kind() + " " + news + "."})
-		n.log.Info("a "+news, "signal", key.signal, "kind", status.Threshold.Kind(), "threshold", status.Value, "met", status.Met)
+	if status.Met == n.thresholds[key].met {
+		return false
 	}
-	if reason := status.Reason; reason != nil && reason.Nobody && reason.Verdict != note.idle {
-		note.idle = reason.Verdict
-		n.publish(events.Event{Type: events.Idle, Signal: key.signal, Message: reason.Verdict, Reason: reason})
-		n.log.Warn("under pressure, but evicting nobody", "signal", key.signal, "why", reason.Verdict, "mount", reason.Mount,
-			"available", reason.Available, "need", reason.Need, "unowned", optional(reason.Unowned))
+	n.thresholds[key] = thresholdNote{met: status.Met}
+	state, news := eviction.False, "threshold is no longer met"
+	if status.Met {
+		state, news = eviction.True, "threshold was crossed"
 	}
-	n.thresholds[key] = note
-	return changed
+	n.publish(events.Event{Type: events.Threshold, Signal: key.signal, Status: state, Message: "The " + status.Threshold.Kind() + " " + news + "."})
+	n.log.Info("a "+news, "signal", key.signal, "kind", status.Threshold.Kind(), "threshold", status.Value, "met", status.Met)
+	return true
+}
+
+func (n *narrator) idleness(status eviction.ThresholdStatus) {
+	key, reason := thresholdKey{status.Threshold.Signal, status.Threshold.Soft}, status.Reason
+	if reason == nil || !reason.Nobody || reason.Verdict == n.thresholds[key].idle {
+		return
+	}
+	n.thresholds[key] = thresholdNote{met: status.Met, idle: reason.Verdict}
+	n.publish(events.Event{Type: events.Idle, Signal: key.signal, Message: reason.Verdict, Reason: reason})
+	n.log.Warn("under pressure, but evicting nobody", "signal", key.signal, "why", reason.Verdict, "mount", reason.Mount,
+		"available", reason.Available, "need", reason.Need, "unowned", optional(reason.Unowned))
 }
 
 // excesses alerts once to each pod that is over a limit and may not be evicted.
