@@ -18,7 +18,8 @@ const (
 	leadIn    = 30 * time.Second
 	leadOut   = 3 * time.Second
 	lingering = 2 * time.Minute
-	// heldWeight bounds the Steps in memory, at about 4 MiB. Past it the oldest are dropped.
+	// heldWeight bounds the Steps in memory, at about 4 MiB. Past it the oldest are dropped,
+	// but one that has actions only past twice that.
 	heldWeight = 10_000
 	// stepWeight is the weight of a Step, to which each pod that it has of its own adds one.
 	stepWeight = 6
@@ -33,6 +34,15 @@ type heldStep struct {
 	weight int
 	// path is empty outside an episode.
 	path string
+}
+
+// expendable reports whether the oldest Step may go, of some that have that weight together.
+func (s heldStep) expendable(weight int, now stats.Instant) bool {
+	if s.path == "" {
+		return weight > heldWeight || now.Sub(s.Input.Now) > leadIn
+	}
+	// The Step that acted is what a recording is for.
+	return weight > 2*heldWeight || weight > heldWeight && len(s.Decision.Actions) == 0
 }
 
 // Recorder takes Steps from the loop and never makes it wait.
@@ -91,7 +101,7 @@ func (r *Recorder) Add(step Step) (path string) {
 	next.path = r.path
 	r.held, r.weight = append(r.held, next), r.weight+next.weight
 	old := 0
-	for ; old < len(r.held)-1 && (r.weight > heldWeight || r.held[old].path == "" && now.Sub(r.held[old].Input.Now) > leadIn); old++ {
+	for ; old < len(r.held)-1 && r.held[old].expendable(r.weight, now); old++ {
 		r.weight -= r.held[old].weight
 	}
 	r.held = slices.Delete(r.held, 0, old)

@@ -105,9 +105,17 @@ func TestSameSettingsReplayExactly(t *testing.T) {
 }
 
 func TestRecordingThatBeginsInAFreezeReplaysExactly(t *testing.T) {
-	result, err := Replay(bytes.NewReader(episode(t, 1100)), nil)
+	result, err := Replay(bytes.NewReader(episode(t, 2200)), nil)
 	check(t, err)
 	if !result.Exact || !slices.Equal(kinds(result.Replayed), []string{"condition", "evict"}) {
+		t.Errorf("got %d steps, exact %v, with %q", result.Steps, result.Exact, kinds(result.Replayed))
+	}
+}
+
+func TestStepsThatActAreTheLastToBeDropped(t *testing.T) {
+	result, err := Replay(bytes.NewReader(episode(t, 1100)), nil)
+	check(t, err)
+	if !result.Exact || !slices.Equal(kinds(result.Replayed), wholeStory[:4]) {
 		t.Errorf("got %d steps, exact %v, with %q", result.Steps, result.Exact, kinds(result.Replayed))
 	}
 }

@@ -80,7 +80,7 @@ func Replay(file io.Reader, other *Settings) (Result, error) {
 		return Result{}, errors.Join(errors.New("it is cut off before its first step"), r.broken)
 	}
 
-	result.Recorded, result.Replayed, result.Truncated = recorded.events, replayed.events, r.broken != nil
+	result.Recorded, result.Replayed, result.Truncated = recorded.end(), replayed.end(), r.broken != nil
 	if r.broken != nil && !errors.Is(r.broken, io.ErrUnexpectedEOF) {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the recording is damaged after step %d: %v", result.Steps, r.broken))
 	}

@@ -2,6 +2,7 @@ package recording
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,8 @@ type story struct {
 	// told has the verdicts since the last action or change of condition. An agent that
 	// keeps measuring and finding nobody goes to and fro between two.
 	told map[string]bool
+	// untold has the last Step's verdicts that were left out for that, unless they end the list.
+	untold []Event
 }
 
 func newStory() *story {
@@ -44,17 +47,7 @@ func (s *story) tell(at time.Time, o outline, hypothetical bool) {
 		}
 		s.statuses[condition.Type] = condition.Status
 	}
-	for _, verdict := range o.Verdicts {
-		if !s.told[verdict] {
-			add("verdict", verdict, nil)
-		}
-	}
-	if len(o.Actions) > 0 {
-		clear(s.told)
-	}
-	for _, verdict := range o.Verdicts {
-		s.told[verdict] = true
-	}
+	s.tellVerdicts(at, o, hypothetical)
 	for _, action := range o.Actions {
 		if !touchesPod(action) {
 			add(string(action.Kind), fmt.Sprintf("%s for %s", action.Kind, action.Signal), nil)
@@ -70,3 +63,25 @@ func (s *story) tell(at time.Time, o outline, hypothetical bool) {
 		add(string(action.Kind), text, &action.Pod)
 	}
 }
+
+func (s *story) tellVerdicts(at time.Time, o outline, hypothetical bool) {
+	s.untold = nil
+	for _, verdict := range o.Verdicts {
+		event := Event{Time: at, Kind: "verdict", Text: strings.TrimSpace(verdict), Hypothetical: hypothetical}
+		latest := s.events[max(len(s.events)-len(o.Verdicts), 0):]
+		if !s.told[verdict] {
+			s.events = append(s.events, event)
+		} else if !slices.ContainsFunc(latest, func(e Event) bool { return e.Text == event.Text }) {
+			s.untold = append(s.untold, event)
+		}
+	}
+	if len(o.Actions) > 0 || len(o.Verdicts) == 0 {
+		clear(s.told)
+	}
+	for _, verdict := range o.Verdicts {
+		s.told[verdict] = true
+	}
+}
+
+// end returns the events, which close with the verdicts that stand.
+func (s *story) end() []Event { return append(s.events, s.untold...) }

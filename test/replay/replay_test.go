@@ -85,5 +85,7 @@ func TestReplayOfARealEviction(t *testing.T) {
 	if half := replay("/tmp/half"); !half.Exact || !half.Truncated || half.Steps == 0 || half.Steps >= whole.Steps {
 		t.Errorf("half of %d steps: %+v", whole.Steps, half)
 	}
+	n.Run(node.Cmd("sh", "-c", `gzip -dc "$0" | sed '1s/"version":1/"version":99/' | gzip >/tmp/newer`, path))
+	agenttest.WantText(t, run(2, "/tmp/newer"), "/tmp/newer", "99")
 	agenttest.WantText(t, run(2, agenttest.StateDir+"/history.jsonl"), "history.jsonl: it is not a recording")
 }
