@@ -3,7 +3,10 @@ package test
 import (
 	"errors"
 	"os"
+	"regexp"
+	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/node"
@@ -28,7 +31,7 @@ func TestKernelWakesTheAgentOnCgroupV1UnlessToldNotTo(t *testing.T) {
 
 func TestForecastOfALeak(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
-	agent := agenttest.Start(t, n, "--eviction-hard", "memory.available<64Mi")
+	agent := agenttest.Start(t, n, "--eviction-hard=memory.available<64Mi", "--eviction-soft=memory.available<128Mi", "--eviction-soft-grace-period=memory.available=1h")
 	agent.Run("leaker", "-- hog --memory 400Mi --memory-rate 4Mi")
 	nodetest.Eventually(t, func() error {
 		// About 430 MiB are left above the threshold.
@@ -37,6 +40,17 @@ func TestForecastOfALeak(t *testing.T) {
 		}
 		return nil
 	})
+	nodetest.Eventually(t, func() error {
+		if text := n.Run(node.Shell("COLUMNS=200 evictd status")); !regexp.MustCompile(`-[\d.]+Mi/s, soft in \d\w+, hard in \d`).MatchString(text) {
+			return errors.New("no trend with two forecasts in " + text)
+		}
+		return nil
+	})
+	for line := range strings.Lines(n.Run(node.Shell("COLUMNS=40 evictd status"))) {
+		if utf8.RuneCountInString(line) > len("\n")+40 {
+			t.Errorf("%q is wider than the terminal", line)
+		}
+	}
 	if _, present := agent.Metric(`evictd_threshold_forecast_seconds{kind="hard",signal="nodefs.inodesFree"}`); present {
 		t.Error("a signal that stands still has a forecast")
 	}

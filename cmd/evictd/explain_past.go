@@ -68,12 +68,7 @@ func drawReadings(page *draw.Page, reason *eviction.Reason) {
 		where = " on " + reason.Mount
 	}
 	page.Sayf(2, "%s was %s%s, against a %s threshold of %s.", reason.Signal, level(reason.Signal, &reason.Available), where, kind, level(reason.Signal, &reason.Threshold))
-	if reason.Decline > 0 {
-		page.Sayf(2, "It was %s short and falling by %s/s. With 10 s of that, the need came to %s.",
-			figure(resource, &reason.Shortfall), figure(resource, &reason.Decline), figure(resource, &reason.Need))
-	} else {
-		page.Sayf(2, "It was %s short, and steady.", figure(resource, &reason.Need))
-	}
+	page.Sayf(2, "%s", describeNeed(reason))
 	if reason.Unowned != nil {
 		unowned := figure(resource, reason.Unowned)
 		if resource == eviction.Inodes || resource == eviction.PIDs {
@@ -81,6 +76,21 @@ func drawReadings(page *draw.Page, reason *eviction.Reason) {
 		}
 		page.Sayf(2, "%s in use on %s belonged to no pod.", unowned, cmp.Or(reason.Mount, "the node"))
 	}
+}
+
+func describeNeed(reason *eviction.Reason) string {
+	amount := func(amount int64) string { return figure(reason.Signal.Resource(), &amount) }
+	if reason.Signal == eviction.MemoryStall {
+		return fmt.Sprintf("The need was %s: a twentieth of the memory, and 10 s of the %s/s that pods lost to reclaim.", amount(reason.Need), amount(reason.Decline))
+	}
+	short := "It was " + amount(reason.Shortfall) + " short"
+	if reclaim := reason.Shortfall - (reason.Threshold - reason.Available); reclaim > 0 {
+		short += " of that plus a minimum reclaim of " + amount(reclaim)
+	}
+	if reason.Decline == 0 {
+		return short + ", and steady."
+	}
+	return fmt.Sprintf("%s, and falling by %s/s. With 10 s of that, the need came to %s.", short, amount(reason.Decline), amount(reason.Need))
 }
 
 func drawRemovals(page *draw.Page, removals []journal.Record) {

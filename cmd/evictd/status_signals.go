@@ -120,7 +120,7 @@ func thresholdsOf(signal api.Signal) draw.Text {
 	return draw.Join(", ", append(folded, own...)...)
 }
 
-// trendOf says how what is free changes, and when it meets the next threshold.
+// trendOf says how what is free changes, and when it meets a soft and a hard threshold.
 func trendOf(signal api.Signal) draw.Text {
 	if signal.Decline == nil || signal.Capacity == nil || signal.Signal == eviction.MemoryStall {
 		return nil
@@ -133,12 +133,19 @@ func trendOf(signal api.Signal) draw.Text {
 	coming := slices.DeleteFunc(slices.Clone(signal.Thresholds), func(t api.Threshold) bool { return t.ForecastSeconds == nil })
 	switch {
 	case len(coming) > 0:
-		next := slices.MinFunc(coming, func(a, b api.Threshold) int { return cmp.Compare(*a.ForecastSeconds, *b.ForecastSeconds) })
-		left, style := time.Duration(*next.ForecastSeconds*float64(time.Second)), draw.Plain
-		if left < 10*time.Minute {
-			style = draw.Yellow
+		slices.SortStableFunc(coming, func(a, b api.Threshold) int { return cmp.Compare(*a.ForecastSeconds, *b.ForecastSeconds) })
+		style := draw.Plain
+		for _, next := range coming {
+			left := time.Duration(*next.ForecastSeconds * float64(time.Second))
+			// Signals that share a bar may each have one of a kind.
+			if !strings.Contains(text, next.Kind) {
+				text += fmt.Sprintf(", %s in %s", next.Kind, lapse(left))
+			}
+			if left < 10*time.Minute {
+				style = draw.Yellow
+			}
 		}
-		return style.Of(fmt.Sprintf("%s, %s in %s", text, next.Kind, lapse(left)))
+		return style.Of(text)
 	case rate <= *signal.Capacity/100/3600: // A percent in an hour.
 		return draw.Dim.Of("steady")
 	default:
