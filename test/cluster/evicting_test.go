@@ -84,6 +84,8 @@ func softEvictionPassesOverBudget(t *testing.T, f *fixture) {
 	f.awaitEvicted("next")
 	f.awaitEvent("next", "Evicted", "The node was low on resource: memory. ")
 	a.WaitOutput("The disruption budget guarded needs")
+	agenttest.WantText(t, f.Node.Run(node.Cmd("evictd", "events", "--field-selector=type=declined")), `"name":"guarded"`)
+	agenttest.WantText(t, f.Node.Run(node.Cmd("evictd", "explain", "next")), "default/next was evicted", "against a soft threshold", "default/guarded")
 	a.AwaitCondition("MemoryPressure", "False")
 	f.wantUntouched("guarded")
 	if events := f.events("Evicted"); len(events) != 1 {

@@ -112,7 +112,7 @@ func (f *fixture) agentFlags(more ...string) []string {
 	return slices.Concat([]string{
 		"--runtime=kubernetes", "--kubeconfig=" + f.kubeconfig, "--container-runtime-endpoint=unix://" + daemons.ContainerdSocket,
 		"--eviction-hard=memory.available<0%,nodefs.available<0%,nodefs.inodesFree<0%,imagefs.available<0%,imagefs.inodesFree<0%",
-		"--eviction-pressure-transition-period=0s", "--reserve-size=0",
+		"--eviction-pressure-transition-period=0s", "--reserve-size=0", "--keep-images=" + daemons.HogImage,
 	}, more)
 }
 

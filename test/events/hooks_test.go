@@ -107,3 +107,13 @@ hooks:
 	agenttest.WantVictim(t, pod, "nodefs.available")
 	awaitCount(t, agent, `evictd_hook_calls_total{hook="prune"}`, 2)
 }
+
+func TestHungReclaimHookDoesNotHoldUpAHardDiskThreshold(t *testing.T) {
+	n := nodetest.New(t, node.Config{})
+	n.WriteFile("/tmp/config.yaml", `hooks: [{name: hung, reclaims: nodefs.available, command: [sleep, 1000], timeout: 10m}]`)
+	agent := agenttest.Start(t, n, "--config=/tmp/config.yaml", "--eviction-hard=nodefs.available<100Mi")
+	pod := agent.Hold("pod", "-- hog --disk 80Mi")
+	n.Run(node.Cmd("fallocate", "-l", "80M", "/var/lib/data"))
+	agenttest.WantVictim(t, pod, "nodefs.available")
+	agenttest.WantText(t, n.Run(node.Cmd("evictd", "events")), "Running the hook hung.")
+}

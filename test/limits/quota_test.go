@@ -46,6 +46,16 @@ func TestAUsersQuotaHoldsAcrossNamespacesRestartsAndReloads(t *testing.T) {
 	h.awaitUsed("1000", nil)
 }
 
+func TestStorageQuotaComesBackWhenAPodEnds(t *testing.T) {
+	h := newHost(t, node.Config{}, `quotas: [{user: root, ephemeral-storage: 100Mi}]`)
+	second := agenttest.RunCommand("second", "--limit ephemeral-storage=41Mi -- true")
+	first := h.Hold("first", "--request ephemeral-storage=60Mi -- hog")
+	h.want(75, second, "41Mi more requested, 60Mi used, 100Mi allowed")
+	first.Signal(syscall.SIGTERM)
+	first.Wait()
+	h.want(0, second)
+}
+
 func TestReservations(t *testing.T) {
 	const quotas = `quotas: [{namespace: "*", memory: 1Gi, hostPorts: 3}]`
 	h := newHost(t, node.Config{}, longReservations+quotas)
