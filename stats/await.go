@@ -14,7 +14,9 @@ func (p *Provider) Await(ctx context.Context, cgroupsAge, diskAge time.Duration)
 		const unhurried = time.Nanosecond
 		cgroups, disks := p.olderThan(asked.Add(-cgroupsAge), asked.Add(-diskAge))
 		if cgroups {
-			p.MeasureCgroups(unhurried)
+			p.mu.Lock()
+			p.measureAllCgroups(unhurried)
+			p.mu.Unlock()
 		}
 		for _, uid := range disks {
 			p.MeasureDisk(uid, unhurried)

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"time"
 
@@ -13,6 +14,8 @@ const (
 	crowd = 128
 	// mostMovers is how many pods are read ahead of a crowd.
 	mostMovers = 32
+	// crowdAge is how old the figures of the rest may get meanwhile, unless somebody is waiting.
+	crowdAge = 500 * time.Millisecond
 )
 
 type mover struct {
@@ -26,14 +29,18 @@ type mover struct {
 
 // measureMovers reads again the few pods of a crowd whose memory has moved most, which one
 // number from each cgroup shows. So a hog's rate is known without a second reading of all.
-// The others keep their figures, and the times of those. It needs p.mu held.
-func (p *Provider) measureMovers(maxAge time.Duration) {
+// The others keep their figures, and the times of those. It reports whether the movers are being
+// followed, and needs p.mu held.
+func (p *Provider) measureMovers(maxAge time.Duration) bool {
 	now := Now()
 	// Alone in a ranking, a mover would go before pods that ought to go first.
 	allKnown := p.cgroupsLane.ended != 0 && now.Sub(p.cgroupsLane.ended) <= sustainedWindow
 	// A pod that causes a stall churns its pages, and hardly moves.
-	if len(p.pods) <= crowd || !allKnown || p.accounting.Stall || !p.moversLane.start(now, maxAge) {
-		return
+	if len(p.pods) <= crowd || !allKnown || p.accounting.Stall {
+		return false
+	}
+	if !p.moversLane.start(now, maxAge) {
+		return true
 	}
 	pods, accounting := make([]mover, 0, len(p.pods)), p.accounting
 	for _, reader := range p.pods {
@@ -57,11 +64,20 @@ func (p *Provider) measureMovers(maxAge time.Duration) {
 		p.mu.Unlock()
 		p.changed()
 	}()
+	return true
+}
+
+// giveWay lets the agent's loop in now and then, since short system calls keep the processor.
+func giveWay(pod int) {
+	if pod%16 == 15 {
+		runtime.Gosched()
+	}
 }
 
 // findMovers includes a pod that was growing and has stopped, whose rate is due to fall.
 func findMovers(pods []mover) (movers []mover) {
-	for _, m := range pods {
+	for i, m := range pods {
+		giveWay(i)
 		var usage int64
 		for _, group := range m.groups {
 			own, _ := group.MemoryUsage() // A group that has gone is a move too.

@@ -145,7 +145,14 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.measureMovers(maxAge)
+	if p.measureMovers(maxAge) && maxAge > 0 {
+		maxAge = max(maxAge, crowdAge)
+	}
+	p.measureAllCgroups(maxAge)
+}
+
+// measureAllCgroups needs p.mu held.
+func (p *Provider) measureAllCgroups(maxAge time.Duration) {
 	if len(p.pods) == 0 || !p.cgroupsLane.start(Now(), maxAge) {
 		return
 	}
@@ -160,6 +167,7 @@ func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 		samples := make([]cgroupSample, len(groups))
 		for i, group := range groups {
 			samples[i] = samplePod(group, accounting)
+			giveWay(i)
 		}
 		p.mu.Lock()
 		follows := p.cgroupsLane.finish(began)
