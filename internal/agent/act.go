@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,7 @@ func (l *loop) start(ctx context.Context, action eviction.Action, dryRun bool) (
 	case eviction.Evict, eviction.Stop:
 		if !dryRun || action.Kind == eviction.Stop {
 			l.workers.Go(func() { l.stop(ctx, action) })
+			runtime.Gosched() // Or the kill may wait for the loop's processor.
 		}
 	case eviction.Reclaim:
 		l.workers.Go(func() { l.reclaim(ctx, action) })
