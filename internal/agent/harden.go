@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/sys/unix"
 
@@ -13,6 +14,8 @@ import (
 const (
 	// maxProcessors keeps the garbage collector of a large machine to a few threads.
 	maxProcessors = 4
+	// heapSlack, in percent, is half of Go's own: locked memory is never given back, so the peak stays.
+	heapSlack = 50
 	// spareThreads covers the processors, the walks and the kills at once.
 	spareThreads = 24
 )
@@ -20,6 +23,7 @@ const (
 // Harden readies the process for a node that has nothing left to give it.
 func Harden(log *slog.Logger) {
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxProcessors))
+	debug.SetGCPercent(heapSlack)
 	threads.Reserve(spareThreads)
 	keepOwnPages()
 	// ONFAULT locks only what is used, which is a fraction of what is mapped.

@@ -15,6 +15,8 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
@@ -28,6 +30,9 @@ const (
 	redialPause    = 250 * time.Millisecond
 	connectTimeout = 5 * time.Second
 )
+
+// gRPC's own pool keeps a mebibyte for any answer over 32 KiB, as a list of pods is.
+func init() { experimental.SetDefaultBufferPool(mem.NopBufferPool{}) }
 
 // Client talks to one runtime, which need not be up. It is safe for concurrent use, and
 // its callers set the deadlines.
