@@ -2,6 +2,7 @@ package stats
 
 import (
 	"fmt"
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -32,16 +33,15 @@ func (h *host) charge(pod int, bytes int64) {
 
 // readMovers reads the movers alone, as if the last reading of all had ended that long ago.
 func (h *host) readMovers(ago time.Duration) Summary {
-	done := make(chan struct{}, 1)
 	h.mu.Lock()
-	h.config.Changed = func() { done <- struct{}{} }
 	h.cgroupsLane.ended = Now().Add(-ago)
 	h.measureMovers(0)
-	started := h.moversLane.busy
-	h.mu.Unlock()
-	if started {
-		<-done
+	for h.moversLane.busy {
+		h.mu.Unlock()
+		runtime.Gosched()
+		h.mu.Lock()
 	}
+	h.mu.Unlock()
 	return h.Summary()
 }
 
