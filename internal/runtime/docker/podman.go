@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -34,13 +35,15 @@ func (d *Daemon) addPodmanDetails(ctx context.Context, found *container.Found) e
 // stopPodman reports whether Podman took note. It does not if the container has just ended,
 // and Docker's client makes no difference between the two answers.
 func (d *Daemon) stopPodman(ctx context.Context, id string, paused bool, seconds int) (noted bool, err error) {
+	var unpauseErr error
 	if paused { // It refuses to stop what is paused.
-		if _, err := d.api.ContainerUnpause(ctx, id, client.ContainerUnpauseOptions{}); err != nil {
-			return false, err
-		}
+		_, unpauseErr = d.api.ContainerUnpause(ctx, id, client.ContainerUnpauseOptions{})
 	}
 	status, err := d.callPodman(ctx, http.MethodPost, fmt.Sprintf("/v1.40/containers/%s/stop?t=%d", url.PathEscape(id), seconds), &struct{}{})
-	return status == http.StatusNoContent, err
+	if err != nil { // Alone, a failure to unpause means that the kill got there first.
+		return false, errors.Join(unpauseErr, err)
+	}
+	return status == http.StatusNoContent, nil
 }
 
 func (d *Daemon) callPodman(ctx context.Context, method, path string, into any) (status int, err error) {
