@@ -38,8 +38,8 @@ func TestCase06LargePodGoesWhateverItsPriority(t *testing.T) {
 	agenttest.WantVictim(t, large, "nodefs.available")
 	a.WantEvicted("large")
 	agenttest.WantUnharmed(t, tiny)
-	record := a.History()[0]
-	if record.Freed == nil || *record.Freed < 139*node.MiB || record.Reason.Mount != "/var/lib" || record.Reason.Shortfall < 20*node.MiB {
+	record := a.AwaitSettled()
+	if *record.Freed < 139*node.MiB || record.Reason.Mount != "/var/lib" || record.Reason.Shortfall < 20*node.MiB {
 		t.Errorf("the record lacks the bytes freed, the mount or the shortfall: %+v, %+v", record, record.Reason)
 	}
 	if ranking := record.Reason.Ranking; len(ranking) != 2 || ranking[0].Name != "tiny" || ranking[0].Fate == "victim" ||

@@ -87,7 +87,7 @@ func TestCase19GraceRunsOnWhileTheAgentIsDown(t *testing.T) {
 		t.Errorf("the victim ended with %d, want it killed with no new grace:\n%s", status, victim.Stdout())
 	}
 	a.WantEvicted("victim")
-	if record := a.History()[0]; !strings.Contains(record.Message, "ran out") || record.Freed == nil || *record.Freed < 140*node.MiB {
+	if record := a.AwaitSettled(); !strings.Contains(record.Message, "ran out") || *record.Freed < 140*node.MiB {
 		t.Errorf("the record is %+v", record)
 	}
 }

@@ -67,7 +67,7 @@ func (s scarcity) wantRecovery(t *testing.T, a *agenttest.Agent) {
 	if left := s.left(a.Node); left < s.threshold+s.below/2 {
 		t.Errorf("only %d is left after the eviction", left)
 	}
-	if record := a.History()[0]; record.Signal != s.signal || record.Freed == nil || *record.Freed < s.below/2 {
+	if record := a.AwaitSettled(); record.Signal != s.signal || *record.Freed < s.below/2 {
 		t.Errorf("the record has the wrong signal, or too little freed: %+v", record)
 	}
 	if count, _ := a.Metric(`evictd_evictions_total{signal="` + s.signal + `"}`); count != 1 {

@@ -92,6 +92,20 @@ func (a *Agent) History() (records []Record) {
 	return records
 }
 
+// AwaitSettled returns the first record, once it says what was freed.
+func (a *Agent) AwaitSettled() (record Record) {
+	a.t.Helper()
+	nodetest.Eventually(a.t, func() error {
+		history := a.History()
+		if len(history) == 0 || history[0].Freed == nil {
+			return fmt.Errorf("the history does not say what was freed: %+v", history)
+		}
+		record = history[0]
+		return nil
+	})
+	return record
+}
+
 // Evicted returns the names of the evicted pods, in order.
 func (a *Agent) Evicted() (names []string) {
 	a.t.Helper()

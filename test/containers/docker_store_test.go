@@ -27,7 +27,7 @@ func TestDockerTellsPulledImagesFromLocalOnes(t *testing.T) {
 			t.Helper()
 			nodetest.Eventually(t, func() error {
 				if i := slices.IndexFunc(gone, h.HasImage); i >= 0 {
-					return fmt.Errorf("%s is still there:\n%s", gone[i], h.CLI("images"))
+					return fmt.Errorf("%s is still there", gone[i]) // Podman cannot list images during a removal.
 				}
 				return nil
 			})
