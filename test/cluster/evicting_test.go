@@ -200,6 +200,24 @@ func imagesGoBeforePods(t *testing.T, f *fixture) {
 	f.wantUntouched("writer")
 }
 
+// A kubelet that sees the containers' end before it has dealt with the deletion leaves them
+// to its next collection, up to a minute later.
+func layerThatTheKubeletLeavesIsRemoved(t *testing.T, f *fixture) {
+	f.launch(hogPod("filler", "--disk-initial 64Mi", withFinalizer), hogPod("writer", "--dir /scratch --disk-initial 48Mi"))
+	f.Kubelet.Pause()
+	defer f.Kubelet.Resume()
+	a := f.startAgent("--eviction-hard=" + f.diskThreshold(-24*node.MiB))
+	f.awaitPod("filler", "deleted", func(p corev1.Pod) bool { return p.DeletionTimestamp != nil && f.running("filler") == 0 })
+	f.Kubelet.Resume()
+	a.AwaitCondition("DiskPressure", "False")
+	f.awaitEvicted("filler")
+	f.wantUntouched("writer")
+	status := f.awaitPod("filler", "ended", hasEnded).Status.ContainerStatuses[0]
+	if ended := status.State.Terminated; ended == nil || ended.Reason == "ContainerStatusUnknown" {
+		t.Errorf("the victim's status was lost with its container: %s", f.encode(status))
+	}
+}
+
 func dryRunChangesNothing(t *testing.T, f *fixture) {
 	f.launch(hogPod("hog", "--memory-initial 64Mi"))
 	before := len(f.Requests(agentNamespace, agentAccount))

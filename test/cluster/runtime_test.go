@@ -20,6 +20,7 @@ func TestBesideKubelet(t *testing.T) {
 	f.run("CriticalStaticAndProtectedAreSpared", criticalStaticAndProtectedAreSpared)
 	f.run("TerminatingPodGoesFirst", terminatingPodGoesFirst)
 	f.run("ImagesGoBeforePods", imagesGoBeforePods)
+	f.run("LayerThatTheKubeletLeavesIsRemoved", layerThatTheKubeletLeavesIsRemoved)
 	f.run("DryRunChangesNothing", dryRunChangesNothing)
 	f.run("ByHandHeedsDisruptionBudgets", byHandHeedsDisruptionBudgets)
 	f.run("EvictionsBackOffPerOwner", evictionsBackOffPerOwner)

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
 	"github.com/evictd/evictd/internal/sleep"
 )
 
@@ -16,6 +18,26 @@ const (
 	clearingPatience = time.Minute
 	clearingLook     = 50 * time.Millisecond
 )
+
+// RemoveDeadContainers removes those of a kubelet's pod that do not run, and leaves their logs.
+func (c *Client) RemoveDeadContainers(ctx context.Context, uid string) error {
+	byUID, err := c.KubeletSandboxes(ctx)
+	for _, sandbox := range byUID[uid] {
+		for _, member := range sandbox.Containers {
+			if member.Exited || member.unstarted {
+				err = errors.Join(err, c.removeContainer(ctx, member.ID))
+			}
+		}
+	}
+	return err
+}
+
+func (c *Client) removeContainer(ctx context.Context, id string) error {
+	if _, err := c.runtime.RemoveContainer(ctx, &criapi.RemoveContainerRequest{ContainerId: id}); unlessGone(err) != nil {
+		return fmt.Errorf("remove container %.12s: %w", id, err)
+	}
+	return nil
+}
 
 // AwaitCleared waits until the paths are gone. containerd deletes a container's layer only
 // at its next collection, which may be seconds after the removal has been answered.

@@ -91,8 +91,8 @@ func (s Store) RemoveContainer(ctx context.Context, target gc.Container) error {
 			return s.Client.removeSandbox(ctx, target.ID)
 		}
 		logErr := removeLogs(sandbox.Containers[i:i+1], sandboxes)
-		if _, err := s.Client.runtime.RemoveContainer(ctx, &criapi.RemoveContainerRequest{ContainerId: target.ID}); unlessGone(err) != nil {
-			return fmt.Errorf("remove container %.12s: %w", target.ID, err)
+		if err := s.Client.removeContainer(ctx, target.ID); err != nil {
+			return err
 		}
 		return logErr
 	}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -10,11 +11,17 @@ import (
 
 	"github.com/evictd/evictd/internal/runtime/cri"
 	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/sleep"
 	"github.com/evictd/evictd/stats"
 )
 
-// outagePatience is how long a kill waits for an API server that is known not to answer.
-const outagePatience = 100 * time.Millisecond
+const (
+	// outagePatience is how long a kill waits for an API server that is known not to answer.
+	outagePatience = 100 * time.Millisecond
+	// kubeletHeadStart covers the second between two of a kubelet's looks at the containers.
+	// It removes their logs too, which the agent cannot.
+	kubeletHeadStart = 2 * time.Second
+)
 
 // manager implements [roster.Manager] for one pod, which it still knows once it has left the node.
 type manager struct {
@@ -66,12 +73,13 @@ func (m manager) announce(evicted event) {
 	}
 }
 
-// Remove keeps a pod that was killed from coming back, and waits for the kubelet to clear it away.
+// Remove keeps a pod that was killed from coming back, and waits until it is cleared away.
 func (m manager) Remove(ctx context.Context, uid string) error {
 	r := m.runtime
 	r.victims.keepDown(uid)
 	r.mu.Lock()
 	r.release(m.held)
+	id := m.held.id
 	var paths []string
 	for _, directory := range m.held.entry.Target.Directories {
 		// Logs and etc-hosts, which has no name, stay until the kubelet's next collection.
@@ -81,5 +89,27 @@ func (m manager) Remove(ctx context.Context, uid string) error {
 	}
 	r.mu.Unlock()
 	r.podsDue.send()
-	return cri.AwaitCleared(ctx, paths)
+
+	ctx, cancel := context.WithCancel(ctx)
+	removed := make(chan error, 1)
+	go func() { removed <- r.removeLeftContainers(ctx, uid, id) }()
+	err := cri.AwaitCleared(ctx, paths)
+	cancel()
+	if removeErr := <-removed; err != nil {
+		return errors.Join(err, removeErr)
+	}
+	return nil
+}
+
+// removeLeftContainers makes up for a kubelet that saw a victim's containers end before it had
+// dealt with the deletion, and so keeps them until its next collection, up to a minute later.
+// It waits for the pod's last status, which the kubelet takes from those containers.
+func (r *Runtime) removeLeftContainers(ctx context.Context, uid, id string) error {
+	for r.active(uid) && ctx.Err() == nil {
+		sleep.For(ctx, revivalLook)
+	}
+	if sleep.For(ctx, kubeletHeadStart); ctx.Err() != nil {
+		return nil
+	}
+	return r.config.CRI.RemoveDeadContainers(ctx, id)
 }
