@@ -108,8 +108,10 @@ func (r *Runtime) removeLeftContainers(ctx context.Context, uid, id string) erro
 	for r.active(uid) && ctx.Err() == nil {
 		sleep.For(ctx, revivalLook)
 	}
-	if sleep.For(ctx, kubeletHeadStart); ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return nil
+	case <-time.After(kubeletHeadStart):
+		return r.config.CRI.RemoveDeadContainers(ctx, id)
 	}
-	return r.config.CRI.RemoveDeadContainers(ctx, id)
 }
