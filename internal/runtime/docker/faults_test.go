@@ -158,3 +158,29 @@ func TestRetriedStopSparesARunStartedByHand(t *testing.T) {
 		}
 	}
 }
+
+func TestJobsOfOneSecondKeepTheirOrder(t *testing.T) {
+	created := map[string]time.Time{"b": time.Unix(7, 1e8), "a": time.Unix(7, 9e8)}
+	d := serveFaults(t, func(r *http.Request) any {
+		switch id := path.Base(path.Dir(r.URL.Path)); id {
+		case "containers":
+			return []api.Summary{{ID: "a", Names: []string{"a"}, Created: 7}, {ID: "b", Names: []string{"b"}, Created: 7}}
+		case "a", "b":
+			details := runningSince(id, created[id])
+			details.Created, details.State.Status = created[id].Format(time.RFC3339Nano), api.StateExited
+			return details
+		default:
+			return []struct{}{}
+		}
+	})
+	store := Store{Daemon: d, Disposable: func() container.Patterns { return container.Patterns{"*"} }, BuildCache: func() bool { return false }}
+	inventory, err := store.Inventory(t.Context())
+	if err != nil || len(inventory.Dead) != len(created) {
+		t.Fatalf("got %+v, %v", inventory, err)
+	}
+	for _, dead := range inventory.Dead {
+		if !dead.Created.Equal(created[dead.ID]) {
+			t.Errorf("%s was created at %v, want %v", dead.ID, dead.Created, created[dead.ID])
+		}
+	}
+}

@@ -49,10 +49,10 @@ func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
 		}
 		// One that cannot be inspected is spared.
 		asking, cancel := context.WithTimeout(ctx, inspectTimeout)
-		dead, err := s.isGarbage(asking, h, summary.ID)
+		created, dead, err := s.isGarbage(asking, h, summary.ID)
 		cancel()
 		if err == nil && dead {
-			inventory.Dead = append(inventory.Dead, deadOf(h, summary))
+			inventory.Dead = append(inventory.Dead, deadOf(h, summary, created))
 		}
 	}
 	if inventory.Images, err = s.Daemon.images(ctx, h, containers); err != nil || h.podman || !s.BuildCache() {
@@ -82,24 +82,26 @@ func ownName(names []string) string {
 }
 
 // deadOf groups by Compose service, or else by image: a job's name is seldom used twice.
-func deadOf(h *host, summary api.Summary) gc.Container {
+func deadOf(h *host, summary api.Summary, created time.Time) gc.Container {
 	name, group := ownName(summary.Names), summary.Image
 	if service := summary.Labels["com.docker.compose.service"]; service != "" {
 		group = summary.Labels["com.docker.compose.project"] + "/" + service
 	}
 	return gc.Container{
 		ID: summary.ID, Pod: pod.Ref{Namespace: h.namespace(), Name: name}, Name: name, Group: cmp.Or(group, summary.ImageID),
-		Created: time.Unix(summary.Created, 0), PodEnded: true, Disposable: true,
+		Created: cmp.Or(created, time.Unix(summary.Created, 0)), PodEnded: true, Disposable: true,
 	}
 }
 
-// isGarbage reports whether a container is disposable and has ended for good.
-func (s Store) isGarbage(ctx context.Context, h *host, id string) (bool, error) {
+// isGarbage reports whether a container is disposable and has ended for good, and when it was
+// created: a list has whole seconds, which cannot order quick jobs.
+func (s Store) isGarbage(ctx context.Context, h *host, id string) (created time.Time, garbage bool, err error) {
 	details, found, err := s.Daemon.inspectFully(ctx, h, id)
 	if err != nil {
-		return false, err
+		return created, false, err
 	}
-	return !found.Protected && !container.OwnedByKubelet(found.Labels) && s.Disposable().Disposable(found) && hasEnded(details, time.Now()), nil
+	garbage = !found.Protected && !container.OwnedByKubelet(found.Labels) && s.Disposable().Disposable(found) && hasEnded(details, time.Now())
+	return timeOf(details.Created), garbage, nil
 }
 
 func hasEnded(details api.InspectResponse, now time.Time) bool {
@@ -125,7 +127,7 @@ func (s Store) RemoveContainer(ctx context.Context, dead gc.Container) error {
 	if err != nil {
 		return err
 	}
-	switch garbage, err := s.isGarbage(ctx, h, dead.ID); {
+	switch _, garbage, err := s.isGarbage(ctx, h, dead.ID); {
 	case errdefs.IsNotFound(err):
 		return nil
 	case err != nil:
