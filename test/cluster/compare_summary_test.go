@@ -87,8 +87,9 @@ func figuresOf(s summary.Summary) map[string]figure {
 	return figures
 }
 
-// compareFigures waits until just the listed figures differ, as the kubelet's lag.
-func compareFigures(t *testing.T, f *fixture, agent *agenttest.Agent, listed map[string]string) {
+// compareFigures waits until just the listed figures differ, as the kubelet's lag. Those that are
+// unsettled may or may not.
+func compareFigures(t *testing.T, f *fixture, agent *agenttest.Agent, listed map[string]string, unsettled ...string) {
 	t.Helper()
 	var ours, theirs map[string]figure
 	nodetest.Eventually(t, func() (err error) {
@@ -101,7 +102,7 @@ func compareFigures(t *testing.T, f *fixture, agent *agenttest.Agent, listed map
 			a, weHave := ours[name]
 			b, theyHave := theirs[name]
 			agree := weHave && theyHave && max(a.value-b.value, b.value-a.value) <= a.tolerance
-			if _, isListed := listed[name]; agree == isListed || !weHave || !theyHave {
+			if _, isListed := listed[name]; agree == isListed && !slices.Contains(unsettled, name) || !weHave || !theyHave {
 				err = errors.Join(err, fmt.Errorf("%s: the agent has %d (%t), the kubelet %d (%t); listed as %q", name, a.value, weHave, b.value, theyHave, listed[name]))
 			}
 		}
@@ -126,5 +127,6 @@ func compareSummaries(t *testing.T, f *fixture) {
 	for _, name := range []string{"node working set", "node available", "pods working set", "pods available", "reader working set"} {
 		listed[name] = "Page cache"
 	}
-	compareFigures(t, f, f.startAgent("--reserve-size=0"), listed)
+	// The writer has active cache too if it was the first to read its program.
+	compareFigures(t, f, f.startAgent("--reserve-size=0"), listed, "writer working set")
 }
