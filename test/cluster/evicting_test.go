@@ -47,8 +47,11 @@ func hardEvictionOverridesBudget(t *testing.T, f *fixture) {
 
 	victim := f.awaitPod("hog", "ended", hasEnded)
 	status := victim.Status.ContainerStatuses[0]
-	if victim.DeletionTimestamp == nil || len(victim.Finalizers) != 1 || status.RestartCount != 0 || status.State.Terminated.ExitCode != 137 {
-		t.Errorf("want the victim deleted, with its finalizer, killed and never restarted: %s", f.encode(victim))
+	killed := status.RestartCount == 0 && status.State.Terminated.ExitCode == 137
+	// A kubelet that is slow to take in the deletion may try a restart, which must not get to run.
+	forestalled := status.RestartCount == 1 && status.State.Terminated.Reason == "StartError"
+	if victim.DeletionTimestamp == nil || len(victim.Finalizers) != 1 || !killed && !forestalled {
+		t.Errorf("want the victim deleted, with its finalizer, killed and never run again: %s", f.encode(victim))
 	}
 	if condition := disruptionOf(victim); condition.Status != corev1.ConditionTrue || condition.Reason != "TerminationByEvictd" {
 		t.Errorf("DisruptionTarget is %+v", condition)

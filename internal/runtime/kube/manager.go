@@ -18,6 +18,9 @@ import (
 const (
 	// outagePatience is how long a kill waits for an API server that is known not to answer.
 	outagePatience = 100 * time.Millisecond
+	// echoPatience is how long a kill waits for the deletion to show on the watch.
+	echoPatience = time.Second
+	echoLook     = 2 * time.Millisecond
 	// kubeletHeadStart covers the second between two of a kubelet's looks at the containers.
 	// It removes their logs too, which the agent cannot.
 	kubeletHeadStart = 2 * time.Second
@@ -58,9 +61,27 @@ func (m manager) Dismiss(ctx context.Context, dismissal roster.Dismissal) error 
 	}
 	select {
 	case <-v.tried:
+		if v.firstErr == nil {
+			m.awaitEcho(ctx)
+		}
 		return v.firstErr
 	case <-ctx.Done():
 		return fmt.Errorf("delete the pod: %w", ctx.Err())
+	}
+}
+
+// awaitEcho gives the kubelet, which has a watch like the agent's, time to hear of the deletion.
+// If it saw the containers end first, it would restart them.
+func (m manager) awaitEcho(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, echoPatience)
+	defer cancel()
+	for ; ctx.Err() == nil; sleep.For(ctx, echoLook) {
+		m.runtime.mu.Lock()
+		heard := m.held.pod.Terminating || m.held.deleted
+		m.runtime.mu.Unlock()
+		if heard {
+			return
+		}
 	}
 }
 
