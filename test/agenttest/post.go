@@ -1,7 +1,7 @@
 package agenttest
 
 import (
-	"context"
+	"bufio"
 	"io"
 	"net"
 	"net/http"
@@ -15,11 +15,15 @@ import (
 // a caller outside its PID namespace, which cannot become a pod.
 func (a *Agent) Post(uid int, path, body string) (code int, answer string) {
 	a.t.Helper()
-	client := http.Client{Transport: &http.Transport{
-		DisableKeepAlives: true,
-		DialContext:       func(context.Context, string, string) (net.Conn, error) { return a.dialAs(uid) },
-	}}
-	response, err := client.Post("http://evictd"+path, "application/json", strings.NewReader(body))
+	request, err := http.NewRequestWithContext(a.t.Context(), http.MethodPost, "http://evictd"+path, strings.NewReader(body))
+	nodetest.Check(a.t, err)
+	request.Header.Set("Content-Type", "application/json")
+	conn, err := a.dialAs(uid)
+	nodetest.Check(a.t, err)
+	defer func() { _ = conn.Close() }()
+	// A refusal may come before the whole body is sent. An http.Client would then report the write.
+	_ = request.Write(conn)
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
 	nodetest.Check(a.t, err)
 	defer func() { _ = response.Body.Close() }()
 	text, err := io.ReadAll(response.Body)
