@@ -111,7 +111,7 @@ type pool struct {
 	Device   uint64   `json:"device,omitempty"`
 }
 
-// episode lasts while a pool has a tripped threshold.
+// episode lasts while a pool has a tripped threshold, or stranded bytes keep a disk on its edge.
 type episode struct {
 	Pool pool `json:"pool"`
 	// Stranded is what evicted writers left in directories that are never deleted.
@@ -180,6 +180,10 @@ func (p *pass) episodeOf(of pool) *episode {
 func (p *pass) forgetEndedEpisodes(watches []*watch) {
 	p.state.Episodes = slices.DeleteFunc(p.state.Episodes, func(e episode) bool {
 		return !slices.ContainsFunc(watches, func(w *watch) bool {
+			// A writer is stopped at the threshold, so a few blocks can take the disk over it and back.
+			if e.Stranded > 0 && e.Pool.Resource.onDisk() && w.pool == e.Pool && w.Known {
+				return w.Tripped || w.reading.Available < sum(w.target, e.Pool.Resource.noise())
+			}
 			// A filesystem with no reading may not have a device to compare yet.
 			return w.Tripped && (w.pool == e.Pool || !w.Known && w.pool.Resource == e.Pool.Resource)
 		})

@@ -152,6 +152,19 @@ func TestWriterToAKeptDirectoryIsNotSparedAtOthersCost(t *testing.T) {
 	}
 }
 
+func TestWhatAWriterLeftIsRememberedUntilTheDiskHasRoom(t *testing.T) {
+	for room, victims := range map[int64][]string{4 * ki: {"writer"}, 5 * gi: {"writer", "idle"}} {
+		w := newWorld(t, NodeFsAvailable, 10*gi, 10*gi+mi,
+			&tenant{name: "idle", used: 8 * gi}, &tenant{name: "writer", used: 20 * gi, kept: 20 * gi, growth: 50 * mi})
+		w.run(time.Minute).want(Evict, "writer")
+		freed := 10*gi + room - w.available()
+		w.host -= freed
+		w.run(time.Minute)
+		w.host += freed
+		w.run(time.Minute).want(Evict, victims...)
+	}
+}
+
 func TestManyWritersToKeptDirectoriesAreStoppedInTime(t *testing.T) {
 	w := newWorld(t, NodeFsAvailable, 500*mi, 501*mi, many(12, tenant{name: "writer", used: gi, kept: gi, growth: 30 * mi})...)
 	if w.run(20 * time.Second); len(w.of(Evict)) != 12 || w.exhausted {
