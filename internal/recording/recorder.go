@@ -105,6 +105,10 @@ func (r *Recorder) Add(step Step) (path string) {
 		r.weight -= r.held[old].weight
 	}
 	r.held = slices.Delete(r.held, 0, old)
+	// The room that a burst took would otherwise stay taken on an idle node.
+	if len(r.held) < cap(r.held)/4 {
+		r.held = slices.Clone(r.held)
+	}
 	return r.path
 }
 

@@ -120,6 +120,25 @@ func TestStepsThatActAreTheLastToBeDropped(t *testing.T) {
 	}
 }
 
+func TestRoomForABurstOfStepsIsGivenBack(t *testing.T) {
+	recorder := NewRecorder(t.TempDir(), "node", "1.0.0", slog.New(slog.DiscardHandler))
+	now := stats.Instant(time.Hour)
+	add := func(count int, apart time.Duration) {
+		for range count {
+			now = now.Add(apart)
+			recorder.Add(Step{Input: eviction.Input{Now: now}})
+		}
+	}
+	add(1000, time.Millisecond)
+	if len(recorder.held) != 1000 {
+		t.Fatalf("holds %d Steps of the burst", len(recorder.held))
+	}
+	add(20, 2*time.Second)
+	if held, room := len(recorder.held), cap(recorder.held); held != 16 || room > 100 {
+		t.Errorf("holds %d Steps in room for %d", held, room)
+	}
+}
+
 func TestWhatFollowsTheFirstDifferenceIsHypothetical(t *testing.T) {
 	result, err := Replay(bytes.NewReader(episode(t, 0)), settingsAt(200*mi))
 	check(t, err)
