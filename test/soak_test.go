@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/node"
@@ -20,6 +21,10 @@ func soakSize(short, full int) int {
 }
 
 const soakLanes, soakBatch = 4, 20
+
+// soakLeadIn is how long the agent keeps its Steps for a recording, and a little more. On so
+// small a node the churn makes hundreds of them.
+const soakLeadIn = 35 * time.Second
 
 // soakScript runs pods that succeed, fail, leave files, and outlive their "evictd run".
 const soakScript = `
@@ -53,18 +58,22 @@ func TestSoakOfShortPods(t *testing.T) {
 
 	churn(soakSize(soakBatch, 10*soakBatch))
 	before, warmUp := soakMeasure(t, a), started
+	// The full soak's warm-up leaves enough of a lead-in to hide a leak.
+	for end := time.Now().Add(soakLeadIn * time.Duration(soakSize(0, 1))); time.Now().Before(end); {
+		before = soakMeasure(t, a)
+	}
 	churn(soakSize(120/node.Slowdown(), 10_000))
 
 	var after soakFootprint
-	nodetest.Eventually(t, func() error {
+	nodetest.Check(t, node.Within(soakLeadIn+node.Patience(), func() error {
 		after = soakMeasure(t, a)
-		// The heap's allowance is 50 bytes for each pod of the full soak.
+		// The heap's allowance is 50 bytes for each pod of the full soak. A scrape counts its own goroutines, which vary.
 		if after.heap > before.heap+500<<10 || after.resident > before.resident+8<<20 || after.threads > before.threads+4 ||
-			after.descriptors > before.descriptors || after.goroutines > before.goroutines || after.series != before.series {
+			after.descriptors > before.descriptors || after.goroutines > before.goroutines+4 || after.series != before.series {
 			return fmt.Errorf("the agent grew from %+.0f to %+.0f", before, after)
 		}
 		return nil
-	})
+	}))
 	t.Logf("after %d pods: %+.0f", warmUp, before)
 	t.Logf("after %d pods: %+.0f", started, after)
 	a.WantEvicted()
