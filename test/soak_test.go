@@ -67,9 +67,9 @@ func TestSoakOfShortPods(t *testing.T) {
 	var after soakFootprint
 	nodetest.Check(t, node.Within(soakLeadIn+node.Patience(), func() error {
 		after = soakMeasure(t, a)
-		// The heap's allowance is 50 bytes for each pod of the full soak. A scrape counts its own goroutines, which vary.
+		// The heap's allowance is 50 bytes for each pod of the full soak.
 		if after.heap > before.heap+500<<10 || after.resident > before.resident+8<<20 || after.threads > before.threads+4 ||
-			after.descriptors > before.descriptors || after.goroutines > before.goroutines+4 || after.series != before.series {
+			after.descriptors > before.descriptors || after.goroutines > before.goroutines || after.series != before.series {
 			return fmt.Errorf("the agent grew from %+.0f to %+.0f", before, after)
 		}
 		return nil
