@@ -5,6 +5,7 @@ package containers
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -98,8 +99,9 @@ func TestCRIGateLeavesNothingOfRefusedPods(t *testing.T) {
 	const sandboxes = "/var/lib/containerd/io.containerd.grpc.v1.cri/sandboxes"
 	h.Node.Run(node.Cmd("chattr", "+a", sandboxes))
 	h.wantRefused("leaked")
-	if count := len(h.ListSandboxes()); count != 3 {
-		t.Fatalf("there are %d sandboxes, so none has leaked", count)
+	// By name, as the first may have leaked too.
+	if left := h.ListSandboxes(); !slices.ContainsFunc(left, func(s *cri.PodSandbox) bool { return s.GetMetadata().GetName() == "leaked" }) {
+		t.Fatalf("the sandbox has not leaked: there are only %v", left)
 	}
 	h.Node.Run(node.Cmd("chattr", "-a", sandboxes))
 	nodetest.Eventually(t, func() error {
