@@ -55,6 +55,7 @@ linters:
             - "${base-path}/internal/jsonfile/**"
             - "${base-path}/internal/threads/**"
             - "${base-path}/internal/sleep/**"
+            - "${base-path}/internal/trend/**"
             - "${base-path}/internal/logging/**"
             - "${base-path}/internal/logtail/**"
             - "${base-path}/internal/draw/**"
@@ -81,6 +82,7 @@ linters:
             - github.com/evictd/evictd/internal/jsonfile
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
+            - github.com/evictd/evictd/internal/trend
             - github.com/evictd/evictd/stats
         eviction:
           list-mode: lax
@@ -93,6 +95,7 @@ linters:
             - github.com/evictd/evictd/pod
             - github.com/evictd/evictd/cgroups
             - github.com/evictd/evictd/stats
+            - github.com/evictd/evictd/internal/config/quantity
             - github.com/evictd/evictd/eviction
         admission:
           list-mode: lax

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/evictd/evictd/internal/trend"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 	slotLease = 500 * time.Millisecond
 )
 
-type deviceSeries struct{ bytes, inodes series }
+type deviceSeries struct{ bytes, inodes trend.Series }
 
 // MeasureDisk starts a measurement of one pod's disk usage, or with no UID of every
 // pod's, unless the last is younger than maxAge. A maxAge of zero means that
@@ -89,14 +91,14 @@ func (r *podReader) recordDisk(began Instant, found tallies, parts []Part, err e
 			history = &deviceSeries{}
 			r.disk[device] = history
 			if follows {
-				history.bytes.trend(previous.Time, 0)
-				history.inodes.trend(previous.Time, 0)
+				history.bytes.Record(previous.Time.Sub(0), 0)
+				history.inodes.Record(previous.Time.Sub(0), 0)
 			}
 		}
 		r.latest.Disk.Devices = append(r.latest.Disk.Devices, DeviceUsage{
 			Device:      device,
-			Bytes:       history.bytes.usage(began, tally.all.Bytes, tally.kept.Bytes),
-			Inodes:      history.inodes.usage(began, tally.all.Inodes, tally.kept.Inodes),
+			Bytes:       recordUsage(&history.bytes, began, tally.all.Bytes, tally.kept.Bytes),
+			Inodes:      recordUsage(&history.inodes, began, tally.all.Inodes, tally.kept.Inodes),
 			BytesByKind: tally.byKind,
 		})
 	}

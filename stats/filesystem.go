@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/internal/trend"
 )
 
 // hungAfter is when a call that has not returned is reported as a failure.
@@ -24,7 +26,7 @@ type mountReader struct {
 	busySince     Instant
 	latest        Filesystem
 	err           error
-	bytes, inodes gauge
+	bytes, inodes trend.Gauge
 }
 
 func (m *mountReader) failure(now Instant) error {
@@ -53,17 +55,17 @@ func (p *Provider) readMount(m *mountReader) {
 	found, space, err := m.stat(known)
 	p.mu.Lock()
 	if found.Device != known.Device {
-		m.bytes.reset()
-		m.inodes.reset()
+		m.bytes.Reset()
+		m.inodes.Reset()
 	}
 	if err == nil {
 		// Some filesystems have no size, and btrfs has no count of inodes.
 		found.Bytes, found.Inodes = Reading{Absent: true}, Reading{Absent: true}
 		if space.Blocks > 0 {
-			found.Bytes = m.bytes.reading(began, scaled(space.Bavail, space.Frsize), scaled(space.Blocks, space.Frsize))
+			found.Bytes = recordReading(&m.bytes, began, scaled(space.Bavail, space.Frsize), scaled(space.Blocks, space.Frsize))
 		}
 		if space.Files > 0 {
-			found.Inodes = m.inodes.reading(began, scaled(space.Ffree, 1), scaled(space.Files, 1))
+			found.Inodes = recordReading(&m.inodes, began, scaled(space.Ffree, 1), scaled(space.Files, 1))
 		}
 	}
 	m.latest, m.err, m.busySince = found, err, 0

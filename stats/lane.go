@@ -1,6 +1,10 @@
 package stats
 
-import "time"
+import (
+	"time"
+
+	"github.com/evictd/evictd/internal/trend"
+)
 
 // restFactor keeps a measurement that nobody waits for to a third of the time.
 const restFactor = 2
@@ -14,7 +18,7 @@ type lane struct {
 // start reports whether a measurement is due, and if so marks it as begun.
 func (l *lane) start(now Instant, maxAge time.Duration) bool {
 	rest := l.ended.Sub(l.began) * restFactor
-	if l.busy || l.began != 0 && (now.Sub(l.began) < max(maxAge, shortestSpan+time.Millisecond) || maxAge > 0 && now.Sub(l.ended) < rest) {
+	if l.busy || l.began != 0 && (now.Sub(l.began) < max(maxAge, trend.ShortestSpan+time.Millisecond) || maxAge > 0 && now.Sub(l.ended) < rest) {
 		return false
 	}
 	l.busy = true
@@ -24,7 +28,7 @@ func (l *lane) start(now Instant, maxAge time.Duration) bool {
 // finish ends a measurement, and reports whether it followed the one before
 // closely enough for the two to give a present rate.
 func (l *lane) finish(began Instant) (follows bool) {
-	follows = l.ended != 0 && began.Sub(l.ended) <= sustainedWindow+l.ended.Sub(l.began)*restFactor
+	follows = l.ended != 0 && began.Sub(l.ended) <= trend.SustainedWindow+l.ended.Sub(l.began)*restFactor
 	l.busy, l.began, l.ended = false, began, Now()
 	return follows
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/trend"
 )
 
 const (
@@ -34,7 +35,7 @@ type mover struct {
 func (p *Provider) measureMovers(maxAge time.Duration) bool {
 	now := Now()
 	// Alone in a ranking, a mover would go before pods that ought to go first.
-	allKnown := p.cgroupsLane.ended != 0 && now.Sub(p.cgroupsLane.ended) <= sustainedWindow
+	allKnown := p.cgroupsLane.ended != 0 && now.Sub(p.cgroupsLane.ended) <= trend.SustainedWindow
 	// A pod that causes a stall churns its pages, and hardly moves.
 	if len(p.pods) <= crowd || !allKnown || p.accounting.Stall {
 		return false

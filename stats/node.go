@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/trend"
 )
 
 // stallWindow is the time over which a stall is averaged.
@@ -21,8 +22,8 @@ type nodeReader struct {
 	pods        *cgroups.Group
 	podsTriedAt Instant
 
-	memory, allocatable, pids gauge
-	stall, reclaim            series
+	memory, allocatable, pids trend.Gauge
+	stall, reclaim            trend.Series
 	// alarm is nil unless the kernel is to notify.
 	alarm *alarm
 }
@@ -74,7 +75,7 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 	if n.alarm != nil {
 		n.alarm.aim(usage, available, capacity)
 	}
-	return n.memory.reading(now, available, capacity), nil
+	return recordReading(&n.memory, now, available, capacity), nil
 }
 
 // readAllocatable looks for the pods' parent, which may come and go with the pods.
@@ -94,14 +95,14 @@ func (n *nodeReader) readAllocatable(now Instant, accounting Accounting) (Readin
 		n.pods, limit = nil, cgroups.Unlimited
 	}
 	if limit == cgroups.Unlimited {
-		n.allocatable.reset()
+		n.allocatable.Reset()
 		return Reading{Absent: true}, nil
 	}
 	memory, memoryErr := n.pods.Memory()
 	if err := errors.Join(err, memoryErr); err != nil {
 		return Reading{}, err
 	}
-	return n.allocatable.reading(now, limit-accounting.used(memory), limit), nil
+	return recordReading(&n.allocatable, now, limit-accounting.used(memory), limit), nil
 }
 
 func (n *nodeReader) readPIDs(now Instant) (Reading, error) {
@@ -122,7 +123,7 @@ func (n *nodeReader) readPIDs(now Instant) (Reading, error) {
 			available, capacity = min(available, limit-count), min(capacity, limit)
 		}
 	}
-	return n.pids.reading(now, available, capacity), nil
+	return recordReading(&n.pids, now, available, capacity), nil
 }
 
 // readStall counts a stall only while the node itself is reclaiming. The kernel's
@@ -140,32 +141,21 @@ func (n *nodeReader) readStall(now Instant) (Reading, error) {
 		return Reading{}, err
 	}
 	hits, _ := n.node.LimitHits(false) // The host's root has no limit to hit.
-	n.reclaim.add(now, reclaims+hits, stallWindow)
+	n.reclaim.Add(now.Sub(0), reclaims+hits, stallWindow)
 
-	share, known := n.stall.share(now, total)
+	share, known := recordStall(&n.stall, now, total)
 	if !known {
 		return Reading{}, nil
 	}
-	if !n.reclaim.rising() {
+	if !n.reclaim.Rising() {
 		share = 0
 	}
 	return Reading{Time: now, Available: StallScale - share, Capacity: StallScale}, nil
 }
 
-// share records a total of stalled time and returns its share of the window.
-func (s *series) share(at Instant, total time.Duration) (share int64, known bool) {
-	s.add(at, int64(total), stallWindow)
-	perSecond, span := s.rate(stallWindow)
-	return min(perSecond/(int64(time.Second)/StallScale), StallScale), span >= stallWindow/2
-}
-
-func (s *series) rising() bool {
-	return len(s.samples) > 0 && s.samples[len(s.samples)-1].value > s.samples[0].value
-}
-
 func (n *nodeReader) forgetTrends() {
-	for _, s := range []interface{ reset() }{&n.memory, &n.allocatable, &n.pids, &n.stall, &n.reclaim} {
-		s.reset()
+	for _, s := range []interface{ Reset() }{&n.memory, &n.allocatable, &n.pids, &n.stall, &n.reclaim} {
+		s.Reset()
 	}
 }
 

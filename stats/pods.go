@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/trend"
 )
 
 // Target says where a pod's usage is to be found.
@@ -32,7 +33,7 @@ type podReader struct {
 	cancel context.CancelFunc
 	latest Pod
 
-	memory, tasks, churn, stall, limitHits series
+	memory, tasks, churn, stall, limitHits trend.Series
 
 	diskLane lane
 	disk     map[uint64]*deviceSeries
@@ -106,14 +107,14 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 		return // A reading of the movers has overtaken it, or a reload has.
 	}
 	if !follows {
-		for _, history := range []*series{&r.memory, &r.tasks, &r.churn, &r.stall, &r.limitHits} {
-			history.reset()
+		for _, history := range []*trend.Series{&r.memory, &r.tasks, &r.churn, &r.stall, &r.limitHits} {
+			history.Reset()
 		}
 	}
 	failed := Usage{Time: s.time, Failed: true}
 	r.latest.Memory, r.latest.Tasks, r.latest.Footprint = failed, failed, failed
 	if s.tasksErr == nil {
-		r.latest.Tasks = r.tasks.usage(s.time, s.tasks, 0)
+		r.latest.Tasks = recordUsage(&r.tasks, s.time, s.tasks, 0)
 	}
 	if s.memoryErr != nil {
 		return
@@ -125,16 +126,16 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 		kept += max(s.memory.Shmem-s.memory.Mapped, 0)
 	}
 	r.latest.Cgroup = s.memory
-	r.latest.Memory = r.memory.usage(s.time, accounting.used(s.memory)+s.swap, kept)
+	r.latest.Memory = recordUsage(&r.memory, s.time, accounting.used(s.memory)+s.swap, kept)
 	if !accounting.Stall {
 		return
 	}
 
-	churn := r.churn.trend(s.time, s.memory.Churn*int64(os.Getpagesize()))
-	share, _ := r.stall.share(s.time, s.stall)
-	r.limitHits.add(s.time, s.limitHits, stallWindow)
+	churn := Trend(r.churn.Record(s.time.Sub(0), s.memory.Churn*int64(os.Getpagesize())))
+	share, _ := recordStall(&r.stall, s.time, s.stall)
+	r.limitHits.Add(s.time.Sub(0), s.limitHits, stallWindow)
 	r.latest.OwnLimitStall = 0
-	if r.limitHits.rising() {
+	if r.limitHits.Rising() {
 		r.latest.OwnLimitStall, churn = share, Trend{Known: churn.Known}
 	}
 	r.latest.Footprint = Usage{Time: s.time, Amount: s.memory.Usage + s.swap, Kept: kept, Growth: churn}

@@ -116,7 +116,7 @@ func (p *Provider) Configure(accounting Accounting, filesystems []Watched) {
 	p.mounts = mounts
 	if recount {
 		for _, reader := range p.pods {
-			reader.memory.reset()
+			reader.memory.Reset()
 		}
 	}
 	p.mu.Unlock()
@@ -136,7 +136,7 @@ func (p *Provider) MovePods(cgroup string) {
 		p.node.pods.Close()
 	}
 	p.node.pods, p.node.podsPath, p.node.podsTriedAt = nil, cgroup, 0
-	p.node.allocatable.reset()
+	p.node.allocatable.Reset()
 }
 
 // Refresh reads the node's memory and PIDs, and starts a reading of each filesystem.
@@ -172,8 +172,8 @@ func (p *Provider) ForgetTrends() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, mount := range p.mounts {
-		mount.bytes.reset()
-		mount.inodes.reset()
+		mount.bytes.Reset()
+		mount.inodes.Reset()
 	}
 }
 
