@@ -77,14 +77,14 @@ func (p *Provider) walk(reader *podReader, target Target, watched []uint64) {
 
 func (r *podReader) recordDisk(began Instant, found tallies, parts []Part, err error) {
 	previous := r.latest.Disk
-	follows := r.diskLane.finish(began) && previous.Error == ""
-	if err != nil {
-		r.latest.Disk = Disk{Time: began, Error: err.Error()}
-		return
-	}
+	// A tree that has become readable again has not grown.
+	follows := r.diskLane.finish(began) && (previous.Error == "" || err != nil)
 	maps.DeleteFunc(r.disk, func(device uint64, _ *deviceSeries) bool { return !follows || found[device] == nil })
 
 	r.latest.Disk = Disk{Time: began, Repeated: follows, Parts: parts}
+	if err != nil {
+		r.latest.Disk.Error = err.Error()
+	}
 	for _, device := range slices.Sorted(maps.Keys(found)) {
 		history, tally := r.disk[device], found[device]
 		if history == nil {

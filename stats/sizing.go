@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,7 +65,8 @@ func (t tallies) add(device uint64, kind string, size dirtree.Size, kept bool) {
 }
 
 // sizePod counts unlinked files on the watched devices and on those of the pod's trees.
-func sizePod(ctx context.Context, proc string, target Target, watched []uint64) (found tallies, parts []Part, err error) {
+// It goes on past a failure, and returns the first with all that it could measure.
+func sizePod(ctx context.Context, proc string, target Target, watched []uint64) (found tallies, parts []Part, failure error) {
 	type tree struct {
 		Directory
 		fd   int
@@ -83,7 +85,8 @@ func sizePod(ctx context.Context, proc string, target Target, watched []uint64) 
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
-			return nil, nil, err
+			failure = cmp.Or(failure, err)
+			continue
 		}
 		defer func() { _ = unix.Close(fd) }()
 		if (directory.Owner == 0 || directory.Owner == stat.Uid) && sizer.Exclude(&stat) {
@@ -95,7 +98,7 @@ func sizePod(ctx context.Context, proc string, target Target, watched []uint64) 
 	for _, tree := range trees {
 		size, err := sizer.Size(ctx, tree.fd, &tree.stat)
 		if err != nil {
-			return nil, nil, fmt.Errorf("size %s: %w", tree.Path, err)
+			failure = cmp.Or(failure, fmt.Errorf("size %s: %w", tree.Path, err))
 		}
 		if tree.Name != "" {
 			parts = append(parts, Part{Kind: tree.Kind, Name: tree.Name, Device: tree.stat.Dev, Bytes: size.Bytes, Inodes: size.Inodes})
@@ -113,5 +116,5 @@ func sizePod(ctx context.Context, proc string, target Target, watched []uint64) 
 			found.add(file.Device, unlinkedKind, dirtree.Size{Bytes: bytes, Inodes: 1}, false)
 		}
 	}
-	return found, parts, err
+	return found, parts, cmp.Or(failure, err)
 }

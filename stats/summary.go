@@ -125,7 +125,8 @@ func (u Usage) Measured() bool { return u.Time != 0 && !u.Failed }
 // Disk is one measurement of all that a pod has on disk.
 type Disk struct {
 	Time Instant
-	// Error says why the measurement failed, if it did.
+	// Error says why the measurement failed, in whole or in part. Devices and Parts then
+	// hold what could be measured, which is a lower bound.
 	Error string
 	// Repeated means that there was an earlier measurement to compare with.
 	Repeated bool
