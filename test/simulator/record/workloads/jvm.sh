@@ -1,0 +1,1 @@
+exec java -Xmx512m "${0%/*}/Sessions.java"
