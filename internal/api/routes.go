@@ -65,7 +65,7 @@ func (r Routes) Control() *http.ServeMux {
 	report("GET /stats/summary", func(ctx context.Context) any { return r.Reporter.Summary(ctx) })
 	mux.Handle("GET /v1/status", queued(reports, answer(r.status)))
 	mux.Handle("GET /v1/explain", queued(reports, answer(r.explain)))
-	report("GET /v1/history", func(ctx context.Context) any { return disclosed(ctx, r.Reporter.History()) })
+	report("GET /v1/history", func(ctx context.Context) any { return disclosed(ctx, r.Reporter.History()...) })
 
 	mux.HandleFunc("GET /v1/events", r.events)
 	mux.HandleFunc("POST /v1/gc", r.collect)
@@ -82,13 +82,17 @@ func (r Routes) Control() *http.ServeMux {
 		return r.Gate.Start(request.Context(), spec, callerOf(request))
 	}))
 	mux.Handle("POST /v1/pods/{uid}/end", answer(func(request *http.Request) (any, error) {
-		return r.Gate.End(request.Context(), request.PathValue("uid"), callerOf(request))
+		ended, err := r.Gate.End(request.Context(), request.PathValue("uid"), callerOf(request))
+		if ended.Eviction != nil {
+			ended.Eviction = &disclosed(request.Context(), *ended.Eviction)[0]
+		}
+		return ended, err
 	}))
 	return mux
 }
 
 // disclosed keeps the victims' logs from all but root.
-func disclosed(ctx context.Context, records []journal.Record) []journal.Record {
+func disclosed(ctx context.Context, records ...journal.Record) []journal.Record {
 	records = append([]journal.Record{}, records...)
 	if caller, known := ctx.Value(callerKey{}).(local.Caller); !known || caller.UID != 0 {
 		for i := range records {
