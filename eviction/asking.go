@@ -2,28 +2,15 @@ package eviction
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evictd/evictd/pod"
-	"github.com/evictd/evictd/stats"
 )
 
-const (
-	// leastAskedGrace keeps an eviction that was asked for apart from a kill.
-	leastAskedGrace = time.Second
-	// refusalPause is how long soft thresholds pass over a pod whose manager refused.
-	refusalPause = 15 * time.Second
-)
-
-type refusal struct {
-	UID string        `json:"uid"`
-	At  stats.Instant `json:"at"`
-}
-
-// askFirst leaves the eviction to the pod's disruption budget, if it has one.
+// askFirst leaves the eviction to the pod's disruption budget, if it has one. Some grace is
+// given even then, as the Eviction API takes none for a forced deletion.
 func (v *victim) askFirst(of *pod.Pod) {
 	if of.Budgeted {
-		v.Asking, v.Grace = true, max(v.Grace, leastAskedGrace)
+		v.Asking, v.Grace = true, max(v.Grace, reactionTime)
 	}
 }
 
@@ -40,11 +27,5 @@ func (p *pass) noteAnswer(answer Outcome) {
 	}
 	p.decision.Finished = append(p.decision.Finished, Finished{Pod: v.Pod, Refused: true})
 	p.state.Victims = slices.Delete(p.state.Victims, i, i+1)
-	p.state.Evicted = slices.DeleteFunc(p.state.Evicted, func(uid string) bool { return uid == answer.UID })
-	p.state.Refusals = slices.DeleteFunc(p.state.Refusals, func(r refusal) bool { return r.UID == answer.UID || !p.within(refusalPause, r.At) })
-	p.state.Refusals = append(p.state.Refusals, refusal{answer.UID, p.Now})
-}
-
-func (p *pass) justRefused(uid string) bool {
-	return slices.ContainsFunc(p.state.Refusals, func(r refusal) bool { return r.UID == uid && p.within(refusalPause, r.At) })
+	p.noteSetback(answer.UID, false)
 }

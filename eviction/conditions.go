@@ -31,27 +31,18 @@ type Condition struct {
 }
 
 // Condition returns the condition that the signal raises.
-func (s Signal) Condition() ConditionType {
-	switch s.Resource() {
-	case Memory:
-		return MemoryPressure
-	case PIDs:
-		return PIDPressure
-	default:
-		return DiskPressure
-	}
-}
+func (s Signal) Condition() ConditionType { return s.Resource().traits().condition }
 
-func (p *pass) reportConditions(watches []*watch) {
+func (p *pass) reportConditions(observations []*observation) {
 	for i, kind := range [...]ConditionType{MemoryPressure, DiskPressure, PIDPressure} {
 		state := &p.state.Conditions[i]
 		var met, unknown bool
-		for _, w := range watches {
-			if w.Threshold.Signal.Condition() != kind {
+		for _, o := range observations {
+			if o.Threshold.Signal.Condition() != kind {
 				continue
 			}
-			met, unknown = met || w.Met, unknown || !w.Known
-			if w.Met && w.Known {
+			met, unknown = met || o.Met, unknown || !o.Known
+			if o.Met && o.Known {
 				state.LastMet = p.Now
 			}
 		}

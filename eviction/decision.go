@@ -112,13 +112,20 @@ type Reason struct {
 	Available int64  `json:"available"`
 	// Shortfall is what is missing to reach the threshold plus minimum reclaim.
 	Shortfall int64 `json:"shortfall"`
-	Decline   int64 `json:"declinePerSecond"`
-	// Need is the shortfall plus ten seconds of the decline.
+	// Decline is the long-run rate of all growth that has lasted. A burst is no part of it.
+	Decline int64 `json:"declinePerSecond"`
+	// Need is what relief has to cover: the shortfall, and lasting growth for ten minutes, or an
+	// hour on a disk.
 	Need int64 `json:"need"`
 	// Unowned is what is in use by no pod, or nil while a pod's usage is unknown.
 	Unowned *int64 `json:"unowned"`
+	// UnownedGained is the net amount by which that has grown lately, and in what time.
+	UnownedGained     int64         `json:"unownedGained,omitempty"`
+	UnownedGainedOver time.Duration `json:"unownedGainedOverNanoseconds,omitempty"`
 	// Nobody means that the choice is made, and is to evict nobody.
-	Nobody  bool   `json:"nobody,omitempty"`
+	Nobody bool `json:"nobody,omitempty"`
+	// Code is the verdict for programs, and Verdict for people. Older records have no code.
+	Code    Code   `json:"code,omitempty"`
 	Verdict string `json:"verdict"`
 	// Ranking has every pod, in the order in which they would go.
 	Ranking []Rank `json:"ranking"`
@@ -134,8 +141,12 @@ type Rank struct {
 	// Usage is nil when unknown.
 	Usage       *int64           `json:"usage"`
 	UsageByKind map[string]int64 `json:"usageByKind,omitempty"`
-	Growth      int64            `json:"growthPerSecond"`
-	// Relief is what evicting the pod frees, plus ten seconds of its growth.
+	// Gained is the net amount by which the pod has grown lately, and GainedOver in what time.
+	Gained     int64         `json:"gained,omitempty"`
+	GainedOver time.Duration `json:"gainedOverNanoseconds,omitempty"`
+	// Growth is the long-run rate of that, once it has lasted.
+	Growth int64 `json:"growthPerSecond"`
+	// Relief is what evicting the pod frees, plus its part of the lasting growth in [Reason.Need].
 	Relief int64 `json:"relief"`
 	Fate   Fate  `json:"fate"`
 }
@@ -145,14 +156,16 @@ type Fate string
 
 // The fates.
 const (
-	FateVictim     Fate = "victim"
-	FateNext       Fate = "needed too, if the next look agrees"
-	FateSpared     Fate = "spared: the others cover the need"
-	FateNotReached Fate = "not reached: pods ahead of it cover the need"
-	FateNoHelp     Fate = "evicting it would not end the pressure"
-	FateUndecided  Fate = "no decision yet"
-	FateUnknown    Fate = "usage unknown"
-	FateProtected  Fate = "critical or protected"
-	FateRefused    Fate = "its disruption budget has just refused"
-	FateLeaving    Fate = "already being stopped"
+	FateVictim      Fate = "victim"
+	FateNext        Fate = "needed too, if the next look agrees"
+	FateSpared      Fate = "spared: the others cover the need"
+	FateNotReached  Fate = "not reached: pods ahead of it cover the need"
+	FateNoHelp      Fate = "evicting it would not end the pressure"
+	FateUndecided   Fate = "no decision yet"
+	FateUnknown     Fate = "usage unknown"
+	FateProtected   Fate = "critical or protected"
+	FateRefused     Fate = "its disruption budget has just refused"
+	FateSurvived    Fate = "it has just outlived a kill, and is judged again later"
+	FateNotTheCause Fate = "spared: another pod's growth is the cause"
+	FateLeaving     Fate = "already being stopped"
 )

@@ -6,7 +6,7 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// farthestForecast is how far ahead a trend is worth following.
+// farthestForecast is how far ahead a trend is worth showing. No decision depends on it.
 const farthestForecast = 30 * 24 * time.Hour
 
 // Forecast returns the time until the threshold is met at the reading's present trend.

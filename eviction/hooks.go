@@ -2,16 +2,8 @@ package eviction
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evictd/evictd/stats"
-)
-
-const (
-	// hookPause is the least time from the end of a signal's reclaim hook to its next run.
-	hookPause = 30 * time.Second
-	// hardHookPatience is how long a hook counts as garbage collection under a hard threshold.
-	hardHookPatience = 2 * time.Second
 )
 
 // hookRun is the last run of a signal's reclaim hook.
@@ -23,17 +15,17 @@ type hookRun struct {
 }
 
 // startHooks comes before any choice, since one hook may relieve several signals of a pool.
-func (p *pass) startHooks(tripped []*watch) {
-	// A hook that has ended the shortage may run again for the next.
+func (p *pass) startHooks(tripped []*observation) {
+	// A hook rests between runs, unless it has ended the shortage that it ran for.
 	p.state.Hooks = slices.DeleteFunc(p.state.Hooks, func(run hookRun) bool {
-		stillShort := slices.ContainsFunc(tripped, func(w *watch) bool { return w.pool == run.Pool })
-		return run.Ended != 0 && (!p.within(hookPause, run.Ended) || !stillShort)
+		stillShort := slices.ContainsFunc(tripped, func(o *observation) bool { return o.pool == run.Pool })
+		return run.Ended != 0 && (!p.within(longTimeout, run.Ended) || !stillShort)
 	})
-	for _, w := range tripped {
-		signal := w.Threshold.Signal
+	for _, o := range tripped {
+		signal := o.Threshold.Signal
 		if !p.policy.DryRun && slices.Contains(p.policy.ReclaimHooks, signal) && p.hookIndex(signal) < 0 {
-			p.state.Hooks = append(p.state.Hooks, hookRun{Signal: signal, Pool: w.pool, Began: p.Now})
-			p.act(Action{Kind: RunHook, Signal: signal, Target: w.target})
+			p.state.Hooks = append(p.state.Hooks, hookRun{Signal: signal, Pool: o.pool, Began: p.Now})
+			p.act(Action{Kind: RunHook, Signal: signal, Target: o.target})
 		}
 	}
 }
@@ -48,11 +40,11 @@ func (p *pass) noteHookEnded(signal Signal) {
 	}
 }
 
-// awaitsHook reports whether a hook may yet end the shortage. A hard threshold waits only
-// on a disk that is not filling, and only briefly.
-func (p *pass) awaitsHook(s *shortage) bool {
-	return slices.ContainsFunc(p.state.Hooks, func(run hookRun) bool {
-		patient := !s.Threshold.hard() || s.pool.Resource.onDisk() && !s.present && p.within(hardHookPatience, run.Began)
+// awaitHook holds while a hook may yet end the shortage. A hard threshold waits only on a disk
+// that is not filling, and only briefly.
+func (s *shortage) awaitHook() verdict {
+	return waitIf(slices.ContainsFunc(s.state.Hooks, func(run hookRun) bool {
+		patient := !s.Threshold.hard() || s.pool.Resource.onDisk() && !s.falling() && s.within(2*reactionTime, run.Began)
 		return patient && run.Pool == s.pool && (run.Ended == 0 || s.reading.Time <= run.Ended)
-	})
+	}), CodeAwaitingHook, "running the reclaim hook first")
 }

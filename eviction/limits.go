@@ -3,18 +3,9 @@ package eviction
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
-)
-
-const (
-	// A pod with a storage limit is measured as often as it could reach the limit
-	// at limitFillRate bytes a second, within these bounds.
-	limitFillRate      = 256 << 20
-	shortestLimitCheck = 250 * time.Millisecond
-	longestLimitCheck  = 10 * time.Second
 )
 
 // enforceStorageLimits evicts every pod that is over its own limit.
@@ -25,7 +16,8 @@ func (p *pass) enforceStorageLimits() {
 	var limited []*pod.Pod
 	for i := range p.Pods {
 		if candidate := &p.Pods[i]; (candidate.Limits.EphemeralStorage > 0 || len(candidate.PartLimits) > 0) &&
-			(!slices.Contains(p.state.Evicted, candidate.UID) || p.unhurriedVictim(candidate.UID) != nil) {
+			(!slices.Contains(p.state.Evicted, candidate.UID) || p.inUnhurriedGrace(candidate.UID)) &&
+			p.setback(candidate.UID, true) == "" {
 			limited = append(limited, candidate)
 		}
 	}
@@ -34,11 +26,12 @@ func (p *pass) enforceStorageLimits() {
 	for _, candidate := range limited {
 		disk := p.Summary.Pods[candidate.UID].Disk
 		nearest := p.nearestLimit(candidate, disk)
-		maxAge := min(max(timeToUse(max(nearest.limit-nearest.used, 0), limitFillRate), shortestLimitCheck), longestLimitCheck)
-		switch over := nearest.used > nearest.limit && disk.Error == "" && p.within(usageLifetime, disk.Time); {
+		// A pod is measured as often as it could reach its limit.
+		maxAge := min(max(timeToUse(max(nearest.limit-nearest.used, 0), limitFillRate), secondLook), watchPeriod)
+		switch over := nearest.used > nearest.limit && p.within(longTimeout, disk.Time); {
 		case over && !candidate.Evictable():
 			p.decision.OverLimit = append(p.decision.OverLimit, Excess{candidate.Ref, nearest.message()})
-			maxAge = longestLimitCheck
+			maxAge = watchPeriod
 		case over && !p.backsOff(candidate):
 			p.evictOverLimit(candidate, disk, nearest)
 			continue
@@ -105,7 +98,7 @@ func (p *pass) evictOverLimit(offender *pod.Pod, disk stats.Disk, passed storage
 
 	p.begin(v, &Reason{
 		Signal: passed.signal, Threshold: passed.limit, Shortfall: passed.used - passed.limit, Need: passed.used - passed.limit,
-		Verdict: "evicting " + offender.String() + ": it is over its own limit",
+		Code: CodeOverLimit, Verdict: "evicting " + offender.String() + ": it is over its own limit",
 		Ranking: []Rank{{
 			Ref: offender.Ref, Priority: offender.Priority, Request: offender.Requests.EphemeralStorage,
 			Usage: &total.Amount, UsageByKind: byKind, Relief: total.Amount - total.Kept, Fate: FateVictim,

@@ -3,46 +3,42 @@ package eviction
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/evictd/evictd/stats"
 )
 
-const (
-	// currentUsage is how long before a request a measurement still answers it.
-	currentUsage = 100 * time.Millisecond
-	// recentUsage is the age up to which a pod's growth can explain a decline.
-	recentUsage = time.Second
-	// measurePatience is how long a decision waits for a pod's measurement.
-	measurePatience = 30 * time.Second
-)
-
-// mustMeasure reports whether the choice has to wait for fresher figures, and
-// asks for them.
-func (p *pass) mustMeasure(s *shortage, chosen choice) bool {
-	if chosen.victim != nil && p.explained(s) && p.within(recentUsage, chosen.victim.usage.Time) && chosen.victim.above() &&
-		chosen.victim.growth >= s.decline/2 {
-		return false
+// awaitUsage holds when a pod that has never been measured may be the cause, or when time is
+// running out and no measured pod explains why.
+func (s *shortage) awaitUsage() verdict {
+	neverMeasured := s.within(longTimeout, s.MetSince) && slices.ContainsFunc(s.ranking, func(e *entry) bool {
+		return e.candidate() && !e.known && !e.usage.Failed
+	})
+	if !s.explained() && (neverMeasured || s.urgent() && s.mayFreeze()) {
+		return s.awaitMeasurement()
 	}
-	// Evicting nobody is safe on older figures, unless time is running out.
-	neverAnswered := func(e *entry) bool { return e.candidate() && !e.known && !e.usage.Failed }
-	if chosen.victim == nil && !slices.ContainsFunc(s.ranking, neverAnswered) && (!s.urgent() || !p.mayHold(s)) {
-		return false
-	}
-
-	askedAt := cmp.Or(s.AskedAt, p.Now)
-	if !p.within(measurePatience, askedAt) || !slices.ContainsFunc(s.ranking, func(e *entry) bool { return s.unanswered(e, askedAt) }) {
-		return false
-	}
-	s.AskedAt = askedAt
-	p.measure(Measurement{Resource: s.pool.Resource})
-	return true
+	return verdict{}
 }
 
-// explained reports whether pods measured just now account for the decline.
-func (p *pass) explained(s *shortage) bool {
-	recent := s.growthOf(func(e *entry) bool { return p.within(recentUsage, e.usage.Time) })
-	return s.declining() && recent >= mostOf(s.decline)
+// onceMeasured puts off an eviction until every candidate has been measured afresh, unless the
+// victim's own growth explains the decline.
+func (s *shortage) onceMeasured(v verdict) verdict {
+	if e := v.victim; e == nil || s.explained() && s.within(reactionTime, e.usage.Time) && e.above() && e.rate >= s.decline/2 {
+		return v
+	}
+	return cmp.Or(s.awaitMeasurement(), v)
+}
+
+func (s *shortage) awaitMeasurement() verdict {
+	askedAt := cmp.Or(s.askedAt, s.Now)
+	missing := slices.ContainsFunc(s.ranking, func(e *entry) bool { return s.unanswered(e, askedAt) })
+	return waitIf(missing && s.within(longTimeout, askedAt), CodeMeasuring, "measuring the pods")
+}
+
+// explained reports whether pods measured just now account for the decline. They are not read at
+// the same instant as the node, so three quarters will do.
+func (s *shortage) explained() bool {
+	current := s.total(func(e *entry) int64 { return when(s.within(reactionTime, e.usage.Time), e.rate) })
+	return s.decline > 0 && current >= s.decline-s.decline/4
 }
 
 // unanswered reports whether a candidate has not been measured since the request.
@@ -51,8 +47,8 @@ func (s *shortage) unanswered(e *entry, askedAt stats.Instant) bool {
 	if !e.candidate() || e.tracked > askedAt {
 		return false
 	}
-	needsRate := (s.declining() || s.stalled()) && !e.usage.Failed
-	return e.usage.Time == 0 || askedAt.Sub(e.usage.Time) > currentUsage || needsRate && !e.usage.Growth.Known
+	needsRate := (s.decline > 0 || s.row.stall) && !e.usage.Failed
+	return e.usage.Time == 0 || askedAt.Sub(e.usage.Time) > freshUsage || needsRate && !e.usage.Growth.Known
 }
 
 // measure adds a request, or tightens the same one made earlier in the pass.

@@ -2,6 +2,7 @@ package eviction
 
 import (
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -10,7 +11,7 @@ import (
 func (s *shortage) message(victim *entry) string {
 	starved := s.pool.Resource
 	text := fmt.Sprintf("The node was low on resource: %s. ", starved)
-	if s.stalled() {
+	if s.row.stall {
 		const perPercent = 100
 		text += fmt.Sprintf("Stall threshold: %d%%, stalled: %d%%. ",
 			(s.reading.Capacity-s.Value)/perPercent, (s.reading.Capacity-s.reading.Available)/perPercent)
@@ -21,10 +22,19 @@ func (s *shortage) message(victim *entry) string {
 	if starved == Memory || starved == Storage {
 		text += ", request is " + starved.quantity(victim.request)
 	}
-	if victim.growth >= starved.noise() && !s.stalled() {
-		text += ", growing by " + starved.quantity(victim.growth&^(starved.roundTo()-1)) + " a second"
+	if victim.growth.gain(s.Now) > 0 {
+		text += ", and " + s.describeGain(victim.growth)
 	}
 	return text + ". "
+}
+
+// describeGain gives an amount and its time, since a burst has no rate worth quoting.
+func (s *shortage) describeGain(g growth) string {
+	gain, over := g.gain(s.Now), max(s.Now.Sub(g.FirstRise).Round(time.Second), time.Second)
+	if s.pool.Resource.traits().unit == Bytes && gain >= s.noise() {
+		gain -= gain % s.noise()
+	}
+	return fmt.Sprintf("gained %s in %s", s.pool.Resource.quantity(gain), over)
 }
 
 func (l storageLimit) message() string {
@@ -40,16 +50,8 @@ func (l storageLimit) message() string {
 	return text + "It was using " + Storage.quantity(l.used) + ". "
 }
 
-// roundTo is the step to which an estimate of the resource is worth giving.
-func (r Resource) roundTo() int64 {
-	if r == Inodes || r == PIDs {
-		return 1
-	}
-	return 1 << 20
-}
-
 func (r Resource) quantity(amount int64) string {
-	if r == Inodes || r == PIDs {
+	if r.traits().unit == Count {
 		return fmt.Sprint(amount)
 	}
 	return resource.NewQuantity(amount, resource.BinarySI).String()

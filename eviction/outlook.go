@@ -2,27 +2,26 @@ package eviction
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evictd/evictd/stats"
 )
 
-// growthLifetime is the age past which a pod's growth is not worth showing.
-const growthLifetime = 3 * time.Second
-
 // Lineup ranks the pods as [Step] would for a hard threshold on the signal, and chooses
 // nobody: a candidate's fate is [FateUndecided]. Step may spare the first in line.
+// Growth is here the rate of the moment, as there may be no longer record.
 func Lineup(signal Signal, state State, input Input) []Rank {
 	p := pass{Input: input, state: state.data}
-	w, _ := newWatch(Threshold{Signal: signal}, &p.Summary, p.Now)
+	o, _ := observe(Threshold{Signal: signal}, &p.Summary, p.Now)
 	// Step would measure again, so an old figure is a better guess than none.
-	w.AskedAt = 1
+	o.askedAt = 1
+	var followed account
+	if i := slices.IndexFunc(p.state.Accounts, func(a account) bool { return a.Signal == signal }); i >= 0 {
+		followed = p.state.Accounts[i]
+	}
 	ranks := make([]Rank, len(p.Pods))
-	for i, e := range p.rank(&w) {
-		if !p.within(growthLifetime, e.usage.Time) {
-			e.growth = 0
-		}
-		ranks[i] = e.report()
+	for i, e := range p.rank(&o, &followed) {
+		ranks[i] = e.report(p.Now)
+		ranks[i].Growth = when(p.within(shortTimeout, e.usage.Time), e.rate)
 	}
 	return ranks
 }

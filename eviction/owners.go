@@ -2,7 +2,6 @@ package eviction
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
@@ -42,11 +41,6 @@ func (p *pass) backsOff(from *pod.Pod) bool {
 	return from.Owner != "" && slices.ContainsFunc(p.state.Victims, func(v victim) bool {
 		return v.Owner == from.Owner && v.Began <= p.Summary.Pods[from.UID].Tracked
 	})
-}
-
-// backoff doubles with each repeat.
-func backoff(repeats int) time.Duration {
-	return min(firstBackoff<<min(max(repeats, 0), 8), longestBackoff)
 }
 
 func (p *pass) attribute(v *victim, to *pod.Pod) {

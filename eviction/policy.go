@@ -35,6 +35,9 @@ type Threshold struct {
 	// YieldsTo sets the threshold aside while its filesystem is on the same
 	// device as that of the named signal.
 	YieldsTo Signal
+	// Backstop is where something else, such as a kubelet, begins to evict. The time that the
+	// agent takes to tell a leak from a burst ends there, and not at exhaustion.
+	Backstop Value `json:",omitzero"`
 }
 
 // Kind returns "hard" or "soft", as the threshold was set.

@@ -3,88 +3,112 @@ package eviction
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
-// usageLifetime is the age past which a pod's usage is no longer known.
-const usageLifetime = 30 * time.Second
-
 // entry is one pod in a ranking.
 type entry struct {
 	pod     *pod.Pod
-	usage   stats.Usage
-	byKind  map[string]int64
 	tracked stats.Instant
-	known   bool
-	leaving bool
-	refused bool
 	request int64
-	growth  int64
-	fate    Fate
+
+	// known means that usage is a measurement, and partial that it is only a lower bound.
+	known, partial bool
+	usage          stats.Usage
+	byKind         map[string]int64
+	// rate is how fast the pod grows just now, or did when it was frozen.
+	rate   int64
+	growth growth
+	// forecast is what lasting growth will add within the horizon.
+	forecast int64
+
+	// terminating means that the pod is being stopped with a grace, and so ranks first.
+	terminating bool
+	// goesAnyway means that this threshold has nothing to add to the pod's end.
+	goesAnyway bool
+	// passedOver is why the pod is no candidate, if it is none.
+	passedOver Fate
 }
 
-func (e *entry) candidate() bool { return e.pod.Evictable() && !e.leaving && !e.refused }
+func (e *entry) candidate() bool { return e.passedOver == "" }
 func (e *entry) frees() int64    { return max(e.usage.Amount-e.usage.Kept, 0) }
-func (e *entry) relief() int64   { return sum(e.frees(), ahead(e.growth)) }
 func (e *entry) excess() int64   { return e.usage.Amount - e.request }
 func (e *entry) above() bool     { return e.excess() > 0 }
 
+// growthStays reports whether most of what the pod has gained would stay after it.
+func (e *entry) growthStays() bool { return e.frees() < min(e.growth.Gained, e.usage.Amount)/2 }
+
 // rank returns every pod, first to go first.
-func (p *pass) rank(w *watch) []*entry {
+func (p *pass) rank(o *observation, account *account) []*entry {
 	entries := make([]entry, len(p.Pods))
 	ranking := make([]*entry, len(p.Pods))
 	for i := range p.Pods {
 		e := &entries[i]
-		e.pod, e.fate = &p.Pods[i], FateUndecided
-		e.leaving = (e.pod.Terminating || slices.Contains(p.state.Evicted, e.pod.UID)) && p.unhurriedVictim(e.pod.UID) == nil
-		e.refused = !w.Threshold.hard() && p.justRefused(e.pod.UID)
-		switch w.pool.Resource {
+		e.pod = &p.Pods[i]
+		switch o.pool.Resource {
 		case Memory:
 			e.request = e.pod.Requests.Memory
 		case Storage:
 			e.request = e.pod.Requests.EphemeralStorage
 		case Inodes, PIDs: // These cannot be requested.
 		}
-
-		measured := p.Summary.Pods[e.pod.UID]
-		usage, byKind := w.usage(measured)
-		e.usage.Time, e.usage.Failed, e.tracked = usage.Time, usage.Failed, measured.Tracked
-		// A walk that was asked for may take longer than a usage lives.
-		e.known = !usage.Failed && (p.within(usageLifetime, usage.Time) || w.AskedAt != 0 && usage.Time >= w.AskedAt)
-		if e.known {
-			e.usage, e.byKind = usage, byKind
-			e.growth = max(w.rate(usage.Growth), p.growthBeforeFreeze(e.pod.UID, w))
-		}
-
-		switch {
-		case !e.pod.Evictable():
-			e.fate = FateProtected
-		case e.leaving:
-			e.fate = FateLeaving
-		case e.refused:
-			e.fate = FateRefused
-		case !e.known:
-			e.fate = FateUnknown
-		}
+		p.describeUsage(e, o, account)
+		p.describeStanding(e, o.Threshold.hard())
 		ranking[i] = e
 	}
 	slices.SortFunc(ranking, goesBefore)
 	return ranking
 }
 
+func (p *pass) describeUsage(e *entry, o *observation, account *account) {
+	measured := p.Summary.Pods[e.pod.UID]
+	usage, byKind, partial := o.usage(measured)
+	e.usage.Time, e.usage.Failed, e.tracked = usage.Time, usage.Failed, measured.Tracked
+	// A walk that was asked for may take longer than a usage lives.
+	e.known = !usage.Failed && (p.within(longTimeout, usage.Time) || o.askedAt != 0 && usage.Time >= o.askedAt)
+	if !e.known {
+		return
+	}
+	e.usage, e.byKind, e.partial = usage, byKind, partial
+	e.rate = max(o.rate(usage.Growth), p.rateBeforeFreeze(e.pod.UID, o))
+	if e.growth, _ = account.growthOf(e.pod.UID); e.growth.lasting(p.Now) {
+		e.forecast = e.growth.over(o.pool.Resource.traits().horizon, p.Now)
+	}
+}
+
+func (p *pass) describeStanding(e *entry, hard bool) {
+	evicted, inGrace := slices.Contains(p.state.Evicted, e.pod.UID), p.victimInGrace(e.pod.UID)
+	switch {
+	case !e.pod.Evictable():
+		e.passedOver = FateProtected
+	case evicted && p.policy.DryRun:
+		e.terminating, e.goesAnyway = true, true
+	case inGrace != nil && inGrace.unhurried():
+	case evicted && inGrace == nil:
+		e.passedOver = FateLeaving
+	case evicted || e.pod.Terminating:
+		e.terminating, e.goesAnyway = true, !hard
+	}
+	if e.candidate() {
+		e.passedOver = p.setback(e.pod.UID, hard)
+	}
+}
+
 // goesBefore is a total order on pods with distinct UIDs.
 func goesBefore(a, b *entry) int {
-	return cmp.Or(
+	if order := cmp.Or(
 		trueFirst(a.candidate(), b.candidate()),
 		trueFirst(a.known, b.known),
+		trueFirst(a.terminating, b.terminating),
 		trueFirst(a.above(), b.above()),
 		cmp.Compare(a.pod.Priority, b.pod.Priority),
 		cmp.Compare(b.excess(), a.excess()),
-		cmp.Compare(a.pod.UID, b.pod.UID),
-	)
+	); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.pod.UID, b.pod.UID)
 }
 
 func trueFirst(a, b bool) int {
@@ -98,13 +122,22 @@ func trueFirst(a, b bool) int {
 	}
 }
 
-func (e *entry) report() Rank {
-	rank := Rank{
-		Ref: e.pod.Ref, Priority: e.pod.Priority, Request: e.request,
-		UsageByKind: e.byKind, Growth: e.growth, Relief: e.relief(), Fate: e.fate,
-	}
+// report gives the pod's place before any choice is made.
+func (e *entry) report(now stats.Instant) Rank {
+	rank := Rank{Ref: e.pod.Ref, Priority: e.pod.Priority, Request: e.request, UsageByKind: e.byKind, Relief: e.frees(), Fate: FateUndecided}
 	if e.known {
 		rank.Usage = &e.usage.Amount
+	}
+	if rank.Gained = e.growth.gain(now); rank.Gained > 0 {
+		rank.GainedOver = now.Sub(e.growth.FirstRise)
+	}
+	switch {
+	case !e.candidate():
+		rank.Fate = e.passedOver
+	case e.goesAnyway:
+		rank.Fate = FateLeaving
+	case !e.known:
+		rank.Fate = FateUnknown
 	}
 	return rank
 }

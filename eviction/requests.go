@@ -33,7 +33,7 @@ func (p *pass) grantRequests() {
 		if v.Grace > 0 {
 			v.askFirst(&p.Pods[i])
 		}
-		p.begin(v, &Reason{Signal: Manual, Verdict: "evicting " + v.Pod.String() + ": it was asked for", Ranking: []Rank{}}, request.Why)
+		p.begin(v, &Reason{Signal: Manual, Code: CodeRequested, Verdict: "evicting " + v.Pod.String() + ": it was asked for", Ranking: []Rank{}}, request.Why)
 	}
 }
 
@@ -53,11 +53,7 @@ func (p *pass) shortenGrace(v *victim, request Request) {
 // pod, and so kills only whom it would have anyway.
 func (v *victim) unhurried() bool { return (v.ByHand || v.Asking) && v.inGrace() }
 
-func (p *pass) unhurriedVictim(uid string) *victim {
-	for i := range p.state.Victims {
-		if v := &p.state.Victims[i]; v.Pod.UID == uid && v.unhurried() {
-			return v
-		}
-	}
-	return nil
+func (p *pass) inUnhurriedGrace(uid string) bool {
+	v := p.victimInGrace(uid)
+	return v != nil && v.unhurried()
 }

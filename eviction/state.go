@@ -22,17 +22,17 @@ func (s *State) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &
 // on, while freezes, reclaim and whatever else a worker was doing ended with the old one.
 func (s State) Restarted() State {
 	data := s.data.clone()
-	data.Frozen, data.Hooks, data.Refusals = nil, nil, nil
+	data.Frozen, data.Hooks, data.Setbacks = nil, nil, nil
 	data.ReclaimBegan, data.ReclaimEnded, data.ReclaimFutile = 0, 0, false
 	data.Met = slices.Clone(data.Met)
 	for i := range data.Met {
-		data.Met[i].Inquiry = inquiry{}
+		data.Met[i].AskedAt = 0
 	}
 	for i := range data.Episodes {
-		data.Episodes[i].HeldSince = 0
+		data.Episodes[i].FrozenSince = 0
 	}
 	for i := range data.Victims {
-		data.Victims[i].Noted, data.Victims[i].Issued = 0, false
+		data.Victims[i].Noted, data.Victims[i].RetryAt, data.Victims[i].Issued = 0, 0, false
 	}
 	return State{data}
 }
@@ -56,6 +56,7 @@ type stateData struct {
 	Met        []metThreshold    `json:"met,omitempty"`
 	Conditions [3]conditionState `json:"conditions"`
 	Episodes   []episode         `json:"episodes,omitempty"`
+	Accounts   []account         `json:"accounts,omitempty"`
 	Victims    []victim          `json:"victims,omitempty"`
 	// Evicted holds the UIDs of evicted pods that are still listed.
 	Evicted []string `json:"evicted,omitempty"`
@@ -65,7 +66,7 @@ type stateData struct {
 
 	Frozen       []frozenPod   `json:"frozen,omitempty"`
 	Hooks        []hookRun     `json:"hooks,omitempty"`
-	Refusals     []refusal     `json:"refusals,omitempty"`
+	Setbacks     []setback     `json:"refusals,omitempty"`
 	ReclaimBegan stats.Instant `json:"reclaimBegan,omitempty"`
 	ReclaimEnded stats.Instant `json:"reclaimEnded,omitempty"`
 	// ReclaimFutile means that garbage and pressure have both outlasted the last reclaim.
@@ -78,7 +79,8 @@ func (s stateData) clone() stateData {
 	s.Evicted = slices.Clone(s.Evicted)
 	s.Hooks = slices.Clone(s.Hooks)
 	s.Owners = slices.Clone(s.Owners)
-	s.Refusals = slices.Clone(s.Refusals)
+	s.Setbacks = slices.Clone(s.Setbacks)
+	s.Accounts = slices.Clone(s.Accounts)
 	s.Frozen = slices.Clone(s.Frozen)
 	return s
 }
@@ -88,15 +90,7 @@ type metThreshold struct {
 	Soft    bool          `json:"soft"`
 	Since   stats.Instant `json:"since"`
 	Tripped bool          `json:"tripped"`
-	Inquiry inquiry       `json:"inquiry,omitzero"`
-}
-
-// inquiry is what the decision on one threshold is waiting to learn.
-type inquiry struct {
-	// AskedAt is when the pods' usage was asked for.
 	AskedAt stats.Instant `json:"askedAt,omitempty"`
-	// Doubted is the reading at which the decline was first in doubt.
-	Doubted stats.Reading `json:"doubted,omitzero"`
 }
 
 type conditionState struct {
@@ -116,12 +110,10 @@ type episode struct {
 	Pool pool `json:"pool"`
 	// Stranded is what evicted writers left in directories that are never deleted.
 	Stranded int64 `json:"stranded,omitempty"`
-	// Floor is the amount available below which that is no longer the explanation.
-	Floor int64 `json:"floor,omitempty"`
 	// Misses counts the evictions in a row that did not help.
 	Misses       int           `json:"misses,omitempty"`
 	LastEviction stats.Instant `json:"lastEviction,omitempty"`
-	HeldSince    stats.Instant `json:"heldSince,omitempty"`
+	FrozenSince  stats.Instant `json:"heldSince,omitempty"`
 }
 
 type victim struct {
@@ -136,6 +128,9 @@ type victim struct {
 	OthersDecline int64 `json:"othersDecline"`
 	Lowest        int64 `json:"lowest"`
 	Freed         int64 `json:"freed"`
+
+	// Grew means that the victim had a part in causing the shortage.
+	Grew bool `json:"grew,omitempty"`
 
 	// Owner is the pod's, and Replacement says that the pod came after one of that owner's was evicted.
 	Owner       string `json:"owner,omitempty"`
@@ -154,8 +149,10 @@ type victim struct {
 
 	// Noted is the rise that last counted as progress.
 	Noted int64 `json:"noted,omitempty"`
-	// Issued is false after a restart, when no worker is acting on the victim.
-	Issued bool `json:"issued,omitempty"`
+	// Issued is false while no worker is acting on the victim: after a restart, or after a stop
+	// that failed and is tried again at RetryAt.
+	Issued  bool          `json:"issued,omitempty"`
+	RetryAt stats.Instant `json:"retryAt,omitempty"`
 }
 
 type frozenPod struct {
@@ -177,15 +174,15 @@ func (p *pass) episodeOf(of pool) *episode {
 	return &p.state.Episodes[i]
 }
 
-func (p *pass) forgetEndedEpisodes(watches []*watch) {
+func (p *pass) forgetEndedEpisodes(observations []*observation) {
 	p.state.Episodes = slices.DeleteFunc(p.state.Episodes, func(e episode) bool {
-		return !slices.ContainsFunc(watches, func(w *watch) bool {
-			// A writer is stopped at the threshold, so a few blocks can take the disk over it and back.
-			if e.Stranded > 0 && e.Pool.Resource.onDisk() && w.pool == e.Pool && w.Known {
-				return w.Tripped || w.reading.Available < sum(w.target, e.Pool.Resource.noise())
+		return !slices.ContainsFunc(observations, func(o *observation) bool {
+			// A few blocks can take a disk over its threshold and back.
+			if e.Stranded > 0 && e.Pool.Resource.onDisk() && o.pool == e.Pool && o.Known {
+				return o.Tripped || o.reading.Available < sum(o.target, e.Pool.Resource.noise())
 			}
 			// A filesystem with no reading may not have a device to compare yet.
-			return w.Tripped && (w.pool == e.Pool || !w.Known && w.pool.Resource == e.Pool.Resource)
+			return o.Tripped && (o.pool == e.Pool || !o.Known && o.pool.Resource == e.Pool.Resource)
 		})
 	})
 	if len(p.state.Evicted) == 0 {

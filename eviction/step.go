@@ -1,10 +1,8 @@
-// Package eviction decides when a node is under pressure and which pod must go.
-//
-// [Step] is a pure function: it has no clock, does no I/O and changes none of its
-// arguments, so the same arguments always give the same result.
 package eviction
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/evictd/evictd/pod"
@@ -41,10 +39,12 @@ type Outcome struct {
 // OutcomeKind says what happened.
 type OutcomeKind string
 
-// A stop that fails needs no outcome: it runs into a deadline.
+// The outcomes. A stop that reports nothing runs into a deadline.
 const (
 	// Stopped: the pod has no process left.
 	Stopped OutcomeKind = "stopped"
+	// StopFailed: the pod may not have been signalled, so the stop is to be tried again.
+	StopFailed OutcomeKind = "stop-failed"
 	// Removed: what goes with the stopped pod is gone from disk.
 	Removed OutcomeKind = "removed"
 	// Reclaimed: the Reclaim action is over, however it went.
@@ -66,6 +66,8 @@ type pass struct {
 	decision Decision
 	// waiting holds the pools whose decision is put off in this pass.
 	waiting []pool
+	// byUID is Pods in that order, once it has been needed.
+	byUID []*pod.Pod
 }
 
 // Step looks at the node once. The zero State is that of a fresh start.
@@ -74,22 +76,23 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.decision.Next = longestPause
 
 	p.forgetQuietOwners()
-	watches := p.evaluateThresholds()
-	p.reportConditions(watches)
+	observations := p.evaluateThresholds()
+	p.reportConditions(observations)
 	p.applyOutcomes()
-	p.followVictims(watches)
+	p.followVictims(observations)
+	p.updateAccounts(observations)
 	p.grantRequests()
 	p.enforceStorageLimits()
-	p.relieveTripped(watches)
-	p.releaseHolds()
-	p.forgetEndedEpisodes(watches)
+	p.decideTripped(observations)
+	p.thawUnneeded()
+	p.forgetEndedEpisodes(observations)
 	p.state.Met = nil
-	for _, w := range watches {
-		if w.Met {
-			p.state.Met = append(p.state.Met, metThreshold{w.Threshold.Signal, w.Threshold.Soft, w.MetSince, w.Tripped, w.inquiry})
+	for _, o := range observations {
+		if o.Met {
+			p.state.Met = append(p.state.Met, metThreshold{o.Threshold.Signal, o.Threshold.Soft, o.MetSince, o.Tripped, o.askedAt})
 		}
-		p.pace(w)
-		p.decision.Thresholds = append(p.decision.Thresholds, w.ThresholdStatus)
+		p.pace(o)
+		p.decision.Thresholds = append(p.decision.Thresholds, o.ThresholdStatus)
 	}
 
 	p.state.At, p.decision.Calm = p.Now, p.calm()
@@ -99,7 +102,7 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 func (p *pass) applyOutcomes() {
 	for _, outcome := range p.Outcomes {
 		switch outcome.Kind {
-		case Stopped, Removed:
+		case Stopped, StopFailed, Removed:
 			p.noteVictimOutcome(outcome)
 		case Accepted, Refused:
 			p.noteAnswer(outcome)
@@ -108,9 +111,20 @@ func (p *pass) applyOutcomes() {
 		case HookEnded:
 			p.noteHookEnded(outcome.Signal)
 		case FreezeFailed:
-			p.abandonHold(outcome.UID)
+			p.abandonFreeze(outcome.UID)
 		}
 	}
+}
+
+func (p *pass) podsByUID() []*pod.Pod {
+	if p.byUID == nil {
+		p.byUID = make([]*pod.Pod, len(p.Pods))
+		for i := range p.Pods {
+			p.byUID[i] = &p.Pods[i]
+		}
+		slices.SortFunc(p.byUID, func(a, b *pod.Pod) int { return cmp.Compare(a.UID, b.UID) })
+	}
+	return p.byUID
 }
 
 func (p *pass) act(action Action) { p.decision.Actions = append(p.decision.Actions, action) }

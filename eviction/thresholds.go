@@ -2,71 +2,90 @@ package eviction
 
 import (
 	"slices"
-	"time"
 
 	"github.com/evictd/evictd/stats"
 )
 
-// longestGap is how long the node may go unwatched before a soft threshold can no
-// longer be taken to have been met throughout.
-const longestGap = time.Minute
-
-// watch is a threshold as this pass sees it.
-type watch struct {
+// observation is a threshold with the reading that this pass has for it.
+type observation struct {
 	ThresholdStatus
+	row     signalRow
 	pool    pool
 	reading stats.Reading
 	// target is the value plus minimum reclaim.
 	target int64
-	inquiry
+	// askedAt is when a decision began to wait for the pods' usage.
+	askedAt stats.Instant
 }
 
-func (p *pass) evaluateThresholds() []*watch {
+func (p *pass) evaluateThresholds() []*observation {
 	before := p.state.Met
-	watches := make([]*watch, 0, len(p.policy.Thresholds))
+	observations := make([]*observation, 0, len(p.policy.Thresholds))
 	for _, threshold := range p.policy.Thresholds {
-		w, applies := newWatch(threshold, &p.Summary, p.Now)
+		o, applies := observe(threshold, &p.Summary, p.Now)
 		if !applies {
 			continue
 		}
 		if i := slices.IndexFunc(before, func(m metThreshold) bool {
 			return m.Signal == threshold.Signal && m.Soft == threshold.Soft
 		}); i >= 0 {
-			w.Met, w.MetSince, w.Tripped, w.inquiry = true, before[i].Since, before[i].Tripped, before[i].Inquiry
-			if !p.within(longestGap, p.state.At) {
-				w.MetSince, w.Tripped = p.Now, false
+			o.Met, o.MetSince, o.Tripped, o.askedAt = true, before[i].Since, before[i].Tripped, before[i].AskedAt
+			// After a long outage, a soft threshold cannot be taken to have been met throughout.
+			if !p.within(longestWait, p.state.At) {
+				o.MetSince, o.Tripped = p.Now, false
 			}
 		}
-		if w.Known {
-			w.compare(p.Now)
+		if o.Known {
+			o.compare(p.Now)
 		}
-		watches = append(watches, &w)
+		observations = append(observations, &o)
 	}
-	return watches
+	return observations
 }
 
-// newWatch also reports whether the threshold applies to this node.
-func newWatch(threshold Threshold, summary *stats.Summary, now stats.Instant) (w watch, applies bool) {
-	w = watch{pool: threshold.Signal.pool(summary), reading: threshold.Signal.Reading(summary, now)}
-	w.Threshold, w.Known = threshold, w.reading.Time != 0
-	yields := threshold.YieldsTo != "" && w.pool == threshold.YieldsTo.pool(summary)
-	return w, !w.reading.Absent && !yields
+// observe also reports whether the threshold applies to this node.
+func observe(threshold Threshold, summary *stats.Summary, now stats.Instant) (o observation, applies bool) {
+	o = observation{row: threshold.Signal.row(), pool: threshold.Signal.pool(summary), reading: threshold.Signal.Reading(summary, now)}
+	o.Threshold, o.Known = threshold, o.reading.Time != 0
+	yields := threshold.YieldsTo != "" && o.pool == threshold.YieldsTo.pool(summary)
+	return o, !o.reading.Absent && !yields
 }
 
-func (w *watch) compare(now stats.Instant) {
-	w.Value = w.Threshold.Value.Of(w.reading.Capacity)
-	if w.Threshold.Signal == MemoryStall {
-		w.Value = max(w.reading.Capacity-w.Value, 0)
+func (o *observation) compare(now stats.Instant) {
+	o.Value = o.Threshold.Value.Of(o.reading.Capacity)
+	if o.row.stall && o.Threshold.Value != (Value{}) {
+		o.Value = max(o.reading.Capacity-o.Value, 0)
 	}
-	w.target = sum(w.Value, w.Threshold.MinimumReclaim.Of(w.reading.Capacity))
+	o.target = sum(o.Value, o.Threshold.MinimumReclaim.Of(o.reading.Capacity))
 
-	wasMet := w.Met
-	w.Met = w.reading.Available < w.Value || w.Tripped && w.reading.Available < w.target
+	wasMet := o.Met
+	o.Met = o.reading.Available < o.Value || o.Tripped && o.reading.Available < o.target
 	switch {
-	case !w.Met:
-		w.MetSince = 0
+	case !o.Met:
+		o.MetSince = 0
 	case !wasMet:
-		w.MetSince = now
+		o.MetSince = now
 	}
-	w.Tripped = w.Met && (w.Threshold.hard() || now.Sub(w.MetSince) >= w.Threshold.Grace)
+	o.Tripped = o.Met && (o.Threshold.hard() || now.Sub(o.MetSince) >= o.Threshold.Grace)
+}
+
+// usage measures a pod as the signal is measured. A partial figure is a lower bound.
+func (o *observation) usage(of stats.Pod) (usage stats.Usage, byKind map[string]int64, partial bool) {
+	if o.row.usage != nil {
+		return o.row.usage(of), nil, false
+	}
+	onDevice := of.Disk.On(o.pool.Device)
+	if o.pool.Resource == Inodes {
+		return onDevice.Inodes, nil, of.Disk.Error != ""
+	}
+	return onDevice.Bytes, onDevice.BytesByKind, of.Disk.Error != ""
+}
+
+// rate picks a window from a trend. Node and pods must be read over the same
+// one, or the pods' growth would not add up to the node's decline.
+func (o *observation) rate(trend stats.Trend) int64 {
+	if o.reading.Decline.Recent >= o.pool.Resource.noise() {
+		return max(trend.Recent, 0)
+	}
+	return max(trend.Sustained, 0)
 }

@@ -61,6 +61,7 @@ func (a *agent) stop(ctx context.Context, action eviction.Action) {
 	if err != nil && !errors.Is(err, os.ErrClosed) {
 		if ctx.Err() == nil && (action.Grace == 0 || !errors.Is(err, context.DeadlineExceeded)) {
 			a.Log.Error("cannot stop a pod", "pod", action.Pod.String(), "error", err)
+			a.report(ctx, eviction.StopFailed, uid)
 		}
 		return
 	}

@@ -1,0 +1,140 @@
+package eviction
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/evictd/evictd/stats"
+)
+
+// account says who has gained what of a signal's resource, since its threshold came near.
+type account struct {
+	Signal Signal `json:"signal"`
+	// Available is the last reading. It tells a threshold that is crossed from one that is found met.
+	Available int64         `json:"available"`
+	CrossedAt stats.Instant `json:"crossedAt,omitempty"`
+
+	// Opened is zero while no pod is followed. Updated is when they last were.
+	Opened  stats.Instant `json:"opened,omitempty"`
+	Updated stats.Instant `json:"updated,omitempty"`
+	Window  stats.Instant `json:"window,omitempty"`
+	// Pods is sorted by UID.
+	Pods []growth `json:"pods,omitempty"`
+
+	Unowned growth `json:"unowned,omitzero"`
+	// Balanced is the age of the pods' figures behind Unowned, or zero if it has to start from
+	// the next ones.
+	Balanced stats.Instant `json:"balanced,omitempty"`
+}
+
+// accountOf returns the signal's account, valid until the next call.
+func (p *pass) accountOf(signal Signal) *account {
+	i := slices.IndexFunc(p.state.Accounts, func(a account) bool { return a.Signal == signal })
+	if i < 0 {
+		i = len(p.state.Accounts)
+		p.state.Accounts = append(p.state.Accounts, account{Signal: signal})
+	}
+	return &p.state.Accounts[i]
+}
+
+func (a *account) growthOf(uid string) (growth, bool) {
+	i, found := slices.BinarySearchFunc(a.Pods, uid, func(g growth, uid string) int { return cmp.Compare(g.UID, uid) })
+	if !found {
+		return growth{}, false
+	}
+	return a.Pods[i], true
+}
+
+// updateAccounts follows the pods for each signal that is near a threshold.
+func (p *pass) updateAccounts(observations []*observation) {
+	// An account outlasts its shortage, so that growth in steps is known for what it is when it returns.
+	p.state.Accounts = slices.DeleteFunc(p.state.Accounts, func(a account) bool {
+		return a.Opened != 0 && !p.within(longestBackoff, a.Updated)
+	})
+	for _, o := range observations {
+		if !o.Known || o.row.stall {
+			continue
+		}
+		a := p.accountOf(o.Threshold.Signal)
+		if o.MetSince == p.Now && a.Available >= o.Value && !p.within(longestWait, a.CrossedAt) {
+			a.CrossedAt = p.Now
+		}
+		if _, maxAge := o.pace(); maxAge > 0 && a.Updated != p.Now {
+			p.updateAccount(a, o)
+		}
+	}
+	for _, o := range observations {
+		if o.Known && !o.row.stall {
+			p.accountOf(o.Threshold.Signal).Available = o.reading.Available
+		}
+	}
+}
+
+func (p *pass) updateAccount(a *account, o *observation) {
+	noise := o.pool.Resource.noise()
+	if a.Updated = p.Now; a.Opened == 0 {
+		a.Opened, a.Window = p.Now, p.Now
+	}
+	windowEnds := !p.within(growthWindow, a.Window)
+	if windowEnds {
+		a.Window = p.Now
+		a.Unowned.endWindow(noise)
+	}
+
+	unowned, oldest := o.reading.Capacity-o.reading.Available, p.Now
+	pods := make([]growth, 0, len(p.Pods))
+	for _, listed := range p.podsByUID() {
+		measured := p.Summary.Pods[listed.UID]
+		usage, _, _ := o.usage(measured)
+		g, followed := a.growthOf(listed.UID)
+		if windowEnds {
+			g.endWindow(noise)
+		}
+		switch current := !usage.Failed && p.within(longTimeout, usage.Time); {
+		case current && !followed:
+			g = growth{UID: listed.UID, From: usage.Amount}
+			if measured.Tracked > a.Opened {
+				// What stays after a pod may have been there before it.
+				g.From = usage.Kept
+			}
+			a.Unowned.From -= g.From
+			fallthrough
+		case current:
+			g.record(p.Now, a.Window, usage.Amount, noise)
+			oldest = min(oldest, usage.Time)
+		case !followed:
+			continue
+		}
+		unowned -= g.From + g.Gained
+		pods = append(pods, g)
+	}
+	a.Pods = pods
+
+	switch {
+	case slices.ContainsFunc(p.state.Victims, func(v victim) bool { return !v.inGrace() }):
+		// What a victim has yet to give back belongs to no pod, and is no growth.
+		a.Balanced = 0
+	case a.Balanced == 0:
+		a.Unowned.From, a.Balanced = unowned-a.Unowned.Gained, oldest
+	case oldest != a.Balanced:
+		// Beside older figures, a pod's growth would seem to be nobody's.
+		a.Unowned.record(p.Now, a.Window, unowned, noise)
+		a.Balanced = oldest
+	}
+}
+
+// closeAccounts starts afresh for a pool whose shortage has gone with its cause.
+func (p *pass) closeAccounts(of pool) {
+	p.state.Accounts = slices.DeleteFunc(p.state.Accounts, func(a account) bool { return a.Signal.pool(&p.Summary) == of })
+}
+
+// forgetGrowth clears the record of a pod that has been stopped, and may stay listed for a while.
+func (p *pass) forgetGrowth(uid string) {
+	for i := range p.state.Accounts {
+		a := &p.state.Accounts[i]
+		if j := slices.IndexFunc(a.Pods, func(g growth) bool { return g.UID == uid }); j >= 0 {
+			a.Pods = slices.Clone(a.Pods)
+			a.Pods[j] = growth{UID: uid, From: a.Pods[j].From + a.Pods[j].Gained}
+		}
+	}
+}

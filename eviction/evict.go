@@ -1,0 +1,80 @@
+package eviction
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/stats"
+)
+
+// evict begins the eviction that a verdict calls for.
+func (p *pass) evict(s *shortage, chosen verdict) {
+	e := chosen.victim
+	v := victim{
+		Pod: e.pod.Ref, Watch: s.Threshold.Signal, Pool: s.pool, Lowest: s.reading.Available,
+		Expected: e.frees(), OthersDecline: max(s.decline-e.rate, 0), Grew: e.growth.gain(p.Now) > 0,
+	}
+	p.attribute(&v, e.pod)
+	if !s.Threshold.hard() {
+		v.Grace = p.policy.graceFor(e.pod.GracePeriod)
+		v.askFirst(e.pod)
+	}
+	if chosen.code == CodeRunaway && s.pool.Resource.onDisk() {
+		v.Kept = e.usage.Kept
+	}
+	if s.row.stall {
+		v.Watch, v.Lowest, v.Expected = MemoryAvailable, p.Summary.Memory.Available, 0
+	}
+	message := s.message(e)
+	if earlier := p.victimInGrace(e.pod.UID); earlier != nil && !earlier.unhurried() {
+		message = "Its grace was cut short by the hard threshold on " + string(s.Threshold.Signal) + ". "
+	}
+	p.begin(v, s.Reason, message)
+	if p.freezes(s.pool) {
+		p.waiting = append(p.waiting, s.pool)
+	} else {
+		p.episodeOf(s.pool).FrozenSince = 0
+	}
+}
+
+func (p Policy) graceFor(wanted time.Duration) time.Duration {
+	if p.MaxPodGrace >= 0 {
+		wanted = min(wanted, p.MaxPodGrace)
+	}
+	return max(wanted, 0)
+}
+
+// begin starts an eviction, or takes over one that is in its grace. Stopping a pod thaws it, so it
+// needs no Thaw.
+func (p *pass) begin(v victim, reason *Reason, message string) {
+	v.Began, v.Issued = p.Now, true
+	if v.Grace == 0 {
+		v.Progress = p.Now
+	}
+	kind := Evict
+	if earlier := p.victimInGrace(v.Pod.UID); earlier != nil {
+		kind, v.Asking = Stop, v.Asking && earlier.Asking
+		if !earlier.Asking {
+			v.Grace = min(v.Grace, earlier.Grace-p.Now.Sub(earlier.Began))
+		}
+		*earlier = v
+	} else {
+		p.state.Victims = append(p.state.Victims, v)
+	}
+	if !slices.Contains(p.state.Evicted, v.Pod.UID) {
+		p.state.Evicted = append(p.state.Evicted, v.Pod.UID)
+	}
+	p.state.Frozen = slices.DeleteFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == v.Pod.UID })
+	p.act(Action{Kind: kind, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Ask: v.Asking, Why: message, Reason: reason})
+	p.lookAgainIn(shortestPause)
+}
+
+// lowestSoFar leaves it to a later reading where there is none yet: counted from zero, all
+// that is available would seem to have been freed.
+func lowestSoFar(reading stats.Reading) int64 {
+	if reading.Time == 0 {
+		return math.MaxInt64
+	}
+	return reading.Available
+}

@@ -1,0 +1,105 @@
+package eviction
+
+import "slices"
+
+// freezeGrowers buys time while a decision waits, if the resource would otherwise run out.
+func (p *pass) freezeGrowers(s *shortage) {
+	p.waiting = append(p.waiting, s.pool)
+	suspects := s.suspects()
+	for _, e := range s.toFreeze() {
+		frozen := frozenPod{Ref: e.pod.Ref, Pool: s.pool, Growth: e.rate}
+		if len(suspects) == 1 && suspects[0] == e {
+			frozen.Suspected = s.decline - s.total(func(other *entry) int64 { return when(other != e, other.rate) })
+		}
+		if !p.freezes(s.pool) {
+			p.episodeOf(s.pool).FrozenSince = p.Now
+		}
+		p.state.Frozen = append(p.state.Frozen, frozen)
+		p.act(Action{Kind: Freeze, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Why: "the resource would run out before a decision"})
+	}
+}
+
+// toFreeze returns the pods that use up the resource and are not frozen yet, if time is that short.
+func (s *shortage) toFreeze() []*entry {
+	if !s.urgent() || !s.mayFreeze() {
+		return nil
+	}
+	// Many pods may share the decline, but freezing those that are a small part of it buys nothing.
+	var rate, fastest int64
+	for _, e := range s.ranking {
+		if s.stoppable(e) {
+			rate, fastest = sum(rate, e.rate), max(fastest, e.rate)
+		}
+	}
+	suspects := s.suspects()
+	return slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool {
+		grows := rate >= s.decline/minorShare && e.rate >= max(fastest/minorShare, s.noise())
+		return !grows && !slices.Contains(suspects, e) || !s.stoppable(e) || s.isFrozen(e.pod.UID)
+	})
+}
+
+// suspects are slow to measure while the decline is unexplained, and so cannot be told from its cause.
+func (s *shortage) suspects() []*entry {
+	if s.askedAt == 0 || s.within(freshUsage, s.askedAt) || s.explained() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.unanswered(e, s.askedAt) })
+}
+
+// mayFreeze bounds a freeze, and keeps the next from following it unless an eviction came between.
+func (s *shortage) mayFreeze() bool {
+	since := s.episode.FrozenSince
+	switch {
+	case s.policy.DryRun:
+		return false
+	case s.freezes(s.pool):
+		return s.within(longestFreeze, since)
+	default:
+		return !s.within(longestFreeze+firstBackoff, since) || s.episode.LastEviction > since
+	}
+}
+
+func (p *pass) freezes(of pool) bool {
+	return slices.ContainsFunc(p.state.Frozen, func(f frozenPod) bool { return f.Pool == of })
+}
+
+func (p *pass) isFrozen(uid string) bool {
+	return slices.ContainsFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == uid })
+}
+
+func (p *pass) frozenFor(uid string, of pool) frozenPod {
+	if i := slices.IndexFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == uid && f.Pool == of }); i >= 0 {
+		return p.state.Frozen[i]
+	}
+	return frozenPod{}
+}
+
+func (p *pass) rateBeforeFreeze(uid string, o *observation) int64 {
+	return max(p.frozenFor(uid, o.pool).Growth, p.confirmedSuspicion(uid, o))
+}
+
+// confirmedSuspicion is the decline that stopped when the pod was frozen as the only suspect.
+func (p *pass) confirmedSuspicion(uid string, o *observation) int64 {
+	suspected := p.frozenFor(uid, o.pool).Suspected
+	return when(o.reading.Decline.Known && o.reading.Decline.Recent < suspected/minorShare, suspected)
+}
+
+// abandonFreeze ends the freeze that a pod has escaped, since it buys no time.
+func (p *pass) abandonFreeze(uid string) {
+	for _, f := range p.state.Frozen {
+		if f.Ref.UID == uid {
+			p.episodeOf(f.Pool).FrozenSince = p.Now.Add(-longestFreeze)
+		}
+	}
+}
+
+// thawUnneeded thaws the pods that no decision is waiting on any more.
+func (p *pass) thawUnneeded() {
+	p.state.Frozen = slices.DeleteFunc(p.state.Frozen, func(f frozenPod) bool {
+		if slices.Contains(p.waiting, f.Pool) && p.within(longestFreeze, p.episodeOf(f.Pool).FrozenSince) {
+			return false
+		}
+		p.act(Action{Kind: Thaw, Pod: f.Ref})
+		return true
+	})
+}

@@ -1,0 +1,85 @@
+package eviction
+
+import (
+	"time"
+
+	"github.com/evictd/evictd/stats"
+)
+
+// growth follows what one pod holds, or all that belongs to no pod. It grows for as long as it
+// sets new highs, so a heap that swings does not, however fast it moves.
+type growth struct {
+	UID string `json:"uid,omitempty"`
+	// From is the amount before the growth began. The other amounts are counted from it.
+	From int64 `json:"from,omitempty"`
+	// Gained is the latest amount, and High that at the last rise.
+	Gained int64 `json:"gained,omitempty"`
+	High   int64 `json:"high,omitempty"`
+	// Peak is the most in this window, and EarlierPeak in the one before.
+	Peak        int64 `json:"peak,omitempty"`
+	EarlierPeak int64 `json:"earlierPeak,omitempty"`
+
+	// FirstRise and LastRise are zero until there has been one.
+	FirstRise stats.Instant `json:"firstRise,omitempty"`
+	LastRise  stats.Instant `json:"lastRise,omitempty"`
+	// Pause is the longest time between two rises, and Windows counts those that had one.
+	Pause   time.Duration `json:"pause,omitempty"`
+	Windows int           `json:"windows,omitempty"`
+}
+
+// growthWindow is short enough for growth that lasts a watchPeriod to fall into three.
+const growthWindow = watchPeriod / 2
+
+// record takes in a measurement. The window began at the instant given.
+func (g *growth) record(now, window stats.Instant, amount, noise int64) {
+	g.Gained = amount - g.From
+	g.Peak = max(g.Peak, g.Gained)
+	// A rise is weighed against the gain so far, so that jitter on a plateau is none.
+	if g.Gained < g.High+max(noise, g.High/minorShare) {
+		return
+	}
+	if g.FirstRise == 0 {
+		g.FirstRise, g.LastRise = now, now
+	}
+	if g.LastRise < window || g.Windows == 0 {
+		g.Windows++
+	}
+	g.High, g.LastRise, g.Pause = g.Gained, now, max(g.Pause, now.Sub(g.LastRise))
+}
+
+// endWindow forgets what has been given back, so that an old peak cannot hide a leak.
+func (g *growth) endWindow(noise int64) {
+	switch {
+	case g.Peak < noise && (g.High > 0 || g.Peak <= -noise):
+		*g = growth{UID: g.UID, From: g.From + g.Peak, Gained: g.Gained - g.Peak}
+	case g.Peak < g.High/2:
+		g.High = g.Peak
+	}
+	g.EarlierPeak, g.Peak = g.Peak, g.Gained
+}
+
+// ongoing reports whether the growth may still be going on.
+func (g *growth) ongoing(now stats.Instant) bool {
+	return g.LastRise != 0 && now.Sub(g.LastRise) < max(watchPeriod, 2*g.Pause)
+}
+
+// lasting reports whether the growth has gone on too long for a burst, and keeps its pace.
+func (g *growth) lasting(now stats.Instant) bool {
+	return g.Windows > 2 && g.LastRise.Sub(g.FirstRise) >= watchPeriod && now.Sub(g.LastRise) < 2*g.Pause
+}
+
+// gain is the net amount gained by growth that may still be going on.
+func (g *growth) gain(now stats.Instant) int64 {
+	if !g.ongoing(now) {
+		return 0
+	}
+	return max(g.Gained, 0)
+}
+
+// surge is what has been gained in the last seconds, beyond anything held just before.
+func (g *growth) surge() int64 { return max(g.Gained-g.EarlierPeak, 0) }
+
+// over is what the gain would come to in a period, at its average pace.
+func (g *growth) over(period time.Duration, now stats.Instant) int64 {
+	return scale(g.gain(now), period, max(now.Sub(g.FirstRise), reactionTime))
+}

@@ -1,0 +1,23 @@
+package eviction
+
+// startReclaim has garbage collected for the most pressing shortage on a disk.
+func (p *pass) startReclaim(tripped []*observation) {
+	for _, o := range tripped {
+		if !p.Garbage || !o.pool.Resource.onDisk() {
+			continue
+		}
+		// Garbage that cannot be removed must not put off eviction for ever.
+		rests := p.state.ReclaimFutile && p.within(firstBackoff, p.state.ReclaimEnded)
+		if p.state.ReclaimBegan == 0 && !rests && !p.policy.DryRun && !p.MorePods && p.victimAwaitedBy(o) == nil {
+			p.state.ReclaimBegan = p.Now
+			p.act(Action{Kind: Reclaim, Signal: o.Threshold.Signal, Target: o.target})
+		}
+		return
+	}
+	p.state.ReclaimFutile = false
+}
+
+func (s *shortage) awaitGarbage() verdict {
+	collecting := s.within(longestWait, s.state.ReclaimBegan) || s.reading.Time <= s.state.ReclaimEnded
+	return waitIf(collecting && s.pool.Resource.onDisk() && !s.policy.DryRun, CodeAwaitingGarbage, "removing garbage first")
+}

@@ -1,0 +1,21 @@
+package eviction
+
+// describeStall puts a stall in the terms of any other shortage. It has no level to restore and
+// cannot run out. What is missing is the memory that pods keep losing to reclaim, which is their rate.
+func (s *shortage) describeStall() {
+	s.ranking = s.rank(s.observation, &s.account)
+	s.shortfall = max(s.Summary.Memory.Capacity/stallShare, 1)
+	for _, e := range s.ranking {
+		e.forecast = usedIn(watchPeriod, e.rate)
+	}
+	s.relief = s.cover(false)
+}
+
+// stallAtOwnLimits holds when the pods that wait at their own limits explain the stall.
+func (s *shortage) stallAtOwnLimits() verdict {
+	if !s.row.stall {
+		return verdict{}
+	}
+	excused := s.total(func(e *entry) int64 { return s.Summary.Pods[e.pod.UID].OwnLimitStall })
+	return nobodyIf(s.reading.Available+excused >= s.Value, CodeOwnLimitStall, "the stall is that of pods at their own limits")
+}

@@ -1,0 +1,80 @@
+package eviction
+
+// Code names a verdict for programs. The sentence beside it may be reworded; a code never is.
+type Code string
+
+// The grounds for an eviction.
+const (
+	// CodeRelief: what the victims free ends the shortage, and it stays ended.
+	CodeRelief Code = "relief"
+	// CodeRunaway: the pod's own growth would exhaust the resource.
+	CodeRunaway Code = "runaway"
+	// CodeOverLimit: the pod is over a storage limit of its own.
+	CodeOverLimit Code = "over-limit"
+	// CodeRequested: an operator asked for it.
+	CodeRequested Code = "requested"
+)
+
+// What a decision is waiting for.
+const (
+	CodeAwaitingPods    Code = "awaiting-pods"
+	CodeAwaitingVictim  Code = "awaiting-victim"
+	CodeAwaitingGarbage Code = "awaiting-garbage"
+	CodeAwaitingHook    Code = "awaiting-hook"
+	CodeAwaitingReading Code = "awaiting-reading"
+	CodeMeasuring       Code = "measuring"
+	CodeWatching        Code = "watching"
+)
+
+// Why nobody is evicted. [Reason.Nobody] is set with these.
+const (
+	CodeUnownedGrowth      Code = "unowned-growth"
+	CodeProtectedGrowth    Code = "protected-growth"
+	CodeKeptGrowth         Code = "kept-growth"
+	CodeTooLittleToFree    Code = "too-little-to-free"
+	CodeLeftBehind         Code = "left-behind"
+	CodeProtectedOverLimit Code = "protected-over-limit"
+	CodeOwnLimitStall      Code = "own-limit-stall"
+	CodeAlreadyLeaving     Code = "already-leaving"
+	CodeBackoff            Code = "backoff"
+	CodeOwnerBackoff       Code = "owner-backoff"
+)
+
+// verdict is the answer of a check. The zero verdict leaves the matter to the next.
+type verdict struct {
+	kind     verdictKind
+	code     Code
+	sentence string
+	victim   *entry
+}
+
+type verdictKind int
+
+const (
+	// waiting is for something that is under way, and may freeze the growers meanwhile.
+	waiting verdictKind = iota
+	watching
+	evicting
+	sparingAll
+)
+
+func waitIf(holds bool, code Code, sentence string) verdict {
+	if !holds {
+		return verdict{}
+	}
+	return verdict{kind: waiting, code: code, sentence: sentence}
+}
+
+func nobodyIf(holds bool, code Code, why string) verdict {
+	if !holds {
+		return verdict{}
+	}
+	return verdict{kind: sparingAll, code: code, sentence: "evicting nobody: " + why}
+}
+
+func evictFor(ground Code, victim *entry, why string) verdict {
+	if victim == nil || victim.goesAnyway {
+		return nobodyIf(true, CodeAlreadyLeaving, "the pods that would have to go are on their way out")
+	}
+	return verdict{kind: evicting, code: ground, sentence: "evicting " + victim.pod.String() + ": " + why, victim: victim}
+}
