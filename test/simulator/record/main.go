@@ -3,9 +3,9 @@
 // traces, since real programs grow in bursts that no formula would think of.
 //
 //	cd test/simulator
-//	../delegate go run ./record -prefix DIR record/workloads/postgres.sh >traces/postgres.csv
-//	../delegate go run ./record record/workloads/jvm.sh >traces/jvm.csv
-//	../delegate go run ./record -prefix "$(go env GOROOT)" record/workloads/build.sh >traces/build.csv
+//	../delegate go run ./record -prefix DIR record/workloads/postgres.sh >scenario/traces/postgres.csv
+//	../delegate go run ./record record/workloads/jvm.sh >scenario/traces/jvm.csv
+//	../delegate go run ./record -prefix "$(go env GOROOT)" record/workloads/build.sh >scenario/traces/build.csv
 //
 // Each trace is the first minute of its script, on Debian 12 with cgroup v1 and ext4. The two
 // cores were shared with other work, so the programs are slower than on an idle machine.
