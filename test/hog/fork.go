@@ -15,11 +15,26 @@ var errFork = errors.New("fork")
 
 const stormForkers = 3
 
+// role is what a child does.
+type role int
+
+const (
+	sleeper role = iota
+	// A forker goes on forking sleepers.
+	forker
+	// A zombie exits at once.
+	zombie
+)
+
 // forkStorm takes every PID that comes free, from this process and a few children at once.
 func forkStorm(ignoreTerm bool) error {
 	reported := false
 	for forked := 0; ; {
-		err := forkChild(forked < stormForkers, ignoreTerm)
+		child := sleeper
+		if forked < stormForkers {
+			child = forker
+		}
+		err := forkChild(child, ignoreTerm)
 		if err == nil {
 			forked++
 			continue
@@ -35,8 +50,8 @@ func forkStorm(ignoreTerm bool) error {
 }
 
 // forkChild forks without exec, which costs one PID and little memory, where a Go program takes
-// several PIDs. The child sleeps, or goes on forking sleepers.
-func forkChild(forker, ignoreTerm bool) error {
+// several PIDs.
+func forkChild(child role, ignoreTerm bool) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	// The child has no runtime, so the runtime's signal handlers must never run in it.
@@ -45,7 +60,7 @@ func forkChild(forker, ignoreTerm bool) error {
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &all, &saved); err != nil {
 		return err
 	}
-	errno := rawFork(forker, ignoreTerm)
+	errno := rawFork(child, ignoreTerm)
 	if err := unix.PthreadSigmask(unix.SIG_SETMASK, &saved, nil); err != nil {
 		return err
 	}
@@ -59,10 +74,17 @@ func forkChild(forker, ignoreTerm bool) error {
 //
 //go:nosplit
 //go:norace
-func rawFork(forker, ignoreTerm bool) syscall.Errno {
-	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
+func rawFork(child role, ignoreTerm bool) syscall.Errno {
+	exitSignal := uintptr(unix.SIGCHLD)
+	if child == zombie {
+		exitSignal = 0 // The hog ignores SIGCHLD, so the kernel would reap a child that sent it.
+	}
+	pid, _, errno := syscall.RawSyscall6(unix.SYS_CLONE, exitSignal, 0, 0, 0, 0, 0)
 	if errno != 0 || pid != 0 {
 		return errno
+	}
+	if child == zombie {
+		_, _, _ = syscall.RawSyscall6(unix.SYS_EXIT, 0, 0, 0, 0, 0, 0)
 	}
 	const sigsetSize = 8
 	if !ignoreTerm {
@@ -72,12 +94,12 @@ func rawFork(forker, ignoreTerm bool) syscall.Errno {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGPROCMASK, unix.SIG_UNBLOCK, uintptr(unsafe.Pointer(&term)), 0, sigsetSize, 0, 0)
 	}
 	nap := unix.Timespec{Nsec: int64(tick)}
-	for forker {
+	for forking := child == forker; forking; {
 		pid, _, errno = syscall.RawSyscall6(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0, 0, 0)
 		if errno != 0 {
 			_, _, _ = syscall.RawSyscall6(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&nap)), 0, 0, 0, 0, 0)
 		}
-		forker = errno != 0 || pid != 0
+		forking = errno != 0 || pid != 0
 	}
 	for {
 		_, _, _ = syscall.RawSyscall6(unix.SYS_PPOLL, 0, 0, 0, 0, 0, 0)

@@ -46,7 +46,8 @@ func run(o options) error {
 	signal.Ignore(syscall.SIGCHLD)
 	go answerTerm(terms, o)
 
-	appetites := o.appetites()
+	var memory heap
+	appetites := o.appetites(&memory)
 	// Else the collector would close the file, and free it if it is unlinked.
 	defer runtime.KeepAlive(appetites)
 	for _, a := range appetites {
@@ -76,6 +77,8 @@ func run(o options) error {
 	switch {
 	case o.forkStorm:
 		return forkStorm(o.ignoreTerm)
+	case o.swing:
+		return memory.swing(appetites[0])
 	case o.reread > 0:
 		return reread(o.dir, int64(o.reread))
 	case !o.exit:

@@ -6,8 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// takeMemory has the kernel fill in the pages, which is faster than faulting on each.
-func takeMemory(size int64) error {
+// heap is anonymous memory, as the mappings in the order of their making.
+type heap struct{ mappings [][]byte }
+
+// grow has the kernel fill in the pages, which is faster than faulting on each.
+func (h *heap) grow(size int64) error {
 	pages, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return os.NewSyscallError("mmap", err)
@@ -21,5 +24,23 @@ func takeMemory(size int64) error {
 	for offset := int64(0); offset < size; offset += page {
 		pages[offset] = 1
 	}
+	h.mappings = append(h.mappings, pages)
 	return nil
+}
+
+// swing drops to the initial amount and grows again, for ever, as a garbage-collected heap does.
+func (h *heap) swing(a *appetite) error {
+	for {
+		for a.held > int64(a.initial) {
+			last := len(h.mappings) - 1
+			a.held -= int64(len(h.mappings[last]))
+			if err := unix.Munmap(h.mappings[last]); err != nil {
+				return os.NewSyscallError("munmap", err)
+			}
+			h.mappings = h.mappings[:last]
+		}
+		if err := a.growTo(int64(a.total), int64(a.rate)); err != nil {
+			return err
+		}
+	}
 }

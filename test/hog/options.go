@@ -56,7 +56,7 @@ type options struct {
 	dir, waitFile                  string
 	unlink, fallocate, forkStorm   bool
 	waitSignal, ignoreTerm, daemon bool
-	exit                           bool
+	exit, swing, zombies           bool
 	termDelay                      time.Duration
 }
 
@@ -73,6 +73,8 @@ func parseOptions(args []string) (options, error) {
 	flags.BoolVar(&o.fallocate, "fallocate", false, "allocate the file's blocks instead of writing them")
 	flags.Var(&o.reread, "reread", "then write this many bytes and read them over and over")
 	flags.BoolVar(&o.forkStorm, "fork-storm", false, "then fork from several processes, undeterred by failure")
+	flags.BoolVar(&o.zombies, "zombies", false, "let the children exit, and never reap them")
+	flags.BoolVar(&o.swing, "swing", false, "then drop to the initial memory and grow again, over and over")
 	flags.BoolVar(&o.exit, "exit", false, "then exit")
 	flags.BoolVar(&o.waitSignal, "wait-signal", false, "wait for SIGUSR1 before growing")
 	flags.StringVar(&o.waitFile, "wait-file", "", "wait for this file before growing")
@@ -85,6 +87,9 @@ func parseOptions(args []string) (options, error) {
 	if flags.NArg() > 0 {
 		return o, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
+	if o.swing && o.memory.total <= o.memory.initial {
+		return o, errors.New("--swing needs more --memory than --memory-initial")
+	}
 	boundless := o.forkStorm || o.reread == unbounded
 	for _, p := range []plan{o.memory, o.disk, o.inodes, o.pids, o.log} {
 		boundless = boundless || max(p.initial, p.total) == unbounded
@@ -95,14 +100,19 @@ func parseOptions(args []string) (options, error) {
 	return o, nil
 }
 
-func (o options) appetites() []*appetite {
+// appetites returns that for memory first.
+func (o options) appetites(memory *heap) []*appetite {
+	child := sleeper
+	if o.zombies {
+		child = zombie
+	}
 	file := &bigFile{dir: o.dir, unlink: o.unlink, fallocate: o.fallocate}
 	files := &emptyFiles{parent: o.dir}
 	return []*appetite{
-		{plan: o.memory, take: takeMemory, grain: page, bite: 4 << 20},
+		{plan: o.memory, take: memory.grow, grain: page, bite: 4 << 20},
 		{plan: o.disk, take: file.grow, grain: page, bite: int64(len(block))},
 		{plan: o.inodes, take: files.add, grain: 1, bite: 1},
-		{plan: o.pids, take: func(int64) error { return forkChild(false, o.ignoreTerm) }, grain: 1, bite: 1},
+		{plan: o.pids, take: func(int64) error { return forkChild(child, o.ignoreTerm) }, grain: 1, bite: 1},
 		{plan: o.log, take: chatter, grain: page, bite: page},
 	}
 }

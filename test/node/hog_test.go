@@ -39,6 +39,30 @@ func TestHogTakesExactCounts(t *testing.T) {
 	expectBetween(t, "PIDs taken", n.PIDsUsed()-pids, 50, 52) // The runtime may add a thread.
 }
 
+func TestHogSwings(t *testing.T) {
+	n := nodetest.New(t, node.Config{})
+	n.Start(hog("--memory-initial 16Mi --memory 80Mi --memory-rate 128Mi --swing")).WaitOutput("holding")
+	for _, level := range []int64{24, 80, 24} {
+		nodetest.Eventually(t, func() error {
+			if used := n.MemoryUsed() / node.MiB; used < level-12 || used > level+12 {
+				return fmt.Errorf("%d MiB are in use, want about %d", used, level)
+			}
+			return nil
+		})
+	}
+}
+
+func TestHogLeavesZombies(t *testing.T) {
+	n := nodetest.New(t, node.Config{})
+	p := n.Start(hog("--pids 20 --zombies")).WaitOutput("holding")
+	nodetest.Eventually(t, func() error {
+		if states := n.Run(node.Cmd("ps", "-o", "state=", "--ppid", fmt.Sprint(p.PID()))); states != strings.Repeat("Z\n", 20) {
+			return fmt.Errorf("the children's states are %q", states)
+		}
+		return nil
+	})
+}
+
 func TestHogHoldsAnUnlinkedFile(t *testing.T) {
 	for _, flags := range []string{"--unlink", "--unlink --fallocate"} {
 		n := nodetest.New(t, node.Config{})
