@@ -19,6 +19,7 @@ func TestBesideKubelet(t *testing.T) {
 	f.run("RequestsFollowTheKubelet", requestsFollowTheKubelet)
 	f.run("CriticalStaticAndProtectedAreSpared", criticalStaticAndProtectedAreSpared)
 	f.run("TerminatingPodGoesFirst", terminatingPodGoesFirst)
+	f.run("DeletedPodKeepsAGraceThatCostsNothing", deletedPodKeepsAGraceThatCostsNothing)
 	f.run("ImagesGoBeforePods", imagesGoBeforePods)
 	f.run("LayerThatTheKubeletLeavesIsRemoved", layerThatTheKubeletLeavesIsRemoved)
 	f.run("DryRunChangesNothing", dryRunChangesNothing)
