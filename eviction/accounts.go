@@ -12,6 +12,7 @@ type account struct {
 	Signal Signal `json:"signal"`
 	// Available is the last reading. It tells a threshold that is crossed from one that is found met.
 	Available int64         `json:"available"`
+	ReadAt    stats.Instant `json:"readAt,omitempty"`
 	CrossedAt stats.Instant `json:"crossedAt,omitempty"`
 
 	// Opened is zero while no pod is followed. Updated is when they last were.
@@ -20,6 +21,8 @@ type account struct {
 	Window  stats.Instant `json:"window,omitempty"`
 	// Pods is sorted by UID.
 	Pods []growth `json:"pods,omitempty"`
+	// Stamp is that of the pods' figures which were last taken in.
+	Stamp stats.Instant `json:"stamp,omitempty"`
 
 	Unowned growth `json:"unowned,omitzero"`
 	// Balanced is the age of the pods' figures behind Unowned, or zero if it has to start from
@@ -64,8 +67,9 @@ func (p *pass) updateAccounts(observations []*observation) {
 		}
 	}
 	for _, o := range observations {
-		if o.Known && !o.row.stall {
-			p.accountOf(o.Threshold.Signal).Available = o.reading.Available
+		if o.Known {
+			a := p.accountOf(o.Threshold.Signal)
+			a.Available, a.ReadAt = o.reading.Available, o.reading.Time
 		}
 	}
 }
@@ -75,7 +79,11 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	if a.Updated = p.Now; a.Opened == 0 {
 		a.Opened, a.Window = p.Now, p.Now
 	}
-	windowEnds := !p.within(growthWindow, a.Window)
+	windowEnds, stamp := !p.within(growthWindow, a.Window), p.stampOfUsage(o)
+	if !windowEnds && stamp == a.Stamp {
+		return
+	}
+	a.Stamp = stamp
 	if windowEnds {
 		a.Window = p.Now
 		a.Unowned.endWindow(noise)
@@ -83,7 +91,8 @@ func (p *pass) updateAccount(a *account, o *observation) {
 
 	unowned, oldest := o.reading.Capacity-o.reading.Available, p.Now
 	pods := make([]growth, 0, len(p.Pods))
-	for _, listed := range p.podsByUID() {
+	for i := range p.Pods {
+		listed := &p.Pods[i]
 		measured := p.Summary.Pods[listed.UID]
 		usage, _, _ := o.usage(measured)
 		g, followed := a.growthOf(listed.UID)
@@ -108,11 +117,17 @@ func (p *pass) updateAccount(a *account, o *observation) {
 		unowned -= g.From + g.Gained
 		pods = append(pods, g)
 	}
+	slices.SortFunc(pods, func(a, b growth) int { return cmp.Compare(a.UID, b.UID) })
+	// What a pod leaves behind, or a victim has yet to give back, belongs to no pod and is no growth.
+	before := a.Pods
 	a.Pods = pods
+	settling := slices.ContainsFunc(p.state.Victims, func(v victim) bool { return !v.inGrace() })
+	if slices.ContainsFunc(before, func(g growth) bool { _, stays := a.growthOf(g.UID); return !stays && g.From >= noise }) {
+		a.Balanced = 0
+	}
 
 	switch {
-	case slices.ContainsFunc(p.state.Victims, func(v victim) bool { return !v.inGrace() }):
-		// What a victim has yet to give back belongs to no pod, and is no growth.
+	case settling:
 		a.Balanced = 0
 	case a.Balanced == 0:
 		a.Unowned.From, a.Balanced = unowned-a.Unowned.Gained, oldest
@@ -121,6 +136,15 @@ func (p *pass) updateAccount(a *account, o *observation) {
 		a.Unowned.record(p.Now, a.Window, unowned, noise)
 		a.Balanced = oldest
 	}
+}
+
+// stampOfUsage changes when any pod is measured anew. Most Steps have only a new node reading.
+func (p *pass) stampOfUsage(o *observation) (stamp stats.Instant) {
+	for i := range p.Pods {
+		usage, _, _ := o.usage(p.Summary.Pods[p.Pods[i].UID])
+		stamp += usage.Time
+	}
+	return stamp
 }
 
 // closeAccounts starts afresh for a pool whose shortage has gone with its cause.

@@ -35,9 +35,10 @@ func (s *shortage) awaitReading() verdict {
 }
 
 func (s *shortage) reliefFromTheGrower() verdict {
+	e := s.relief.victim
 	// A pod that a threshold has condemned already loses only its grace.
-	condemned := s.relief.victim != nil && s.relief.victim.terminating && s.victimInGrace(s.relief.victim.pod.UID) != nil
-	if !s.relief.found() || !condemned && (!s.blameFollowsRank() || s.restraint().code != "") {
+	condemned := e != nil && e.terminating && s.victimInGrace(e.pod.UID) != nil
+	if e == nil || !s.reliefLasts() || !condemned && (!s.blameFollowsRank() || s.restraint().code != "") {
 		return verdict{}
 	}
 	return s.onceMeasured(s.forRelief())
@@ -53,24 +54,24 @@ func (s *shortage) runawayAtTheLastMoment() verdict {
 func (s *shortage) restraint() verdict { return s.firstVerdict(restraints) }
 
 func (s *shortage) watchGrowth() verdict {
-	if (s.relief.victim != nil || s.findLeak() != nil) && s.inDoubt() {
+	if (s.relief.victim != nil && s.reliefLasts() || s.leak != nil) && s.inDoubt() {
 		return verdict{kind: watching, code: CodeWatching, sentence: "watching whether the growth goes on"}
 	}
 	return verdict{}
 }
 
 func (s *shortage) lastingRelief() verdict {
-	if !s.relief.found() {
+	if !s.reliefLasts() {
 		return verdict{}
 	}
 	return s.onceMeasured(s.forRelief())
 }
 
 func (s *shortage) lastingRunaway() verdict {
-	if e := s.findLeak(); e != nil {
-		return s.onceMeasured(evictFor(CodeRunaway, e, "it keeps growing, and its own growth would exhaust the resource"))
+	if s.leak == nil {
+		return verdict{}
 	}
-	return verdict{}
+	return s.onceMeasured(s.against(s.leak, "it keeps growing, and its own growth would exhaust the resource"))
 }
 
 func (s *shortage) nameTheCause() verdict {
@@ -93,16 +94,16 @@ func (s *shortage) forRelief() verdict {
 }
 
 func (s *shortage) againstRunaway() verdict {
-	// While it is within its request, those above theirs make room.
-	if !s.runaway.above() && !s.runaway.terminating && s.relief.byRight && s.relief.victim != nil && s.mayMakeRoom() {
-		return s.forRelief()
-	}
-	return evictFor(CodeRunaway, s.runaway, "its own growth is about to exhaust the resource")
+	return s.against(s.runaway, "its own growth is about to exhaust the resource")
 }
 
-// mayMakeRoom reports whether the time that relief takes can be had.
-func (s *shortage) mayMakeRoom() bool {
-	return s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
+// against evicts a grower, unless it is within its request and those above theirs can make room.
+func (s *shortage) against(e *entry, why string) verdict {
+	canMakeRoom := s.relief.byRight && s.relief.victim != nil && s.reliefLasts() && s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
+	if canMakeRoom && !e.above() && !e.terminating {
+		return evictFor(CodeRelief, s.relief.victim, "it is above its request, and "+e.pod.String()+" grows within its own")
+	}
+	return evictFor(CodeRunaway, e, why)
 }
 
 func (s *shortage) heldBeyondLimits() verdict {
@@ -123,7 +124,7 @@ func (s *shortage) evictionsDidNotHelp() verdict {
 }
 
 func (s *shortage) ownerReplaces() verdict {
-	e := cmp.Or(s.relief.victim, s.findLeak())
+	e := cmp.Or(s.leak, s.relief.victim)
 	// Deep in a hard threshold's margin, the node comes before the loop.
 	if e == nil || !s.backsOff(e.pod) || s.Threshold.hard() && s.room < s.margin/2 {
 		return verdict{}

@@ -27,8 +27,8 @@ var checks = []func(*shortage) verdict{
 	// The rest has time.
 	(*shortage).restraint,
 	(*shortage).watchGrowth,
-	(*shortage).lastingRelief,
 	(*shortage).lastingRunaway,
+	(*shortage).lastingRelief,
 	(*shortage).nameTheCause,
 }
 
@@ -59,6 +59,11 @@ func (p *pass) decideTripped(observations []*observation) {
 			trueFirst(a.pool.Resource == PIDs, b.pool.Resource == PIDs),
 		)
 	})
+	for _, o := range observations {
+		if o.Tripped && !o.Known {
+			p.waiting = append(p.waiting, o.pool)
+		}
+	}
 	p.startHooks(tripped)
 	p.startReclaim(tripped)
 	for _, o := range tripped {

@@ -146,7 +146,7 @@ type Rank struct {
 	GainedOver time.Duration `json:"gainedOverNanoseconds,omitempty"`
 	// Growth is the long-run rate of that, once it has lasted.
 	Growth int64 `json:"growthPerSecond"`
-	// Relief is what evicting the pod frees, plus its part of the lasting growth in [Reason.Need].
+	// Relief is what evicting the pod frees. Against a stall, what it keeps losing to reclaim counts too.
 	Relief int64 `json:"relief"`
 	Fate   Fate  `json:"fate"`
 }

@@ -18,6 +18,11 @@ type growth struct {
 	// Peak is the most in this window, and EarlierPeak in the one before.
 	Peak        int64 `json:"peak,omitempty"`
 	EarlierPeak int64 `json:"earlierPeak,omitempty"`
+	// Record is the most ever.
+	Record int64 `json:"record,omitempty"`
+	// Climb is how far the peak rose in the last whole window, and EarlierClimb in the one before.
+	Climb        int64 `json:"climb,omitempty"`
+	EarlierClimb int64 `json:"earlierClimb,omitempty"`
 
 	// FirstRise and LastRise are zero until there has been one.
 	FirstRise stats.Instant `json:"firstRise,omitempty"`
@@ -33,7 +38,7 @@ const growthWindow = watchPeriod / 2
 // record takes in a measurement. The window began at the instant given.
 func (g *growth) record(now, window stats.Instant, amount, noise int64) {
 	g.Gained = amount - g.From
-	g.Peak = max(g.Peak, g.Gained)
+	g.Peak, g.Record = max(g.Peak, g.Gained), max(g.Record, g.Gained)
 	// A rise is weighed against the gain so far, so that jitter on a plateau is none.
 	if g.Gained < g.High+max(noise, g.High/minorShare) {
 		return
@@ -51,10 +56,11 @@ func (g *growth) record(now, window stats.Instant, amount, noise int64) {
 func (g *growth) endWindow(noise int64) {
 	switch {
 	case g.Peak < noise && (g.High > 0 || g.Peak <= -noise):
-		*g = growth{UID: g.UID, From: g.From + g.Peak, Gained: g.Gained - g.Peak}
+		*g = growth{UID: g.UID, From: g.From + g.Peak, Gained: g.Gained - g.Peak, Record: g.Record - g.Peak}
 	case g.Peak < g.High/2:
 		g.High = g.Peak
 	}
+	g.EarlierClimb, g.Climb = g.Climb, g.Peak-g.EarlierPeak
 	g.EarlierPeak, g.Peak = g.Peak, g.Gained
 }
 
@@ -79,7 +85,14 @@ func (g *growth) gain(now stats.Instant) int64 {
 // surge is what has been gained in the last seconds, beyond anything held just before.
 func (g *growth) surge() int64 { return max(g.Gained-g.EarlierPeak, 0) }
 
-// over is what the gain would come to in a period, at its average pace.
+// swing is how far below its record the amount is, and so how much it may well take again.
+func (g *growth) swing() int64 { return g.Record - g.Gained }
+
+// over is what the gain would come to in a period: at its average pace, or at that of the last two
+// windows if it has sped up.
 func (g *growth) over(period time.Duration, now stats.Instant) int64 {
-	return scale(g.gain(now), period, max(now.Sub(g.FirstRise), reactionTime))
+	if !g.ongoing(now) {
+		return 0
+	}
+	return max(scale(g.Gained, period, max(now.Sub(g.FirstRise), reactionTime)), scale(min(g.Climb, g.EarlierClimb), period, growthWindow))
 }

@@ -10,6 +10,10 @@ import (
 // pace sets when to look at a threshold again, and how closely to follow the pods.
 func (p *pass) pace(o *observation) {
 	if !o.Known {
+		// One failed reading must not hide a fast pod for a whole pause.
+		if p.within(shortTimeout, p.accountOf(o.Threshold.Signal).ReadAt) {
+			p.lookAgainIn(shortestPause)
+		}
 		return
 	}
 	if o.Met && !o.Tripped {

@@ -18,6 +18,8 @@ type entry struct {
 	known, partial bool
 	usage          stats.Usage
 	byKind         map[string]int64
+	// relief is what its eviction does against the shortfall.
+	relief int64
 	// rate is how fast the pod grows just now, or did when it was frozen.
 	rate   int64
 	growth growth
@@ -72,6 +74,7 @@ func (p *pass) describeUsage(e *entry, o *observation, account *account) {
 		return
 	}
 	e.usage, e.byKind, e.partial = usage, byKind, partial
+	e.relief = e.frees()
 	e.rate = max(o.rate(usage.Growth), p.rateBeforeFreeze(e.pod.UID, o))
 	if e.growth, _ = account.growthOf(e.pod.UID); e.growth.lasting(p.Now) {
 		e.forecast = e.growth.over(o.pool.Resource.traits().horizon, p.Now)
@@ -124,7 +127,7 @@ func trueFirst(a, b bool) int {
 
 // report gives the pod's place before any choice is made.
 func (e *entry) report(now stats.Instant) Rank {
-	rank := Rank{Ref: e.pod.Ref, Priority: e.pod.Priority, Request: e.request, UsageByKind: e.byKind, Relief: e.frees(), Fate: FateUndecided}
+	rank := Rank{Ref: e.pod.Ref, Priority: e.pod.Priority, Request: e.request, UsageByKind: e.byKind, Relief: e.relief, Fate: FateUndecided}
 	if e.known {
 		rank.Usage = &e.usage.Amount
 	}

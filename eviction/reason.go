@@ -10,7 +10,7 @@ func (s *shortage) reason(v verdict) *Reason {
 	filesystem, _ := s.Summary.Filesystem(s.Threshold.Signal.Filesystem())
 	reason := &Reason{
 		Signal: s.Threshold.Signal, Soft: !s.Threshold.hard(), Mount: filesystem.Mount,
-		Threshold: s.Value, Available: s.reading.Available, Shortfall: s.shortfall, Need: s.relief.need,
+		Threshold: s.Value, Available: s.reading.Available, Shortfall: s.shortfall, Need: sum(s.shortfall, when(!s.row.stall, s.growthToOutlast())),
 		Decline: s.perSecond(sum(s.unownedForecast, s.total(func(e *entry) int64 { return e.forecast }))),
 		Unowned: s.unowned(), UnownedGained: s.account.Unowned.gain(s.Now),
 		Nobody: v.kind == sparingAll, Code: v.code, Verdict: v.sentence, Ranking: make([]Rank, len(s.ranking)),
@@ -20,7 +20,7 @@ func (s *shortage) reason(v verdict) *Reason {
 	}
 	for i, e := range s.ranking {
 		rank := e.report(s.Now)
-		rank.Growth, rank.Relief = s.perSecond(e.forecast), sum(e.frees(), when(!e.growthStays(), e.forecast))
+		rank.Growth = s.perSecond(e.forecast)
 		if e == v.victim || rank.Fate == FateUndecided {
 			rank.Fate = s.fate(e, v)
 		}

@@ -24,8 +24,8 @@ type shortage struct {
 	unownedForecast int64
 
 	relief relief
-	// runaway is the pod that must be stopped now, if any.
-	runaway *entry
+	// runaway is the pod that must be stopped now, and leak one that will have to be. Either may be nil.
+	runaway, leak *entry
 }
 
 func (p *pass) shortageOf(o *observation) *shortage {
@@ -48,7 +48,7 @@ func (p *pass) shortageOf(o *observation) *shortage {
 	if s.account.Unowned.lasting(p.Now) {
 		s.unownedForecast = s.account.Unowned.over(s.horizon(), p.Now)
 	}
-	s.relief, s.runaway = s.findRelief(), s.findRunaway()
+	s.relief, s.runaway, s.leak = s.findRelief(), s.findRunaway(), s.findLeak()
 	return s
 }
 

@@ -7,8 +7,9 @@ func (s *shortage) describeStall() {
 	s.shortfall = max(s.Summary.Memory.Capacity/stallShare, 1)
 	for _, e := range s.ranking {
 		e.forecast = usedIn(watchPeriod, e.rate)
+		e.relief, s.shortfall = sum(e.relief, e.forecast), sum(s.shortfall, e.forecast)
 	}
-	s.relief = s.cover(false)
+	s.relief = s.findRelief()
 }
 
 // stallAtOwnLimits holds when the pods that wait at their own limits explain the stall.

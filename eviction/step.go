@@ -1,8 +1,6 @@
 package eviction
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/evictd/evictd/pod"
@@ -66,8 +64,6 @@ type pass struct {
 	decision Decision
 	// waiting holds the pools whose decision is put off in this pass.
 	waiting []pool
-	// byUID is Pods in that order, once it has been needed.
-	byUID []*pod.Pod
 }
 
 // Step looks at the node once. The zero State is that of a fresh start.
@@ -114,17 +110,6 @@ func (p *pass) applyOutcomes() {
 			p.abandonFreeze(outcome.UID)
 		}
 	}
-}
-
-func (p *pass) podsByUID() []*pod.Pod {
-	if p.byUID == nil {
-		p.byUID = make([]*pod.Pod, len(p.Pods))
-		for i := range p.Pods {
-			p.byUID[i] = &p.Pods[i]
-		}
-		slices.SortFunc(p.byUID, func(a, b *pod.Pod) int { return cmp.Compare(a.UID, b.UID) })
-	}
-	return p.byUID
 }
 
 func (p *pass) act(action Action) { p.decision.Actions = append(p.decision.Actions, action) }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/test/simulator/oracle"
 	"github.com/evictd/evictd/test/simulator/scenario"
 )
 
@@ -97,7 +98,7 @@ func (n *node) pause(p *runningPod) {
 // resume lets a frozen pod go on from where it was.
 func (n *node) resume(p *runningPod) {
 	if p.pausedAt != 0 && !p.killed {
-		p.Epoch, p.pausedAt = p.Epoch+n.now-p.pausedAt, 0
+		p.Freezes, p.pausedAt = append(p.Freezes, oracle.Freeze{From: p.pausedAt, To: n.now}), 0
 	}
 }
 

@@ -99,7 +99,7 @@ func (n *node) use(p *runningPod) (held, kept float64) {
 	if p.pausedAt != 0 {
 		at = p.pausedAt
 	}
-	held, kept = p.Use(at - p.Epoch)
+	held, kept = p.Use(p.Clock(at))
 	if p.releasingAt != 0 {
 		held -= (held - kept) * min(float64(n.now-p.releasingAt)/float64(p.ReleaseTime), 1)
 	}

@@ -22,6 +22,8 @@ type moment struct {
 type prospect struct {
 	*Life
 	held, frees float64
+	// grew means that it holds more than a moment ago.
+	grew bool
 	// gains is what it will have gained at each sample of the horizon. It is nil for a steady pod.
 	gains []float64
 	// peak is the most of that, and lasting what it still has throughout the horizon's last minute.
@@ -62,16 +64,18 @@ func (e Episode) at(now time.Duration, available float64) *moment {
 			continue
 		}
 		if end := life.end(); end < now {
-			_, kept := life.Use(end - life.Epoch)
+			_, kept := life.Use(life.Clock(end))
 			m.available -= kept
 			continue
 		}
-		held, kept := life.Use(now - life.Epoch)
-		p := &prospect{Life: life, held: held, frees: held - kept}
-		if life.Curve.Shape != scenario.Steady && life.Curve.Onset <= now-life.Epoch {
+		own := life.Clock(now)
+		held, kept := life.Use(own)
+		earlier, _ := life.Use(own - passingTime)
+		p := &prospect{Life: life, held: held, frees: held - kept, grew: held > earlier+e.Noise}
+		if life.Curve.Shape != scenario.Steady && life.Curve.Onset <= own {
 			p.gains = make([]float64, len(ahead))
 			for i, t := range ahead {
-				later, _ := life.Use(now - life.Epoch + t)
+				later, _ := life.Use(own + t)
 				p.gains[i] = later - held
 			}
 			p.peak, p.lasting = slices.Max(p.gains), slices.Min(p.gains[len(ahead)-int(time.Minute/sampleStep):])
@@ -131,21 +135,22 @@ func (m *moment) runaways(stopped ...*prospect) []*prospect {
 	return stopped
 }
 
-// missing is what would be short of the threshold, now or at the end of the horizon, without the
-// evicted. Growth counts if the given function says so.
-func (m *moment) missing(evicted []*prospect, counts func(*prospect) bool) float64 {
+// missing is what would be short of the threshold without the evicted, once the others have grown by
+// the amounts given.
+func (m *moment) missing(evicted []*prospect, growthOf func(*prospect) float64) float64 {
 	short, growth := m.Threshold-m.available, 0.0
 	for _, p := range m.pods {
 		if slices.Contains(evicted, p) {
 			short -= p.frees
-		} else if counts(p) {
-			growth += p.lasting
+		} else {
+			growth += growthOf(p)
 		}
 	}
 	return short + max(growth, 0)
 }
 
-func allGrowth(*prospect) bool { return true }
+func lastingGrowth(p *prospect) float64 { return p.lasting }
+func peakGrowth(p *prospect) float64    { return p.peak }
 
 // passes reports whether the shortage would be over soon with nobody evicted.
 func (m *moment) passes() bool {

@@ -13,13 +13,26 @@ import (
 // Life is one run of a pod, as it went.
 type Life struct {
 	*scenario.Pod
-	// Epoch is the time at which the pod's own clock read zero.
+	// Epoch is the time at which the pod's own clock read zero. That clock stands still in a freeze.
 	Born, Epoch time.Duration
+	Freezes     []Freeze
 	// ChosenAt and DiedAt are zero unless it was evicted. AvailableThen is what the node had left.
 	ChosenAt, DiedAt time.Duration
 	AvailableThen    float64
 	// Incident numbers the stretch of trouble in which it was chosen.
 	Incident int
+}
+
+// Freeze is a time for which a pod was frozen.
+type Freeze struct{ From, To time.Duration }
+
+// Clock returns the pod's own time.
+func (l *Life) Clock(now time.Duration) time.Duration {
+	own := now - l.Epoch
+	for _, f := range l.Freezes {
+		own -= max(min(f.To, now)-f.From, 0)
+	}
+	return own
 }
 
 // Episode is what happened on a node.

@@ -3,6 +3,7 @@ package oracle
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // fewest counts the runaways, and the pods that relief takes beside them.
@@ -19,7 +20,7 @@ func (m *moment) relievers(evicted []*prospect) []*prospect {
 	})
 	slices.SortStableFunc(candidates, func(a, b *prospect) int { return cmp.Compare(b.frees+max(b.lasting, 0), a.frees+max(a.lasting, 0)) })
 	for n := range len(candidates) + 1 {
-		if m.missing(slices.Concat(evicted, candidates[:n]), allGrowth) <= 0 {
+		if m.missing(slices.Concat(evicted, candidates[:n]), lastingGrowth) <= 0 {
 			return slices.Clip(append([]*prospect(nil), candidates[:n]...))
 		}
 	}
@@ -38,26 +39,50 @@ func (m *moment) whyNeedless(life *Life, later []*Life) (why string, runaway boo
 
 	// A pod may grow up to its request, and those above theirs make room for it.
 	byRight := func(p *prospect) bool { return (victim.above() || m.terminating(victim)) && !p.above() && !p.Host }
-	// The others that go: the runaways, and the later victims of the same trouble. A runaway whose growth
-	// stays goes only at the last moment, so no relief outlasts it.
-	runaways := m.runaways()
-	others := slices.DeleteFunc(slices.Clone(m.pods), func(p *prospect) bool {
-		if slices.Contains(runaways, p) {
-			return p == victim || p.KeptGrowth || byRight(p)
+	others := m.goingBeside(victim, later, byRight)
+
+	// Below a hard threshold, getting back above that one is enough.
+	var beyondHard float64
+	if m.Grace > 0 && m.available < m.Threshold/2+m.Noise {
+		beyondHard = m.Threshold / 2
+	}
+	if m.missing(append(others, victim), func(p *prospect) float64 {
+		if byRight(p) {
+			return 0
 		}
-		return !slices.Contains(later, p.Life) || p.Incident != life.Incident
-	})
-	if m.missing(append(others, victim), func(p *prospect) bool { return !byRight(p) }) > m.Noise {
+		return p.lasting
+	}) > beyondHard+m.Noise {
 		return "the shortage came back within the horizon, or never ended", false
 	}
-	if m.missing(slices.DeleteFunc(slices.Clone(others), byRight), allGrowth) < -m.Noise {
+	if m.missing(slices.DeleteFunc(slices.Clone(others), byRight), peakGrowth) < -m.Noise {
 		return "the pods that had to go anyway were enough", false
 	}
 	ahead := slices.DeleteFunc(slices.Clone(m.pods), func(p *prospect) bool { return !m.clearlyAhead(p, victim) })
-	if m.missing(ahead, allGrowth) < -m.Noise && victim.peak <= m.Noise {
-		return "pods that rank before it were enough", false
+	if !victim.grew && m.missing(ahead, peakGrowth) < -m.Noise {
+		return "it had not grown, and pods that rank before it were enough", false
 	}
 	return "", false
+}
+
+// goingBeside returns the pods that go even with the victim gone: the runaways, and the later victims of
+// the same trouble. A runaway whose growth stays goes only at the last moment, so no relief outlasts it.
+func (m *moment) goingBeside(victim *prospect, later []*Life, byRight func(*prospect) bool) []*prospect {
+	after := *m
+	after.available += victim.frees
+	runaways := after.runaways(victim)[1:]
+	return slices.DeleteFunc(slices.Clone(m.pods), func(p *prospect) bool {
+		if slices.Contains(runaways, p) {
+			return p.KeptGrowth || byRight(p)
+		}
+		return !slices.Contains(later, p.Life) || p.Incident != victim.Incident || m.troubleBeginsBy(p.ChosenAt)
+	})
+}
+
+// troubleBeginsBy reports whether something that nobody could foresee happens between now and then.
+func (m *moment) troubleBeginsBy(then time.Duration) bool {
+	return slices.ContainsFunc(m.pods, func(p *prospect) bool {
+		return p.Curve.Onset+p.Epoch > m.now && p.Curve.Onset+p.Epoch < then || p.DeletedAt > m.now && p.DeletedAt < then
+	})
 }
 
 func (m *moment) terminating(p *prospect) bool { return p.DeletedAt != 0 && p.DeletedAt <= m.now }

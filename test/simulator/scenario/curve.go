@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"math"
 	"time"
 )
 
@@ -56,7 +57,9 @@ func (c *Curve) At(t time.Duration) float64 {
 		}
 		return c.Size * min(risen, 1)
 	default:
-		return c.Size * c.trace[min(int(t/traceStep), len(c.trace)-1)]
+		position := min(risen, 1) * float64(len(c.trace)-1)
+		before, after := c.trace[int(position)], c.trace[int(math.Ceil(position))]
+		return c.Size * (before + (after-before)*(position-math.Floor(position)))
 	}
 }
 

@@ -18,6 +18,8 @@ type drawing struct {
 	headroom float64
 	// untouched has the indices of the pods that are still steady.
 	untouched []int
+	// troubled means that a trouble has been drawn, and alone that no other may join it.
+	troubled, alone bool
 }
 
 // Draw returns the scenario of a seed.
@@ -119,6 +121,9 @@ func (d *drawing) takePod() *Pod {
 	return p
 }
 
+// fastest is the most that one pod takes in a second. The benchmark's hog reaches about as much.
+var fastest = map[Resource]float64{Memory: 4096 * mebibyte, Disk: 4096 * mebibyte, Tasks: 10_000}
+
 // timeToRise is never so short that the margin would be gone before any agent could act: in 0.2 s,
 // or within two of the waits that this pod and node impose.
 func (d *drawing) timeToRise(p *Pod, size, least, most float64) time.Duration {
@@ -130,7 +135,7 @@ func (d *drawing) timeToRise(p *Pod, size, least, most float64) time.Duration {
 	if d.Grace > 0 {
 		margin /= 2
 	}
-	return max(d.seconds(least, most), time.Duration(float64(2*blind)*size/margin))
+	return max(d.seconds(least, most), time.Duration(float64(time.Second)*size/fastest[d.Resource]), time.Duration(float64(2*blind)*size/margin))
 }
 
 // drawSwing gives a pod the ups and downs of a healthy program.
@@ -139,7 +144,7 @@ func (d *drawing) drawSwing() {
 		return
 	}
 	p := d.takePod()
-	c := Curve{Shape: pick(d.Rand, Sawtooth, Periodic, Steady), Size: d.Threshold * d.spread(0.02, 0.25)}
+	c := Curve{Shape: pick(d.Rand, Sawtooth, Periodic, Steady), Size: d.Threshold * d.spread(0.02, 0.2)}
 	switch c.Shape {
 	case Sawtooth:
 		c.Rise = d.timeToRise(p, c.Size, 0.2, 30)
@@ -148,7 +153,7 @@ func (d *drawing) drawSwing() {
 		c.Rise, c.Hold = d.timeToRise(p, c.Size, 0.05, 2), d.seconds(0.1, 5)
 		c.Period = c.Rise + c.Hold + d.seconds(1, 60)
 	default:
-		c = d.trace(c.Size)
+		c = d.trace(p, c.Size)
 		c.Period = c.Rise
 	}
 	c.Onset = -time.Duration(d.Int64N(int64(c.Period)))
@@ -157,9 +162,14 @@ func (d *drawing) drawSwing() {
 	}
 }
 
-func (d *drawing) trace(size float64) Curve {
+// trace scales a recorded program to a size, and slows it down if it would then rise too fast.
+func (d *drawing) trace(p *Pod, size float64) Curve {
 	c := pick(d.Rand, recorded[d.Resource]...)
-	c.Size = size
+	var steepest float64
+	for i := range len(c.trace) - 1 {
+		steepest = max(steepest, c.trace[i+1]-c.trace[i])
+	}
+	c.Size, c.Rise = size, max(c.Rise, time.Duration(len(c.trace))*d.timeToRise(p, steepest*size, 0.001, 0.001))
 	return c
 }
 
@@ -169,8 +179,6 @@ func (d *drawing) drawTrouble() {
 	if p == nil || d.chance(0.2) && d.Pods[0].Curve.Shape == Steady {
 		p = &d.Pods[0]
 	}
-	// What cannot be evicted either never stops or fits: nothing but luck could tell a host process
-	// that will stop just past exhaustion from one that leaks.
 	depth := d.spread(0.02, 3)
 	if !p.Evictable() {
 		depth = d.spread(0.02, 0.4)
@@ -191,8 +199,15 @@ func (d *drawing) drawTrouble() {
 	case Burst:
 		c.Rise, c.Hold = d.timeToRise(p, c.Size, 0.1, 5), d.seconds(0.1, 30)
 	default:
-		c = d.trace(c.Size)
+		c = d.trace(p, c.Size)
 	}
+	// What cannot be evicted either never stops, or fits and is the only trouble. Nothing but luck could
+	// tell a host process that will stop just past exhaustion from one that leaks.
+	alone := !p.Evictable() && !c.Endless()
+	if d.troubled && (alone || d.alone) {
+		return
+	}
+	d.troubled, d.alone = true, alone
 	c.Onset = leadIn + time.Duration(d.Int64N(int64(10*time.Second)))
 	// Data that stays is on a disk, or in a tmpfs.
 	kept := map[Resource]float64{Disk: 0.35, Memory: 0.05}[d.Resource]

@@ -1,0 +1,55 @@
+package eviction
+
+// blameFollowsRank reports whether the growth behind the shortage is that of the pods that would go
+// for it anyway. Then there is nothing to find out.
+func (s *shortage) blameFollowsRank() bool {
+	e := s.relief.victim
+	gained := s.newGain(e)
+	// In a shortage that was found under way, a swing is not yet known for one.
+	seen := s.account.CrossedAt != 0 || !s.within(watchPeriod, s.account.Opened)
+	return seen && gained > sum(s.totalOfSpared(s.newGain), s.account.Unowned.newGain(s.Now)) && !s.othersGrowBeside(e) &&
+		!s.othersUseItUp() && (s.decline > 0 || gained >= s.shortfall/2)
+}
+
+// othersGrowBeside reports whether there is other growth that is not small beside the pod's, and that
+// would undo the relief if it went on. A first burst is not taken for that.
+func (s *shortage) othersGrowBeside(grower *entry) bool {
+	var gain, possible int64
+	add := func(g *growth) {
+		if g.newGain(s.Now) > 0 && g.span() >= reactionTime {
+			gain, possible = sum(gain, g.newGain(s.Now)), sum(possible, g.over(s.horizon(), s.Now))
+		}
+	}
+	add(&s.account.Unowned)
+	for _, e := range s.ranking {
+		if e != grower && !s.relief.stops(e) && (e.above() || grower.above()) {
+			add(&e.growth)
+		}
+	}
+	return gain >= s.newGain(grower)/minorShare && possible > s.relief.surplus
+}
+
+// othersUseItUp reports whether most of the decline of the moment would go on after the relief.
+func (s *shortage) othersUseItUp() bool {
+	return s.total(func(e *entry) int64 { return when(s.relief.stops(e), e.rate) }) < s.decline/2
+}
+
+// inDoubt reports whether there is growth that would undo the relief if it went on, and that may yet stop.
+func (s *shortage) inDoubt() bool {
+	switch {
+	case s.row.stall:
+		return false
+	case s.within(watchPeriod, s.account.CrossedAt), s.within(reactionTime, s.account.Opened):
+		return true
+	case s.leak != nil:
+		return s.within(longestWait, s.leak.growth.FirstRise)
+	}
+	// Swings and bursts may go on for ever, so they are waited out only at first.
+	early := s.within(longestWait, s.MetSince)
+	possible := func(g growth) int64 { return when(early || g.newGain(s.Now) > 0, g.over(s.horizon(), s.Now)) }
+	pods := s.totalOfSpared(func(e *entry) int64 { return sum(possible(e.growth), when(early, e.growth.swing())) })
+	return early && s.falling() && s.othersUseItUp() || sum(pods, possible(s.account.Unowned)) > s.relief.surplus
+}
+
+func (s *shortage) gain(e *entry) int64    { return e.growth.gain(s.Now) }
+func (s *shortage) newGain(e *entry) int64 { return e.growth.newGain(s.Now) }
