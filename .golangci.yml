@@ -192,6 +192,9 @@ linters:
             - {pkg: syscall, desc: decisions are pure functions}
   exclusions:
     presets: [common-false-positives, std-error-handling]
+    rules:
+      # Every layer is held to what the releases offered.
+      - {path: /compat_test\.go$, linters: [depguard], text: evictd/test/compat}
 
 formatters:
   enable: [gofmt, goimports]

@@ -39,6 +39,10 @@ soak:
 lint:
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.cache/lint $(GOLANGCI_LINT) run ./...
 
+.PHONY: apidiff
+apidiff:
+	test/compat/apidiff
+
 bench:
 	test/tools containerd debian kubernetes earlyoom
 	test/delegate go run ./test/bench $(ARGS)
