@@ -25,6 +25,9 @@ type account struct {
 	Stamp stats.Instant `json:"stamp,omitempty"`
 
 	Unowned growth `json:"unowned,omitzero"`
+	// Latest has the last two gains of Unowned as they were read. It takes the median of three, as a
+	// pod that moves between its own reading and the node's leaves a spike.
+	Latest [2]int64 `json:"latest,omitzero"`
 	// Balanced is the age of the pods' figures behind Unowned, or zero if it has to start from
 	// the next ones.
 	Balanced stats.Instant `json:"balanced,omitempty"`
@@ -86,7 +89,9 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	a.Stamp = stamp
 	if windowEnds {
 		a.Window = p.Now
+		from := a.Unowned.From
 		a.Unowned.endWindow(noise)
+		a.Latest = [2]int64{a.Latest[0] + from - a.Unowned.From, a.Latest[1] + from - a.Unowned.From}
 	}
 
 	unowned, oldest := o.reading.Capacity-o.reading.Available, p.Now
@@ -101,7 +106,7 @@ func (p *pass) updateAccount(a *account, o *observation) {
 		}
 		switch current := !usage.Failed && p.within(longTimeout, usage.Time); {
 		case current && !followed:
-			g = growth{UID: listed.UID, From: usage.Amount}
+			g = growth{UID: listed.UID, From: usage.Amount, KeptFrom: usage.Kept}
 			if measured.Tracked > a.Opened {
 				// What stays after a pod may have been there before it.
 				g.From = usage.Kept
@@ -130,11 +135,13 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	case settling:
 		a.Balanced = 0
 	case a.Balanced == 0:
-		a.Unowned.From, a.Balanced = unowned-a.Unowned.Gained, oldest
+		a.Unowned.From, a.Balanced, a.Latest = unowned-a.Unowned.Gained, oldest, [2]int64{a.Unowned.Gained, a.Unowned.Gained}
 	case oldest != a.Balanced:
 		// Beside older figures, a pod's growth would seem to be nobody's.
-		a.Unowned.record(p.Now, a.Window, unowned, noise)
-		a.Balanced = oldest
+		three := []int64{a.Latest[0], a.Latest[1], unowned - a.Unowned.From}
+		a.Balanced, a.Latest = oldest, [2]int64(three[1:])
+		slices.Sort(three)
+		a.Unowned.record(p.Now, a.Window, a.Unowned.From+three[1], noise)
 	}
 }
 
@@ -147,9 +154,13 @@ func (p *pass) stampOfUsage(o *observation) (stamp stats.Instant) {
 	return stamp
 }
 
-// closeAccounts starts afresh for a pool whose shortage has gone with its cause.
-func (p *pass) closeAccounts(of pool) {
-	p.state.Accounts = slices.DeleteFunc(p.state.Accounts, func(a account) bool { return a.Signal.pool(&p.Summary) == of })
+// closeAccounts starts afresh for a pool whose shortage has gone with its cause, unless something else
+// is known to be leaking.
+func (p *pass) closeAccounts(of pool, cause string) {
+	p.state.Accounts = slices.DeleteFunc(p.state.Accounts, func(a account) bool {
+		leaks := a.Unowned.lasting(p.Now) || slices.ContainsFunc(a.Pods, func(g growth) bool { return g.UID != cause && g.lasting(p.Now) })
+		return a.Signal.pool(&p.Summary) == of && !leaks
+	})
 }
 
 // forgetGrowth clears the record of a pod that has been stopped, and may stay listed for a while.
@@ -158,7 +169,7 @@ func (p *pass) forgetGrowth(uid string) {
 		a := &p.state.Accounts[i]
 		if j := slices.IndexFunc(a.Pods, func(g growth) bool { return g.UID == uid }); j >= 0 {
 			a.Pods = slices.Clone(a.Pods)
-			a.Pods[j] = growth{UID: uid, From: a.Pods[j].From + a.Pods[j].Gained}
+			a.Pods[j] = growth{UID: uid, From: a.Pods[j].From + a.Pods[j].Gained, KeptFrom: a.Pods[j].KeptFrom}
 		}
 	}
 }

@@ -100,7 +100,7 @@ func (s *shortage) againstRunaway() verdict {
 // against evicts a grower, unless it is within its request and those above theirs can make room.
 func (s *shortage) against(e *entry, why string) verdict {
 	canMakeRoom := s.relief.byRight && s.relief.victim != nil && s.reliefLasts() && s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
-	if canMakeRoom && !e.above() && !e.terminating {
+	if canMakeRoom && !e.above() && !e.terminating && !s.othersGrowBeside(e) {
 		return evictFor(CodeRelief, s.relief.victim, "it is above its request, and "+e.pod.String()+" grows within its own")
 	}
 	return evictFor(CodeRunaway, e, why)

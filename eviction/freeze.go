@@ -1,18 +1,21 @@
 package eviction
 
-import "slices"
+import (
+	"slices"
+	"time"
+)
 
 // freezeGrowers buys time while a decision waits, if the resource would otherwise run out.
 func (p *pass) freezeGrowers(s *shortage) {
 	p.waiting = append(p.waiting, s.pool)
 	suspects := s.suspects()
 	for _, e := range s.toFreeze() {
-		frozen := frozenPod{Ref: e.pod.Ref, Pool: s.pool, Growth: e.rate}
+		frozen := frozenPod{Ref: e.pod.Ref, Pool: s.pool, Growth: e.rate, Surge: s.surge(e)}
 		if len(suspects) == 1 && suspects[0] == e {
 			frozen.Suspected = s.decline - s.total(func(other *entry) int64 { return when(other != e, other.rate) })
 		}
 		if !p.freezes(s.pool) {
-			p.episodeOf(s.pool).FrozenSince = p.Now
+			p.episodeOf(s.pool).FrozenSince = p.Now.Add(-s.frozenLately())
 		}
 		p.state.Frozen = append(p.state.Frozen, frozen)
 		p.act(Action{Kind: Freeze, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Why: "the resource would run out before a decision"})
@@ -46,17 +49,19 @@ func (s *shortage) suspects() []*entry {
 	return slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.unanswered(e, s.askedAt) })
 }
 
-// mayFreeze bounds a freeze, and keeps the next from following it unless an eviction came between.
 func (s *shortage) mayFreeze() bool {
-	since := s.episode.FrozenSince
-	switch {
-	case s.policy.DryRun:
-		return false
-	case s.freezes(s.pool):
-		return s.within(longestFreeze, since)
-	default:
-		return !s.within(longestFreeze+firstBackoff, since) || s.episode.LastEviction > since
+	if s.freezes(s.pool) {
+		return s.within(longestFreeze, s.episode.FrozenSince)
 	}
+	return !s.policy.DryRun && s.frozenLately() < longestFreeze
+}
+
+// frozenLately adds up the freezes that have followed each other closely, with no eviction between them.
+func (s *shortage) frozenLately() time.Duration {
+	if e := s.episode; s.within(firstBackoff, e.ThawedAt) && e.LastEviction < e.FrozenSince {
+		return e.ThawedAt.Sub(e.FrozenSince)
+	}
+	return 0
 }
 
 func (p *pass) freezes(of pool) bool {
@@ -99,6 +104,7 @@ func (p *pass) thawUnneeded() {
 		if slices.Contains(p.waiting, f.Pool) && p.within(longestFreeze, p.episodeOf(f.Pool).FrozenSince) {
 			return false
 		}
+		p.episodeOf(f.Pool).ThawedAt = p.Now
 		p.act(Action{Kind: Thaw, Pod: f.Ref})
 		return true
 	})

@@ -18,8 +18,11 @@ type growth struct {
 	// Peak is the most in this window, and EarlierPeak in the one before.
 	Peak        int64 `json:"peak,omitempty"`
 	EarlierPeak int64 `json:"earlierPeak,omitempty"`
-	// Record is the most ever.
-	Record int64 `json:"record,omitempty"`
+	// Record is the most ever, and Ceiling the most that has been reached and given back.
+	Record  int64 `json:"record,omitempty"`
+	Ceiling int64 `json:"ceiling,omitempty"`
+	// KeptFrom is the part that would have stayed after the pod when it was first measured.
+	KeptFrom int64 `json:"keptFrom,omitempty"`
 	// Climb is how far the peak rose in the last whole window, and EarlierClimb in the one before.
 	Climb        int64 `json:"climb,omitempty"`
 	EarlierClimb int64 `json:"earlierClimb,omitempty"`
@@ -39,6 +42,9 @@ const growthWindow = watchPeriod / 2
 func (g *growth) record(now, window stats.Instant, amount, noise int64) {
 	g.Gained = amount - g.From
 	g.Peak, g.Record = max(g.Peak, g.Gained), max(g.Record, g.Gained)
+	if g.Gained <= g.Record/2 {
+		g.Ceiling = g.Record
+	}
 	// A rise is weighed against the gain so far, so that jitter on a plateau is none.
 	if g.Gained < g.High+max(noise, g.High/minorShare) {
 		return
@@ -56,7 +62,7 @@ func (g *growth) record(now, window stats.Instant, amount, noise int64) {
 func (g *growth) endWindow(noise int64) {
 	switch {
 	case g.Peak < noise && (g.High > 0 || g.Peak <= -noise):
-		*g = growth{UID: g.UID, From: g.From + g.Peak, Gained: g.Gained - g.Peak, Record: g.Record - g.Peak}
+		*g = growth{UID: g.UID, From: g.From + g.Peak, Gained: g.Gained - g.Peak, Record: g.Record - g.Peak, Ceiling: g.Record - g.Peak, KeptFrom: g.KeptFrom}
 	case g.Peak < g.High/2:
 		g.High = g.Peak
 	}
@@ -64,14 +70,16 @@ func (g *growth) endWindow(noise int64) {
 	g.EarlierPeak, g.Peak = g.Peak, g.Gained
 }
 
-// ongoing reports whether the growth may still be going on.
+func (g *growth) span() time.Duration { return g.LastRise.Sub(g.FirstRise) }
+
+// ongoing reports whether the growth may still be going on. The longer it has, the longer it may pause.
 func (g *growth) ongoing(now stats.Instant) bool {
-	return g.LastRise != 0 && now.Sub(g.LastRise) < max(watchPeriod, 2*g.Pause)
+	return g.LastRise != 0 && now.Sub(g.LastRise) < max(watchPeriod, 2*g.Pause, g.span())
 }
 
 // lasting reports whether the growth has gone on too long for a burst, and keeps its pace.
 func (g *growth) lasting(now stats.Instant) bool {
-	return g.Windows > 2 && g.LastRise.Sub(g.FirstRise) >= watchPeriod && now.Sub(g.LastRise) < 2*g.Pause
+	return g.Windows > 2 && g.Gained > g.High/2 && g.span() >= watchPeriod && now.Sub(g.LastRise) < max(2*g.Pause, g.span()/4)
 }
 
 // gain is the net amount gained by growth that may still be going on.
@@ -82,8 +90,11 @@ func (g *growth) gain(now stats.Instant) int64 {
 	return max(g.Gained, 0)
 }
 
-// surge is what has been gained in the last seconds, beyond anything held just before.
-func (g *growth) surge() int64 { return max(g.Gained-g.EarlierPeak, 0) }
+// newGain is the part of the gain that is beyond any earlier swing.
+func (g *growth) newGain(now stats.Instant) int64 { return max(g.gain(now)-g.Ceiling, 0) }
+
+// surge is what has been gained beyond the peak of a whole window or two ago.
+func (g *growth) surge() int64 { return g.Gained - g.EarlierPeak + max(g.Climb, 0) }
 
 // swing is how far below its record the amount is, and so how much it may well take again.
 func (g *growth) swing() int64 { return g.Record - g.Gained }

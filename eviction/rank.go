@@ -40,7 +40,9 @@ func (e *entry) excess() int64   { return e.usage.Amount - e.request }
 func (e *entry) above() bool     { return e.excess() > 0 }
 
 // growthStays reports whether most of what the pod has gained would stay after it.
-func (e *entry) growthStays() bool { return e.frees() < min(e.growth.Gained, e.usage.Amount)/2 }
+func (e *entry) growthStays() bool {
+	return e.growth.Gained > 0 && e.usage.Kept-e.growth.KeptFrom > e.growth.Gained/2
+}
 
 // rank returns every pod, first to go first.
 func (p *pass) rank(o *observation, account *account) []*entry {

@@ -49,8 +49,8 @@ func (s *shortage) findRelief() relief {
 	return r
 }
 
-// stops reports whether the pod is one of those that go for relief, and takes its growth with it.
-func (r *relief) stops(e *entry) bool { return slices.Contains(r.needed, e) && !e.growthStays() }
+// stops reports whether the pod is one of those that go for relief.
+func (r *relief) stops(e *entry) bool { return slices.Contains(r.needed, e) }
 
 // totalOfSpared adds up an amount over the pods whose growth the relief would not end.
 func (s *shortage) totalOfSpared(amount func(*entry) int64) int64 {

@@ -4,23 +4,25 @@ import "slices"
 
 // findRunaway returns the pod whose own growth is about to exhaust the resource, if there is one.
 func (s *shortage) findRunaway() *entry {
-	// Neither an earlier eviction nor a stop that failed exempts a pod that grows on.
 	growers := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) || s.surge(e) == 0 })
 	var rate, surge, gain int64
 	for _, e := range growers {
-		rate, surge, gain = sum(rate, e.rate), sum(surge, s.surge(e)), sum(gain, s.gain(e))
+		rate, surge, gain = sum(rate, e.rate), sum(surge, s.surge(e)), sum(gain, s.newGain(e))
+	}
+	// No pod is a runaway only because something that cannot be stopped has taken the room.
+	unstoppable := sum(s.account.Unowned.gain(s.Now), s.total(func(e *entry) int64 { return when(e.passedOver == FateProtected, s.gain(e)) }))
+
+	// Fast growth is stopped at the last safe moment. Its rate may be that of one short burst, so it
+	// must also have really taken as much as is left.
+	if e := firstOfLargest(growers, func(e *entry) int64 { return min(s.surge(e), usedIn(reactionTime, e.rate)) }); e != nil && s.falling() {
+		room := s.room - when(e.growthStays(), s.swingsBeside(e))
+		if usedIn(safetyLead, rate) >= room && surge >= max(room, min(unstoppable, s.margin/4)) {
+			return e
+		}
 	}
 
-	unstoppable := sum(s.account.Unowned.gain(s.Now), s.total(func(e *entry) int64 { return when(!s.stoppable(e), s.gain(e)) }))
-
-	// Fast growth is stopped at the last safe moment. The rate alone may be that of one short burst, so
-	// a real part must have been taken too, of the room that there would be without the unstoppable.
-	if s.falling() && usedIn(reactionTime, rate) >= s.room && surge >= min(sum(s.room, unstoppable), s.margin)/4 {
-		return firstOfLargest(growers, s.surge)
-	}
-
-	// Slow growth is stopped when it has taken more than it has left, and most of the margin has gone.
-	if e := firstOfLargest(growers, s.gain); e != nil && gain >= max(s.room, unstoppable) && s.room < s.lastRoom(e) {
+	// Slow growth is stopped when it has taken more than is left, and most of the margin has gone.
+	if e := firstOfLargest(growers, s.newGain); e != nil && gain >= max(s.room, unstoppable) && s.room < s.lastRoom(e) {
 		return e
 	}
 	return nil
@@ -32,28 +34,40 @@ func (s *shortage) lastRoom(e *entry) int64 {
 	if e.forecast > 0 && !e.growthStays() {
 		return s.margin / 2
 	}
-	swings := s.total(func(other *entry) int64 { return when(other != e, other.growth.swing()) })
-	return min(sum(swings, min(s.margin/minorShare, usedIn(freshUsage, s.pool.Resource.traits().fastest))), s.margin/2)
+	return s.swingsBeside(e) + min(s.margin/minorShare, usedIn(freshUsage, s.pool.Resource.traits().fastest))
 }
 
-// stoppable reports whether an eviction could be made of the pod, and would end its growth.
+// swingsBeside is what the other pods may well take again, up to half the margin.
+func (s *shortage) swingsBeside(e *entry) int64 { return min(s.swings-e.growth.swing(), s.margin/2) }
+
+// stoppable reports whether the pod could be evicted now. Neither an earlier eviction nor a kill that
+// it outlived exempts a pod that grows on.
 func (s *shortage) stoppable(e *entry) bool {
 	dying := slices.ContainsFunc(s.state.Victims, func(v victim) bool { return v.Pod.UID == e.pod.UID && !v.inGrace() })
 	return e.passedOver != FateProtected && e.passedOver != FateRefused && !dying
 }
 
-// surge is the pod's gain of the last seconds. One that was frozen before it could be measured is
-// taken at the decline that stopped with it.
+// surge is the pod's gain of the last seconds. A known swing is none, as long as all of them fit.
 func (s *shortage) surge(e *entry) int64 {
-	return max(e.growth.surge(), usedIn(reactionTime, s.confirmedSuspicion(e.pod.UID, s.observation)))
+	g := &e.growth
+	surge := min(g.surge(), g.Gained-g.Ceiling)
+	if s.swings >= s.room {
+		surge = max(g.surge(), min(g.Record, usedIn(reactionTime, e.rate)))
+	}
+	// The node's reading is newer than the pod's.
+	if surge > 0 && s.falling() {
+		surge = sum(surge, usedIn(min(s.reading.Time.Sub(e.usage.Time), reactionTime), e.rate))
+	}
+	// A pod that was frozen unmeasured is taken at the decline that stopped with it.
+	return max(surge, s.frozenFor(e.pod.UID, s.pool).Surge, usedIn(reactionTime, s.confirmedSuspicion(e.pod.UID, s.observation)))
 }
 
-// findLeak returns a pod whose lasting growth would exhaust the resource within the horizon, and goes
+// findLeak returns a pod whose lasting growth would exhaust the resource within the horizon, and would go
 // with it.
 func (s *shortage) findLeak() *entry {
 	goes := func(e *entry) bool { return e.candidate() && !e.growthStays() }
 	unstoppable := sum(s.unownedForecast, s.total(func(e *entry) int64 { return when(!goes(e), e.forecast) }))
 	return firstOfLargest(s.ranking, func(e *entry) int64 {
-		return when(goes(e) && e.forecast >= max(s.room, unstoppable), e.forecast)
+		return when(goes(e) && s.newGain(e) > s.gain(e)/2 && e.forecast >= max(s.room, unstoppable), e.forecast)
 	})
 }

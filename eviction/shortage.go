@@ -20,6 +20,8 @@ type shortage struct {
 	margin, room int64
 	// decline is how fast the resource goes just now, or would but for a freeze.
 	decline int64
+	// swings is how far all the pods together are below their records.
+	swings int64
 	// unownedForecast is what lasting growth that is no pod's will add within the horizon.
 	unownedForecast int64
 
@@ -48,6 +50,7 @@ func (p *pass) shortageOf(o *observation) *shortage {
 	if s.account.Unowned.lasting(p.Now) {
 		s.unownedForecast = s.account.Unowned.over(s.horizon(), p.Now)
 	}
+	s.swings = s.total(func(e *entry) int64 { return e.growth.swing() })
 	s.relief, s.runaway, s.leak = s.findRelief(), s.findRunaway(), s.findLeak()
 	return s
 }

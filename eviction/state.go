@@ -29,7 +29,7 @@ func (s State) Restarted() State {
 		data.Met[i].AskedAt = 0
 	}
 	for i := range data.Episodes {
-		data.Episodes[i].FrozenSince = 0
+		data.Episodes[i].FrozenSince, data.Episodes[i].ThawedAt = 0, 0
 	}
 	for i := range data.Victims {
 		data.Victims[i].Noted, data.Victims[i].RetryAt, data.Victims[i].Issued = 0, 0, false
@@ -113,7 +113,9 @@ type episode struct {
 	// Misses counts the evictions in a row that did not help.
 	Misses       int           `json:"misses,omitempty"`
 	LastEviction stats.Instant `json:"lastEviction,omitempty"`
-	FrozenSince  stats.Instant `json:"heldSince,omitempty"`
+	// FrozenSince is put back by the time of any freeze just before, which ended at ThawedAt.
+	FrozenSince stats.Instant `json:"heldSince,omitempty"`
+	ThawedAt    stats.Instant `json:"thawedAt,omitempty"`
 }
 
 type victim struct {
@@ -158,8 +160,9 @@ type victim struct {
 type frozenPod struct {
 	Ref  pod.Ref `json:"ref"`
 	Pool pool    `json:"pool"`
-	// Growth is the pod's rate when it was frozen, which a thaw would bring back.
+	// Growth and Surge are the pod's rate and latest gain when it was frozen, which a thaw would bring back.
 	Growth int64 `json:"growth"`
+	Surge  int64 `json:"surge,omitempty"`
 	// Suspected is the decline that only this pod, being unmeasured, could explain.
 	Suspected int64 `json:"suspected,omitempty"`
 }

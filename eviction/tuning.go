@@ -34,9 +34,11 @@ const (
 	// longestWait bounds the wait for anything that may never end: growth that comes and goes,
 	// or garbage collection. It is also how far ahead of a slow crossing the pods are followed.
 	longestWait = time.Minute
-	// reactionTime is what it takes to see and stop a pod on a starved machine. The last safe
-	// moment is this long before exhaustion, and a pod's rate is current for this long.
+	// reactionTime is what it takes to see and stop a pod on a starved machine. A pod's rate is current for this long.
 	reactionTime = time.Second
+	// safetyLead is how long before exhaustion the last safe moment is. It outlasts a restart of
+	// the agent, for which the unit waits a second.
+	safetyLead = 1500 * time.Millisecond
 	// minorShare is the divisor below which a part is small beside its whole: a rise beside the
 	// gain so far, or what is left of a margin.
 	minorShare = 8

@@ -157,7 +157,7 @@ func (p *pass) learnFrom(v *victim, helped, stillMet bool) {
 	}
 	episode.Stranded = sum(episode.Stranded, v.Kept)
 	if v.Grew && !stillMet {
-		p.closeAccounts(v.Pool)
+		p.closeAccounts(v.Pool, v.Pod.UID)
 	}
 	p.forgetGrowth(v.Pod.UID)
 }

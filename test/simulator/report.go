@@ -16,7 +16,7 @@ const (
 	// share of either rival's.
 	needlessGoal = 0.005
 	rivalGoal    = 1.0 / 20
-	seedsShown   = 40
+	seedsShown   = 60
 )
 
 func printTable(names []string, scores []score) {

@@ -71,8 +71,8 @@ func (m *moment) goingBeside(victim *prospect, later []*Life, byRight func(*pros
 	after.available += victim.frees
 	runaways := after.runaways(victim)[1:]
 	return slices.DeleteFunc(slices.Clone(m.pods), func(p *prospect) bool {
-		if slices.Contains(runaways, p) {
-			return p.KeptGrowth || byRight(p)
+		if slices.Contains(runaways, p) && !byRight(p) {
+			return p.KeptGrowth
 		}
 		return !slices.Contains(later, p.Life) || p.Incident != victim.Incident || m.troubleBeginsBy(p.ChosenAt)
 	})
