@@ -13,6 +13,8 @@ type account struct {
 	// Available is the last reading. It tells a threshold that is crossed from one that is found met.
 	Available int64         `json:"available"`
 	ReadAt    stats.Instant `json:"readAt,omitempty"`
+	// Fell means that it was below the one before, by a real part of the decline.
+	Fell      bool          `json:"fell,omitempty"`
 	CrossedAt stats.Instant `json:"crossedAt,omitempty"`
 
 	// Opened is zero while no pod is followed. Updated is when they last were.
@@ -62,7 +64,7 @@ func (p *pass) updateAccounts(observations []*observation) {
 			continue
 		}
 		a := p.accountOf(o.Threshold.Signal)
-		if o.MetSince == p.Now && a.Available >= o.Value && !p.within(longestWait, a.CrossedAt) {
+		if o.MetSince == p.Now && a.Available >= o.Value {
 			a.CrossedAt = p.Now
 		}
 		if _, maxAge := o.pace(); maxAge > 0 && a.Updated != p.Now {
@@ -70,8 +72,8 @@ func (p *pass) updateAccounts(observations []*observation) {
 		}
 	}
 	for _, o := range observations {
-		if o.Known {
-			a := p.accountOf(o.Threshold.Signal)
+		if a := p.accountOf(o.Threshold.Signal); o.Known && o.reading.Time != a.ReadAt {
+			a.Fell = a.Available-o.reading.Available > usedIn(o.reading.Time.Sub(a.ReadAt), o.rate(o.reading.Decline))/minorShare
 			a.Available, a.ReadAt = o.reading.Available, o.reading.Time
 		}
 	}

@@ -24,7 +24,7 @@ func TestRefusalPassesToTheNextCandidate(t *testing.T) {
 
 func TestRefusedPodIsAskedAgainLater(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, gi, 900*mi, &tenant{name: "only", used: gi, budget: Refused}).soften(time.Second)
-	w.run(refusalPause).want(Evict, "only")
+	w.run(firstBackoff).want(Evict, "only")
 	w.tenant("only").budget = Accepted
 	w.run(3*time.Second).want(Evict, "only", "only")
 }

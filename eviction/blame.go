@@ -7,7 +7,7 @@ func (s *shortage) blameFollowsRank() bool {
 	gained := s.newGain(e)
 	// In a shortage that was found under way, a swing is not yet known for one.
 	seen := s.account.CrossedAt != 0 || !s.within(watchPeriod, s.account.Opened)
-	return seen && gained > sum(s.totalOfSpared(s.newGain), s.account.Unowned.newGain(s.Now)) && !s.othersGrowBeside(e) &&
+	return seen && len(s.relief.needed) == 1 && gained > sum(s.totalOfSpared(s.newGain), s.account.Unowned.newGain(s.Now)) && !s.othersGrowBeside(e) &&
 		!s.othersUseItUp() && (s.decline > 0 || gained >= s.shortfall/2)
 }
 
@@ -37,7 +37,7 @@ func (s *shortage) othersUseItUp() bool {
 // inDoubt reports whether there is growth that would undo the relief if it went on, and that may yet stop.
 func (s *shortage) inDoubt() bool {
 	switch {
-	case s.row.stall:
+	case s.row.stall, s.episode.Relieving && s.within(reactionTime, s.episode.LastEviction):
 		return false
 	case s.within(watchPeriod, s.account.CrossedAt), s.within(reactionTime, s.account.Opened):
 		return true
@@ -46,9 +46,14 @@ func (s *shortage) inDoubt() bool {
 	}
 	// Swings and bursts may go on for ever, so they are waited out only at first.
 	early := s.within(longestWait, s.MetSince)
+	// A shortage that the pods' movements are a real part of may pass. Several victims are worth a longer wait.
+	if s.total(func(e *entry) int64 { return when(e.growth.Record >= s.noise(), e.growth.Record) }) > s.shortfall/minorShare &&
+		(s.within(watchPeriod, s.MetSince) || early && len(s.relief.needed) > 1) {
+		return true
+	}
 	possible := func(g growth) int64 { return when(early || g.newGain(s.Now) > 0, g.over(s.horizon(), s.Now)) }
 	pods := s.totalOfSpared(func(e *entry) int64 { return sum(possible(e.growth), when(early, e.growth.swing())) })
-	return early && s.falling() && s.othersUseItUp() || sum(pods, possible(s.account.Unowned)) > s.relief.surplus
+	return early && s.falling() && s.othersUseItUp() || sum(pods, possible(s.account.Unowned)) > s.relief.surplus/2
 }
 
 func (s *shortage) gain(e *entry) int64    { return e.growth.gain(s.Now) }

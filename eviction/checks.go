@@ -99,9 +99,12 @@ func (s *shortage) againstRunaway() verdict {
 
 // against evicts a grower, unless it is within its request and those above theirs can make room.
 func (s *shortage) against(e *entry, why string) verdict {
-	canMakeRoom := s.relief.byRight && s.relief.victim != nil && s.reliefLasts() && s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
+	canMakeRoom := s.relief.byRight && s.relief.victim != nil && s.relief.surplus >= s.unownedForecast && s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
 	if canMakeRoom && !e.above() && !e.terminating && !s.othersGrowBeside(e) {
 		return evictFor(CodeRelief, s.relief.victim, "it is above its request, and "+e.pod.String()+" grows within its own")
+	}
+	if canMakeRoom && s.newGain(e) < s.room/2 && e.growth.Ceiling > 0 && !s.isFrozen(e.pod.UID) {
+		return s.forRelief()
 	}
 	return evictFor(CodeRunaway, e, why)
 }

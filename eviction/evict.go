@@ -31,6 +31,7 @@ func (p *pass) evict(s *shortage, chosen verdict) {
 		message = "Its grace was cut short by the hard threshold on " + string(s.Threshold.Signal) + ". "
 	}
 	p.begin(v, s.Reason, message)
+	p.episodeOf(s.pool).Relieving = chosen.code == CodeRelief && len(s.relief.needed) > 1
 	if p.freezes(s.pool) {
 		p.waiting = append(p.waiting, s.pool)
 	} else {

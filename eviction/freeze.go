@@ -14,6 +14,7 @@ func (p *pass) freezeGrowers(s *shortage) {
 		if len(suspects) == 1 && suspects[0] == e {
 			frozen.Suspected = s.decline - s.total(func(other *entry) int64 { return when(other != e, other.rate) })
 		}
+		frozen.Unmeasured = !e.known
 		if !p.freezes(s.pool) {
 			p.episodeOf(s.pool).FrozenSince = p.Now.Add(-s.frozenLately())
 		}
@@ -27,17 +28,15 @@ func (s *shortage) toFreeze() []*entry {
 	if !s.urgent() || !s.mayFreeze() {
 		return nil
 	}
-	// Many pods may share the decline, but freezing those that are a small part of it buys nothing.
-	var rate, fastest int64
-	for _, e := range s.ranking {
-		if s.stoppable(e) {
-			rate, fastest = sum(rate, e.rate), max(fastest, e.rate)
-		}
+	stoppable := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) })
+	var growers []*entry
+	// Freezing pods that are a small part of the decline buys nothing.
+	if s.total(func(e *entry) int64 { return when(s.stoppable(e), e.rate) }) >= s.decline/minorShare {
+		growers = s.fastest(stoppable)
 	}
 	suspects := s.suspects()
-	return slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool {
-		grows := rate >= s.decline/minorShare && e.rate >= max(fastest/minorShare, s.noise())
-		return !grows && !slices.Contains(suspects, e) || !s.stoppable(e) || s.isFrozen(e.pod.UID)
+	return slices.DeleteFunc(stoppable, func(e *entry) bool {
+		return !slices.Contains(growers, e) && !slices.Contains(suspects, e) || s.isFrozen(e.pod.UID)
 	})
 }
 

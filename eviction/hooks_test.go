@@ -36,6 +36,6 @@ func TestHookThatHangsDelaysNoHardKill(t *testing.T) {
 
 func TestHookCountsAsCollectionOnADiskThatIsNotFilling(t *testing.T) {
 	w := hookedWorld(t, NodeFsAvailable, 0)
-	w.run(hardHookPatience - time.Millisecond).want(Evict)
+	w.run(2*reactionTime - time.Millisecond).want(Evict)
 	w.run(time.Millisecond).want(Evict, "hog")
 }

@@ -36,10 +36,10 @@ func (o *observation) pace() (pause, maxAge time.Duration) {
 		return longestPause, 0
 	}
 
-	// Past the threshold, the next thing that can happen is exhaustion.
+	// Past the threshold, the next thing that can happen is exhaustion, which must be seen coming.
 	traits, headroom, floor := o.pool.Resource.traits(), o.reading.Available-o.Value, shortestPause
 	if o.Met {
-		headroom, floor = o.reading.Available, freshUsage/2
+		headroom, floor = o.reading.Available/2, freshUsage/2
 	}
 	decline := o.rate(o.reading.Decline)
 	left := timeToUse(headroom, decline)

@@ -117,7 +117,7 @@ func TestNoPodIsEvictedTwiceOrFrozenForLong(t *testing.T) {
 		for _, tenant := range w.tenants {
 			if !tenant.frozen {
 				frozenAt[tenant.name] = w.now.Sub(boot)
-			} else if held := w.now.Sub(boot) - frozenAt[tenant.name]; held > longestHold+time.Second {
+			} else if held := w.now.Sub(boot) - frozenAt[tenant.name]; held > longestFreeze+time.Second {
 				r.Fatalf("%s has been frozen for %s", tenant.name, held)
 			}
 		}
@@ -143,7 +143,7 @@ func TestRankingIsATotalOrder(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		w := anyWorld(t, r)
 		p := pass{Input: w.input(), policy: w.policy}
-		ranking := p.rank(p.evaluateThresholds()[0])
+		ranking := p.rank(p.evaluateThresholds()[0], &account{})
 		// Agreeing with one strict sequence on every pair is what a total order is.
 		for i, a := range ranking {
 			for j, b := range ranking {
@@ -160,15 +160,13 @@ func TestNeededPodsCoverTheNeedAndNoneCouldBeSpared(t *testing.T) {
 		w := anyWorld(t, r).setAvailable(500 * mi)
 		p := pass{Input: w.input(), policy: w.policy}
 		s := p.shortageOf(p.evaluateThresholds()[0])
-		needed := s.choose().needed
 		var total int64
-		for _, e := range needed {
-			total += e.relief()
+		for _, e := range s.relief.needed {
+			total += e.frees()
 		}
-		takesOneWithin := slices.ContainsFunc(needed, func(e *entry) bool { return !e.above() })
-		for _, e := range needed {
-			if total < s.need() || total-e.relief() >= s.need() && (!e.above() || !takesOneWithin) {
-				r.Fatalf("need %d, reliefs %d, of which %s has %d", s.need(), total, e.pod.Name, e.relief())
+		for _, e := range s.relief.needed {
+			if total < s.shortfall || total-e.frees() >= s.shortfall && (!e.above() || s.relief.byRight) {
+				r.Fatalf("%d short, %d freed, of which %s has %d", s.shortfall, total, e.pod.Name, e.frees())
 			}
 		}
 	})

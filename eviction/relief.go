@@ -65,5 +65,5 @@ func (s *shortage) growthToOutlast() int64 {
 
 // reliefLasts reports whether there is a set that ends the shortage, and keeps it ended.
 func (s *shortage) reliefLasts() bool {
-	return len(s.relief.needed) > 0 && (s.row.stall || s.relief.surplus >= s.growthToOutlast())
+	return len(s.relief.needed) > 0 && (s.row.stall || s.relief.surplus/2 >= s.growthToOutlast())
 }

@@ -9,30 +9,43 @@ func (s *shortage) findRunaway() *entry {
 	for _, e := range growers {
 		rate, surge, gain = sum(rate, e.rate), sum(surge, s.surge(e)), sum(gain, s.newGain(e))
 	}
-	// No pod is a runaway only because something that cannot be stopped has taken the room.
-	unstoppable := sum(s.account.Unowned.gain(s.Now), s.total(func(e *entry) int64 { return when(e.passedOver == FateProtected, s.gain(e)) }))
 
 	// Fast growth is stopped at the last safe moment. Its rate may be that of one short burst, so it
-	// must also have really taken as much as is left.
-	if e := firstOfLargest(growers, func(e *entry) int64 { return min(s.surge(e), usedIn(reactionTime, e.rate)) }); e != nil && s.falling() {
+	// must also have really taken more than is left, and still be at it.
+	if e := firstOfLargest(s.fastest(growers), s.surge); e != nil && s.stillFalling() {
 		room := s.room - when(e.growthStays(), s.swingsBeside(e))
-		if usedIn(safetyLead, rate) >= room && surge >= max(room, min(unstoppable, s.margin/4)) {
+		if usedIn(safetyLead, rate) >= room && surge >= max(room, min(s.unstoppable, s.margin/4)) {
 			return e
 		}
 	}
 
 	// Slow growth is stopped when it has taken more than is left, and most of the margin has gone.
-	if e := firstOfLargest(growers, s.newGain); e != nil && gain >= max(s.room, unstoppable) && s.room < s.lastRoom(e) {
+	if e := firstOfLargest(growers, s.newGain); e != nil && e.growth.Gained > e.growth.EarlierPeak && rate >= s.decline/2 &&
+		gain >= max(s.room, s.unstoppable) && sum(s.room, when(s.unownedForecast > 0, s.unstoppable)) < s.lastRoom(e) {
 		return e
 	}
 	return nil
 }
 
-// lastRoom is the room that is kept from a pod that grows slowly. A leak gets half the margin, as its
-// eviction is relief too. Any other pod gets all but what the rest of the node may need at any moment.
+// fastest leaves out the pods whose rate is small beside another's.
+func (s *shortage) fastest(pods []*entry) []*entry {
+	least := s.noise()
+	for _, e := range pods {
+		least = max(least, e.rate/minorShare)
+	}
+	return slices.DeleteFunc(slices.Clone(pods), func(e *entry) bool { return e.rate < least })
+}
+
+// stillFalling is stricter than falling, whose rate outlasts a burst by a moment.
+func (s *shortage) stillFalling() bool {
+	return s.falling() && (s.account.Fell || s.freezes(s.pool))
+}
+
+// lastRoom is the room that is kept from a pod that grows slowly. If evicting it frees nothing, that is
+// only what the rest of the node may need at any moment.
 func (s *shortage) lastRoom(e *entry) int64 {
-	if e.forecast > 0 && !e.growthStays() {
-		return s.margin / 2
+	if !e.growthStays() {
+		return s.margin / 4
 	}
 	return s.swingsBeside(e) + min(s.margin/minorShare, usedIn(freshUsage, s.pool.Resource.traits().fastest))
 }
@@ -51,15 +64,17 @@ func (s *shortage) stoppable(e *entry) bool {
 func (s *shortage) surge(e *entry) int64 {
 	g := &e.growth
 	surge := min(g.surge(), g.Gained-g.Ceiling)
-	if s.swings >= s.room {
+	if s.swings >= sum(s.room, s.unstoppable) {
 		surge = max(g.surge(), min(g.Record, usedIn(reactionTime, e.rate)))
 	}
 	// The node's reading is newer than the pod's.
 	if surge > 0 && s.falling() {
-		surge = sum(surge, usedIn(min(s.reading.Time.Sub(e.usage.Time), reactionTime), e.rate))
+		surge = sum(surge, usedIn(min(s.reading.Time.Sub(e.usage.Time), freshUsage), e.rate))
 	}
 	// A pod that was frozen unmeasured is taken at the decline that stopped with it.
-	return max(surge, s.frozenFor(e.pod.UID, s.pool).Surge, usedIn(reactionTime, s.confirmedSuspicion(e.pod.UID, s.observation)))
+	frozen := s.frozenFor(e.pod.UID, s.pool)
+	suspected := when(frozen.Unmeasured, min(usedIn(reactionTime, s.confirmedSuspicion(e.pod.UID, s.observation)), e.usage.Amount))
+	return max(surge, frozen.Surge, suspected)
 }
 
 // findLeak returns a pod whose lasting growth would exhaust the resource within the horizon, and would go
@@ -68,6 +83,6 @@ func (s *shortage) findLeak() *entry {
 	goes := func(e *entry) bool { return e.candidate() && !e.growthStays() }
 	unstoppable := sum(s.unownedForecast, s.total(func(e *entry) int64 { return when(!goes(e), e.forecast) }))
 	return firstOfLargest(s.ranking, func(e *entry) int64 {
-		return when(goes(e) && s.newGain(e) > s.gain(e)/2 && e.forecast >= max(s.room, unstoppable), e.forecast)
+		return when(goes(e) && s.newGain(e) > s.gain(e)/2 && e.growth.surge() >= scale(e.forecast, growthWindow, s.horizon())/2 && e.forecast >= max(s.room, unstoppable), e.forecast)
 	})
 }

@@ -110,6 +110,8 @@ type episode struct {
 	Pool pool `json:"pool"`
 	// Stranded is what evicted writers left in directories that are never deleted.
 	Stranded int64 `json:"stranded,omitempty"`
+	// Relieving means that the last victim was one of several that are needed.
+	Relieving bool `json:"relieving,omitempty"`
 	// Misses counts the evictions in a row that did not help.
 	Misses       int           `json:"misses,omitempty"`
 	LastEviction stats.Instant `json:"lastEviction,omitempty"`
@@ -163,8 +165,10 @@ type frozenPod struct {
 	// Growth and Surge are the pod's rate and latest gain when it was frozen, which a thaw would bring back.
 	Growth int64 `json:"growth"`
 	Surge  int64 `json:"surge,omitempty"`
-	// Suspected is the decline that only this pod, being unmeasured, could explain.
+	// Suspected is the decline that only this pod, being slow to measure, could explain.
 	Suspected int64 `json:"suspected,omitempty"`
+	// Unmeasured means that there is no earlier figure to show what the pod has gained.
+	Unmeasured bool `json:"unmeasured,omitempty"`
 }
 
 // episodeOf returns the pool's episode, valid until the next call.

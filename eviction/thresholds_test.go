@@ -114,7 +114,7 @@ func TestMissingReadingNeitherKillsNorClears(t *testing.T) {
 func TestStaleReadingIsUnknown(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, gi, mi, &tenant{name: "pod", used: 2 * gi})
 	in := w.input()
-	in.Summary.Memory.Time = in.Now.Add(-readingLifetime - 1)
+	in.Summary.Memory.Time = in.Now.Add(-shortTimeout - 1)
 	if _, decision := Step(w.policy, State{}, in); len(decision.Actions) > 0 || decision.Conditions[0].Status != Unknown {
 		t.Errorf("decision %+v", decision)
 	}

@@ -60,7 +60,7 @@ func TestTerminatingPodIsReliefUnderSoftAndFirstUnderHard(t *testing.T) {
 
 func TestVictimThatCannotDieIsPassedAfterADeadline(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, gi, 900*mi, &tenant{name: "stuck", used: 2 * gi, immortal: true}, &tenant{name: "next", used: gi})
-	w.run(victimPatience-time.Millisecond).want(Evict, "stuck")
+	w.run(shortTimeout-time.Millisecond).want(Evict, "stuck")
 	w.run(time.Minute).want(Evict, "stuck", "next")
 	if !w.finished[0].Survived || w.finished[1].Survived {
 		t.Errorf("finished %+v", w.finished)
@@ -134,10 +134,10 @@ func TestVictimWhoseFilesHaveYetToGoIsWaitedForUnlessTheDiskFills(t *testing.T) 
 		return newWorld(t, NodeFsAvailable, 10*gi, 8*gi, &tenant{name: "large", used: 20 * gi, drainRate: 1}, &tenant{name: "other", used: 10 * gi})
 	}
 	w := stuck()
-	w.run(removalPatience-time.Second).want(Evict, "large")
+	w.run(longTimeout-time.Second).want(Evict, "large")
 	w.run(2*time.Second).want(Evict, "large", "other")
 
-	w = stuck().run(2 * victimPatience)
+	w = stuck().run(2 * shortTimeout)
 	w.tenant("other").growth = gi
 	if w.run(time.Second).want(Evict, "large", "other"); w.exhausted {
 		t.Error("the disk has filled")

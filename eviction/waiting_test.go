@@ -41,9 +41,9 @@ func TestFrozenWriterIsStillTheOneToGo(t *testing.T) {
 }
 
 func TestHoldHasALimit(t *testing.T) {
-	w := withGarbage(t, 50*gi, gi, time.Hour).run(longestHold - waitingPause)
+	w := withGarbage(t, 50*gi, gi, time.Hour).run(longestFreeze - shortestPause)
 	w.want(Evict)
-	w.run(2*waitingPause).want(Evict, "writer")
+	w.run(2*shortestPause).want(Evict, "writer")
 	if w.exhausted {
 		t.Error("the disk filled")
 	}
@@ -83,7 +83,7 @@ func TestMeasuredHogIsNotKeptWaitingByAPodWithoutStatistics(t *testing.T) {
 		newWorld(t, MemoryAvailable, 500*mi, 499*mi, other, &tenant{name: "hog", used: gi, growth: 100 * mi}).run(0).want(Evict, "hog")
 	}
 	w := newWorld(t, MemoryAvailable, 500*mi, 499*mi, &tenant{name: "hung", priority: -9, unmeasured: true}, &tenant{name: "steady-hog", used: gi})
-	w.run(measurePatience+time.Second).want(Evict, "steady-hog")
+	w.run(longTimeout+time.Second).want(Evict, "steady-hog")
 }
 
 func TestTwoHogsAreBothStoppedInTime(t *testing.T) {

@@ -38,6 +38,9 @@ func (n *node) stop(p *runningPod, action eviction.Action) {
 	// A pod that ends by itself within its grace has lost nothing.
 	if p.ChosenAt == 0 && !p.killed {
 		p.ChosenAt, p.AvailableThen, p.Incident = n.now, n.available(), n.incident
+		if action.Reason != nil {
+			p.AvailableThen = min(p.AvailableThen, float64(action.Reason.Available)+n.Noise)
+		}
 	}
 	if action.Ask {
 		n.after(answerTime, func() { n.report(eviction.Accepted, p) })

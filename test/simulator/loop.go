@@ -2,9 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/test/simulator/oracle"
 	"github.com/evictd/evictd/test/simulator/scenario"
 )
 
@@ -82,6 +84,10 @@ func play(n *node, enter func(eviction.Policy) contender) {
 		l.provider, l.calm, n.outcomes = newProvider(n), false, nil
 	}
 	l.runUntil(n.Length)
+	// A set of victims is judged whole, so an episode does not end in the middle of one.
+	if slices.ContainsFunc(n.Lives, func(l *oracle.Life) bool { return l.ChosenAt > n.Length-incidentGap }) {
+		l.runUntil(n.Length + incidentGap)
+	}
 }
 
 func (l *loop) runUntil(end time.Duration) {

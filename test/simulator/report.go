@@ -16,23 +16,23 @@ const (
 	// share of either rival's.
 	needlessGoal = 0.005
 	rivalGoal    = 1.0 / 20
-	seedsShown   = 60
+	seedsShown   = 40
 )
 
 func printTable(names []string, scores []score) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\t"+strings.Join(names, "\t"))
-	share := func(seeds []uint64) string {
-		return fmt.Sprintf("%d (%.2f%%)", len(seeds), 100*float64(len(seeds))/float64(scores[0].Episodes))
-	}
+	share := func(count, of int) string { return fmt.Sprintf("%d (%.2f%%)", count, 100*float64(count)/float64(max(of, 1))) }
 	for _, row := range []struct {
 		name   string
 		figure func(score) any
 	}{
-		{"Episodes with a needless kill", func(s score) any { return share(s.Needless) }},
-		{"Preventable exhaustions", func(s score) any { return share(s.Preventable) }},
+		{"Episodes with a needless kill", func(s score) any { return share(len(s.Needless), s.Episodes) }},
+		{"  of those with one trouble", func(s score) any { return share(len(s.Needless)-s.NeedlessDoubles, s.Episodes-s.Doubles) }},
+		{"  of those with two at once", func(s score) any { return share(s.NeedlessDoubles, s.Doubles) }},
+		{"Preventable exhaustions", func(s score) any { return share(len(s.Preventable), s.Episodes) }},
 		{"Other exhaustions", func(s score) any { return s.Exhaustions - len(s.Preventable) }},
-		{"Shortages left that evictions could end", func(s score) any { return share(s.Unrelieved) }},
+		{"Shortages left that evictions could end", func(s score) any { return share(len(s.Unrelieved), s.Episodes) }},
 		{"Victims", func(s score) any { return s.Victims }},
 		{"  the oracle's fewest", func(s score) any { return s.Fewest }},
 		{"  needless", func(s score) any { return s.NeedlessVictims }},

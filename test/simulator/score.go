@@ -19,6 +19,9 @@ type score struct {
 	// Needless, Preventable and Unrelieved are the seeds of such episodes.
 	Needless, Preventable, Unrelieved []uint64
 
+	// Doubles counts the episodes with two troubles at once, and NeedlessDoubles those with a needless kill.
+	Doubles, NeedlessDoubles int
+
 	Victims, Fewest, NeedlessVictims, Passing, Exhaustions int
 	// DestroyedHours is the victims' running time, and NeedlessHours that of the needless ones.
 	DestroyedHours, NeedlessHours float64
@@ -59,8 +62,11 @@ func scoreOf(n *node, j oracle.Judgement) score {
 		Episodes: 1, Needless: seedIf(len(j.Needless) > 0), Preventable: seedIf(j.Preventable), Unrelieved: seedIf(j.Unrelieved),
 		Fewest: j.Fewest, NeedlessVictims: len(j.Needless), Passing: j.Passing, Exhaustions: len(seedIf(n.ExhaustedAt != 0)), NodeTime: n.now,
 	}
+	if n.Troubles > 1 {
+		s.Doubles, s.NeedlessDoubles = 1, len(s.Needless)
+	}
 	for _, life := range n.Lives {
-		if life.ChosenAt == 0 {
+		if life.ChosenAt == 0 || life.ChosenAt > n.Length {
 			continue
 		}
 		hours := (life.Age + life.ChosenAt - life.Born).Hours()
@@ -77,6 +83,8 @@ func (s *score) add(other score) {
 	s.Needless = append(s.Needless, other.Needless...)
 	s.Preventable = append(s.Preventable, other.Preventable...)
 	s.Unrelieved = append(s.Unrelieved, other.Unrelieved...)
+	s.Doubles += other.Doubles
+	s.NeedlessDoubles += other.NeedlessDoubles
 	s.Victims += other.Victims
 	s.Fewest += other.Fewest
 	s.NeedlessVictims += other.NeedlessVictims

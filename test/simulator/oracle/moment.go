@@ -22,11 +22,11 @@ type moment struct {
 type prospect struct {
 	*Life
 	held, frees float64
-	// grew means that it holds more than a moment ago.
-	grew bool
+	// gained is how much more it holds than a little while ago.
+	gained float64
 	// gains is what it will have gained at each sample of the horizon. It is nil for a steady pod.
 	gains []float64
-	// peak is the most of that, and lasting what it still has throughout the horizon's last minute.
+	// peak is the most of that, and lasting its mean over the horizon's last minute.
 	peak, lasting float64
 }
 
@@ -71,14 +71,18 @@ func (e Episode) at(now time.Duration, available float64) *moment {
 		own := life.Clock(now)
 		held, kept := life.Use(own)
 		earlier, _ := life.Use(own - passingTime)
-		p := &prospect{Life: life, held: held, frees: held - kept, grew: held > earlier+e.Noise}
+		p := &prospect{Life: life, held: held, frees: held - kept, gained: held - earlier}
 		if life.Curve.Shape != scenario.Steady && life.Curve.Onset <= own {
 			p.gains = make([]float64, len(ahead))
 			for i, t := range ahead {
 				later, _ := life.Use(own + t)
 				p.gains[i] = later - held
 			}
-			p.peak, p.lasting = slices.Max(p.gains), slices.Min(p.gains[len(ahead)-int(time.Minute/sampleStep):])
+			p.peak = slices.Max(p.gains)
+			lastMinute := p.gains[len(ahead)-int(time.Minute/sampleStep):]
+			for _, gain := range lastMinute {
+				p.lasting += gain / float64(len(lastMinute))
+			}
 		}
 		m.available, m.pods = m.available-held, append(m.pods, p)
 	}
@@ -138,15 +142,15 @@ func (m *moment) runaways(stopped ...*prospect) []*prospect {
 // missing is what would be short of the threshold without the evicted, once the others have grown by
 // the amounts given.
 func (m *moment) missing(evicted []*prospect, growthOf func(*prospect) float64) float64 {
-	short, growth := m.Threshold-m.available, 0.0
+	short := m.Threshold - m.available
 	for _, p := range m.pods {
 		if slices.Contains(evicted, p) {
 			short -= p.frees
 		} else {
-			growth += growthOf(p)
+			short += growthOf(p)
 		}
 	}
-	return short + max(growth, 0)
+	return short
 }
 
 func lastingGrowth(p *prospect) float64 { return p.lasting }

@@ -68,6 +68,9 @@ func Judge(e Episode) Judgement {
 	victims := slices.DeleteFunc(slices.Clone(e.Lives), func(l *Life) bool { return l.ChosenAt == 0 })
 	slices.SortStableFunc(victims, func(a, b *Life) int { return cmp.Compare(a.ChosenAt, b.ChosenAt) })
 	for i, victim := range victims {
+		if victim.ChosenAt > e.Length {
+			break
+		}
 		m := e.at(victim.ChosenAt, victim.AvailableThen)
 		why, runaway := m.whyNeedless(victim, victims[i+1:])
 		if why != "" {

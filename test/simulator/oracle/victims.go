@@ -48,17 +48,19 @@ func (m *moment) whyNeedless(life *Life, later []*Life) (why string, runaway boo
 	}
 	if m.missing(append(others, victim), func(p *prospect) float64 {
 		if byRight(p) {
-			return 0
+			return min(p.lasting, 0)
 		}
 		return p.lasting
 	}) > beyondHard+m.Noise {
 		return "the shortage came back within the horizon, or never ended", false
 	}
-	if m.missing(slices.DeleteFunc(slices.Clone(others), byRight), peakGrowth) < -m.Noise {
+	// That is done one pod at a time and in rank order, however far the pod goes on to grow.
+	makesRoom := slices.ContainsFunc(m.pods, func(p *prospect) bool { return byRight(p) && p.peak > 0 && p.gained >= m.Threshold-m.available })
+	if !makesRoom && m.missing(slices.DeleteFunc(slices.Clone(others), byRight), peakGrowth) < -m.Noise {
 		return "the pods that had to go anyway were enough", false
 	}
 	ahead := slices.DeleteFunc(slices.Clone(m.pods), func(p *prospect) bool { return !m.clearlyAhead(p, victim) })
-	if !victim.grew && m.missing(ahead, peakGrowth) < -m.Noise {
+	if victim.gained <= m.Noise && m.missing(ahead, peakGrowth) < -m.Noise {
 		return "it had not grown, and pods that rank before it were enough", false
 	}
 	return "", false

@@ -18,8 +18,8 @@ type drawing struct {
 	headroom float64
 	// untouched has the indices of the pods that are still steady.
 	untouched []int
-	// troubled means that a trouble has been drawn, and alone that no other may join it.
-	troubled, alone bool
+	// alone means that no other trouble may join the first.
+	alone bool
 }
 
 // Draw returns the scenario of a seed.
@@ -204,10 +204,10 @@ func (d *drawing) drawTrouble() {
 	// What cannot be evicted either never stops, or fits and is the only trouble. Nothing but luck could
 	// tell a host process that will stop just past exhaustion from one that leaks.
 	alone := !p.Evictable() && !c.Endless()
-	if d.troubled && (alone || d.alone) {
+	if d.Troubles > 0 && (alone || d.alone) {
 		return
 	}
-	d.troubled, d.alone = true, alone
+	d.Troubles, d.alone = d.Troubles+1, alone
 	c.Onset = leadIn + time.Duration(d.Int64N(int64(10*time.Second)))
 	// Data that stays is on a disk, or in a tmpfs.
 	kept := map[Resource]float64{Disk: 0.35, Memory: 0.05}[d.Resource]

@@ -33,6 +33,8 @@ type Scenario struct {
 	Grace     time.Duration
 	// Pods has what belongs to no pod as its first.
 	Pods []Pod
+	// Troubles counts the workloads that each take the node across its threshold.
+	Troubles int
 
 	// Noise is the most by which a node reading is off, and Lateness the most by which it is late.
 	Noise    float64
