@@ -71,7 +71,7 @@ func drawReadings(page *draw.Page, reason *eviction.Reason) {
 	page.Sayf(2, "%s", describeNeed(reason))
 	if reason.Unowned != nil {
 		unowned := figure(resource, reason.Unowned)
-		if resource == eviction.Inodes || resource == eviction.PIDs {
+		if resource.Unit() == eviction.Count {
 			unowned += " " + string(resource)
 		}
 		page.Sayf(2, "%s in use on %s belonged to no pod.", unowned, cmp.Or(reason.Mount, "the node"))
@@ -80,7 +80,7 @@ func drawReadings(page *draw.Page, reason *eviction.Reason) {
 
 func describeNeed(reason *eviction.Reason) string {
 	amount := func(amount int64) string { return figure(reason.Signal.Resource(), &amount) }
-	if reason.Signal == eviction.MemoryStall {
+	if reason.Signal.Unit() == eviction.TimeShare {
 		return fmt.Sprintf("The need was %s: a twentieth of the memory, and 10 s of the %s/s that pods lost to reclaim.", amount(reason.Need), amount(reason.Decline))
 	}
 	short := "It was " + amount(reason.Shortfall) + " short"

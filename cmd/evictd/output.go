@@ -87,7 +87,7 @@ func figure(resource eviction.Resource, amount *int64) string {
 	switch {
 	case amount == nil:
 		return "unknown"
-	case resource == eviction.Inodes || resource == eviction.PIDs || *amount < 1<<10:
+	case resource.Unit() == eviction.Count || *amount < 1<<10:
 		return strconv.FormatInt(*amount, 10)
 	}
 	scaled, unit := float64(*amount)/1024, 0
@@ -100,7 +100,7 @@ func figure(resource eviction.Resource, amount *int64) string {
 
 // level spells how much of a signal is available.
 func level(signal eviction.Signal, available *int64) string {
-	if signal == eviction.MemoryStall && available != nil {
+	if signal.Unit() == eviction.TimeShare && available != nil {
 		return fmt.Sprintf("%.1f%% stalled", 100-float64(*available)*100/stats.StallScale)
 	}
 	return figure(signal.Resource(), available)

@@ -92,7 +92,7 @@ func barOf(page *draw.Page, columns int, signal api.Signal) draw.Text {
 }
 
 func headroomOf(signal api.Signal) string {
-	if signal.Available == nil || signal.Signal == eviction.MemoryStall {
+	if signal.Available == nil || signal.Signal.Unit() == eviction.TimeShare {
 		return level(signal.Signal, signal.Available)
 	}
 	return level(signal.Signal, signal.Available) + " free of " + figure(signal.Signal.Resource(), signal.Capacity)
@@ -122,7 +122,7 @@ func thresholdsOf(signal api.Signal) draw.Text {
 
 // trendOf says how what is free changes, and when it meets a soft and a hard threshold.
 func trendOf(signal api.Signal) draw.Text {
-	if signal.Decline == nil || signal.Capacity == nil || signal.Signal == eviction.MemoryStall {
+	if signal.Decline == nil || signal.Capacity == nil || signal.Signal.Unit() == eviction.TimeShare {
 		return nil
 	}
 	rate := max(*signal.Decline, -*signal.Decline)

@@ -127,7 +127,7 @@ func operatorFor(key string, form syntax) (operator, why string) {
 	switch {
 	case form != thresholdPairs:
 		return "=", ""
-	case key == string(eviction.MemoryStall):
+	case eviction.Signal(key).Unit() == eviction.TimeShare:
 		return ">", ", as it is met when the stall is above the value"
 	default:
 		return "<", ", as it is met when less than the value is left (only memory.stall takes \">\")"

@@ -62,14 +62,14 @@ func (s *Settings) capacities(h host) (capacity map[eviction.Signal]int64, warni
 
 // misfit says why a threshold cannot work on the host, or returns "".
 func (s *Settings) misfit(t eviction.Threshold, capacity int64, h host) string {
-	if t.Signal == eviction.MemoryStall && h.lacksPSI {
+	if t.Signal.Unit() == eviction.TimeShare && h.lacksPSI {
 		return "is never met, as this kernel reports no pressure stall information; boot it with psi=1"
 	}
 	if capacity <= 0 {
 		return ""
 	}
 	total := mebibytes(capacity)
-	if isCount(t.Signal) {
+	if t.Signal.Unit() == eviction.Count {
 		total = strconv.FormatInt(capacity, 10)
 	}
 	switch value := t.Value.Of(capacity); {

@@ -19,7 +19,7 @@ var percentage = regexp.MustCompile(`^(\d{1,9}(\.\d{0,20})?|\.\d{1,20})%$`)
 // parseThreshold returns the zero Value for a threshold that is turned off.
 func parseThreshold(signal eviction.Signal, text string) (eviction.Value, error) {
 	var off eviction.Value
-	if signal == eviction.MemoryStall && (!strings.HasSuffix(text, "%") || strings.Contains(text, ":")) {
+	if signal.Unit() == eviction.TimeShare && (!strings.HasSuffix(text, "%") || strings.Contains(text, ":")) {
 		return off, fmt.Errorf("%.80q: a stall threshold is a percentage with no cap, such as 40%%", text)
 	}
 	value, err := parseValue(signal, text)
@@ -37,7 +37,7 @@ func parseThreshold(signal eviction.Signal, text string) (eviction.Value, error)
 }
 
 func parseMinimumReclaim(signal eviction.Signal, text string) (eviction.Value, error) {
-	if signal == eviction.MemoryStall {
+	if signal.Unit() == eviction.TimeShare {
 		return eviction.Value{}, errors.New("a stall threshold takes no minimum reclaim")
 	}
 	value, err := parseValue(signal, text)
@@ -50,7 +50,7 @@ func parseMinimumReclaim(signal eviction.Signal, text string) (eviction.Value, e
 // parseValue reads "500Mi", "10%" or "10%:20Gi".
 func parseValue(signal eviction.Signal, text string) (value eviction.Value, err error) {
 	parseAmount := quantity.Bytes
-	if isCount(signal) {
+	if signal.Unit() == eviction.Count {
 		parseAmount = quantity.Count
 	}
 	share, limit, capped := strings.Cut(text, ":")
@@ -83,16 +83,12 @@ func fraction(percent string) float32 {
 	return float32(parsed) / 100
 }
 
-func isCount(signal eviction.Signal) bool {
-	return signal.Resource() == eviction.Inodes || signal.Resource() == eviction.PIDs
-}
-
 // FormatValue spells a value as the settings do: "500Mi", "10%" or "10%:20Gi".
 func FormatValue(v eviction.Value) string { return format(v, quantity.Format) }
 
 // formatFor is FormatValue, except that 1024 PIDs are not "1Ki".
 func formatFor(signal eviction.Signal, v eviction.Value) string {
-	if isCount(signal) {
+	if signal.Unit() == eviction.Count {
 		return format(v, func(n int64) string { return strconv.FormatInt(n, 10) })
 	}
 	return FormatValue(v)

@@ -64,7 +64,7 @@ func (l *loader) warnOfSignal(signal eviction.Signal) {
 	hard, _ := l.hardThreshold(signal)
 	soft := l.soft[signal]
 	for _, e := range []entry[eviction.Value]{l.hard[signal], soft} {
-		if amount := e.value.Quantity; !isCount(signal) && amount > 0 && amount < implausiblySmall {
+		if amount := e.value.Quantity; signal.Unit() == eviction.Bytes && amount > 0 && amount < implausiblySmall {
 			l.warn("%v", e.node.Errorf("%q is only %d bytes; is a unit such as Mi, or a %%, missing?", e.node.Text, amount))
 		}
 	}
@@ -86,7 +86,7 @@ func (l *loader) warnOfSignal(signal eviction.Signal) {
 // alwaysMetFirst reports whether a is met no later than b, whatever the capacity.
 func alwaysMetFirst(signal eviction.Signal, a, b eviction.Value) bool {
 	switch {
-	case signal == eviction.MemoryStall:
+	case signal.Unit() == eviction.TimeShare:
 		return a.Fraction <= b.Fraction
 	case a.Fraction == 0 && b.Fraction == 0:
 		return a.Quantity >= b.Quantity

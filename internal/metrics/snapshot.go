@@ -80,8 +80,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 }
 
 func unitOf(signal eviction.Signal) string {
-	if resource := signal.Resource(); resource == eviction.Inodes || resource == eviction.PIDs {
-		return string(resource)
+	if signal.Unit() == eviction.Count {
+		return string(signal.Resource())
 	}
 	return "bytes"
 }
@@ -106,7 +106,7 @@ func (e emitter) threshold(status eviction.ThresholdStatus, reading stats.Readin
 	if left, ok := status.Forecast(reading); ok {
 		e.gauge("threshold_forecast_seconds", "Time until a threshold is met at the present trend; absent if it is not coming nearer.", left.Seconds(), labels...)
 	}
-	if signal != eviction.MemoryStall {
+	if signal.Unit() != eviction.TimeShare {
 		e.gauge("threshold_"+unitOf(signal), "The amount available below which a threshold is met.", float64(status.Value), labels...)
 	}
 }
