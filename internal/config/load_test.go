@@ -52,7 +52,17 @@ func load(t *testing.T, contents files, args ...string) *Settings {
 	t.Helper()
 	s, err := prepare(t, contents, args...).Load()
 	must(t, err)
+	must(t, validate(s))
 	return s
+}
+
+// validate holds all that these tests load to the core's own idea of a sound policy.
+func validate(s *Settings) error {
+	var names []string
+	for _, fs := range s.Filesystems {
+		names = append(names, fs.Name)
+	}
+	return s.Policy.Validate(names...)
 }
 
 func must(t *testing.T, err error) {
