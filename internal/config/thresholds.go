@@ -6,6 +6,7 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/config/quantity"
 )
 
 // entry is one value of a map setting.
@@ -29,10 +30,10 @@ func defaultHard() entries[eviction.Signal, eviction.Value] {
 	byDefault := given{origin: originDefault}
 	return entries[eviction.Signal, eviction.Value]{
 		eviction.MemoryAvailable:   {byDefault, eviction.Value{Quantity: 100 << 20}},
-		eviction.NodeFsAvailable:   {byDefault, eviction.Value{Fraction: fraction("10")}},
-		eviction.NodeFsInodesFree:  {byDefault, eviction.Value{Fraction: fraction("5")}},
-		eviction.ImageFsAvailable:  {byDefault, eviction.Value{Fraction: fraction("15")}},
-		eviction.ImageFsInodesFree: {byDefault, eviction.Value{Fraction: fraction("5")}},
+		eviction.NodeFsAvailable:   {byDefault, eviction.Value{Fraction: quantity.Fraction("10")}},
+		eviction.NodeFsInodesFree:  {byDefault, eviction.Value{Fraction: quantity.Fraction("5")}},
+		eviction.ImageFsAvailable:  {byDefault, eviction.Value{Fraction: quantity.Fraction("15")}},
+		eviction.ImageFsInodesFree: {byDefault, eviction.Value{Fraction: quantity.Fraction("5")}},
 	}
 }
 
@@ -49,7 +50,7 @@ func (l *loader) setHard(n *document.Node) error {
 	if isMainFile := !l.layer.dropIn && l.layer.origin != originFlag; isMainFile && n.Kind == document.Map && !l.mergeDefaults {
 		clear(l.hard)
 	}
-	if err := mergeBySignal(l, &l.hard, n, parseThreshold); err != nil {
+	if err := mergeBySignal(l, &l.hard, n, eviction.ParseValue); err != nil {
 		return err
 	}
 	// In evictd's own drop-ins null undoes an earlier file; only 0% turns a default off.
@@ -67,11 +68,11 @@ func (l *loader) setHard(n *document.Node) error {
 }
 
 func (l *loader) setSoft(n *document.Node) error {
-	return mergeBySignal(l, &l.soft, n, parseThreshold)
+	return mergeBySignal(l, &l.soft, n, eviction.ParseValue)
 }
 
 func (l *loader) setReclaim(n *document.Node) error {
-	return mergeBySignal(l, &l.reclaim, n, parseMinimumReclaim)
+	return mergeBySignal(l, &l.reclaim, n, eviction.ParseMinimumReclaim)
 }
 
 func (l *loader) setGrace(n *document.Node) error {

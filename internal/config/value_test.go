@@ -14,7 +14,7 @@ func TestFormatValue(t *testing.T) {
 		"10%": "10%", "7.50%": "7.5%", "0.001%": "0.001%", "33.33%": "33.33%", "10%:20Gi": "10%:20Gi", "100%:1Gi": "100%:1Gi",
 		"0%": "0", "100%": "0", "100.0%": "0",
 	} {
-		value, err := parseThreshold(eviction.NodeFsAvailable, text)
+		value, err := eviction.ParseValue(eviction.NodeFsAvailable, text)
 		must(t, err)
 		equal(t, text, FormatValue(value), want)
 	}
@@ -56,14 +56,14 @@ func FuzzThresholds(f *testing.F) {
 		}
 		for _, child := range n.Children {
 			signal := eviction.Signal(child.Key)
-			value, err := parseThreshold(signal, child.Text)
+			value, err := eviction.ParseValue(signal, child.Text)
 			if err != nil || !isOn(value) {
 				continue
 			}
 			if value.Quantity < 0 || !(value.Fraction >= 0 && value.Fraction <= 1) {
 				t.Fatalf("%q gives %+v", child.Text, value)
 			}
-			if again, err := parseThreshold(signal, FormatValue(value)); err != nil || again != value {
+			if again, err := eviction.ParseValue(signal, FormatValue(value)); err != nil || again != value {
 				t.Fatalf("%q gives %+v, but %q gives %+v, %v", child.Text, value, FormatValue(value), again, err)
 			}
 		}

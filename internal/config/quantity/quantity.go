@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -66,6 +67,12 @@ func Count(text string) (int64, error) {
 		return 0, fmt.Errorf("%q is not a whole number", text)
 	}
 	return q.Value(), nil
+}
+
+// Fraction converts a well-formed number of percent, rounding as the kubelet does.
+func Fraction(percent string) float32 {
+	parsed, _ := strconv.ParseFloat(percent, 32)
+	return float32(parsed) / 100
 }
 
 // Format returns the shorter of an amount's binary and decimal spellings.
