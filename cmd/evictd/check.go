@@ -96,5 +96,8 @@ func thresholdNotes(t config.ThresholdSetting) string {
 	if t.YieldsTo != "" {
 		notes = append(notes, "yields to "+string(t.YieldsTo)+" on the same device")
 	}
+	if t.Backstop != "" {
+		notes = append(notes, "the kubelet evicts at "+t.Backstop)
+	}
 	return cmp.Or(strings.Join(notes, "; "), "-")
 }

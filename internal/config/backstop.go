@@ -13,16 +13,50 @@ import (
 // when only the kubelet counts active page cache as used.
 const cacheMargin = 100 << 20
 
-// backstopWarnings compares the settings with those of the kubelet, which is meant to act second.
-func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warnings []string) {
+// backstop is what is known of the kubelet, which is meant to act second.
+type backstop struct {
+	// kubelet is nil if its file was not read. If that is worth a warning, err says why.
+	kubelet *loader
+	err     error
+}
+
+func (s *Settings) readBackstop() backstop {
 	if s.KubeletConfig == "" || !s.kubeletConfigGiven && !s.Uses(RuntimeKubernetes) {
-		return nil
+		return backstop{}
 	}
-	kubelet, err := loadKubelet(s.KubeletConfig)
-	if errors.Is(err, fs.ErrNotExist) && !s.kubeletConfigGiven {
-		return nil
-	} else if err != nil {
+	switch kubelet, err := loadKubelet(s.KubeletConfig); {
+	case err == nil:
+		return backstop{kubelet: kubelet}
+	case errors.Is(err, fs.ErrNotExist) && !s.kubeletConfigGiven:
+		return backstop{}
+	default:
+		return backstop{err: err}
+	}
+}
+
+// setBackstops tells each threshold where the kubelet's hard one on the same signal lies. Only
+// the runtime knows whether nodefs and imagefs share a disk, so neither stands in for the other.
+func (s *Settings) setBackstops() {
+	if s.backstop.kubelet == nil || !s.Uses(RuntimeKubernetes) {
+		return
+	}
+	for _, theirs := range s.backstop.kubelet.Policy.Thresholds {
+		for i, ours := range s.Policy.Thresholds {
+			// No kubelet evicts on a stall.
+			if ours.Signal == theirs.Signal && !theirs.Soft && ours.Signal.Unit() != eviction.TimeShare {
+				s.Policy.Thresholds[i].Backstop, s.Thresholds[i].Backstop = theirs.Value, formatFor(ours.Signal, theirs.Value)
+			}
+		}
+	}
+}
+
+// backstopWarnings compares the settings with those of the kubelet.
+func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warnings []string) {
+	kubelet := s.backstop.kubelet
+	if err := s.backstop.err; err != nil {
 		return []string{fmt.Sprintf("cannot tell whether the kubelet would act first: %v", err)}
+	} else if kubelet == nil {
+		return nil
 	}
 	for _, theirs := range kubelet.Policy.Thresholds {
 		// The kubelet takes this one from memory.available.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -42,7 +43,56 @@ func TestWarnsWhereKubeletActsFirst(t *testing.T) {
 func TestAbsentDefaultKubeletConfigIsNoWarning(t *testing.T) {
 	s := load(t, nil, "--runtime=kubernetes")
 	s.KubeletConfig = "absent.yaml"
+	s.backstop = s.readBackstop()
 	expectWarnings(t, s.backstopWarnings(nil))
+}
+
+func backstopsOf(t *testing.T, s *Settings) string {
+	t.Helper()
+	var set []string
+	for i, threshold := range s.Policy.Thresholds {
+		if isOn(threshold.Backstop) {
+			value := formatFor(threshold.Signal, threshold.Backstop)
+			equal(t, "what check shows", s.Thresholds[i].Backstop, value)
+			set = append(set, threshold.Kind()+" "+string(threshold.Signal)+"="+value)
+		}
+	}
+	return strings.Join(set, ", ")
+}
+
+func TestBackstopIsTheKubeletsHardThresholdOnTheSameSignal(t *testing.T) {
+	const softPIDs = "--eviction-soft=pid.available<20% --eviction-soft-grace-period=pid.available=1m"
+	for _, c := range []struct{ name, kubelet, args, want string }{
+		{"its defaults", "", "", "hard memory.available=100Mi, hard allocatableMemory.available=100Mi, hard nodefs.available=10%, " +
+			"hard nodefs.inodesFree=5%, hard imagefs.available=15%, hard imagefs.inodesFree=5%"},
+		{"it leaves allocatable alone", "evictionHard: {memory.available: 5%}\nenforceNodeAllocatable: [none]", "", "hard memory.available=5%"},
+		{"another filesystem's is none", "evictionHard: {imagefs.available: 8%}", "", "hard imagefs.available=8%"},
+		{"ours is soft", "evictionHard: {pid.available: '1024'}", softPIDs, "soft pid.available=1024"},
+		{"its own is soft", "evictionHard: {}\nevictionSoft: {pid.available: 5%}\nevictionSoftGracePeriod: {pid.available: 2m}", softPIDs, ""},
+		{"a stall", "evictionHard: {memory.stall: 60%}", "--eviction-hard=memory.stall>40%", ""},
+		{"its pods are not ours", "", "--runtime=cri", ""},
+		{"a broken file", "evictionHard: {memory.available: lots}", "", ""},
+		{"a missing file", "", "--kubelet-config=absent.yaml", ""},
+		{"turned off", "", "--kubelet-config=", ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			args := append([]string{"--kubelet-config=kubelet.yaml"}, strings.Fields(c.args)...)
+			if !strings.Contains(c.args, "--runtime") {
+				args = append(args, "--runtime=kubernetes")
+			}
+			equal(t, "backstops", backstopsOf(t, load(t, files{"kubelet.yaml": kubeletHeader + c.kubelet}, args...)), c.want)
+		})
+	}
+}
+
+func TestReloadFollowsTheKubeletsFile(t *testing.T) {
+	flags := prepare(t, nil, "--runtime=kubernetes", "--kubelet-config=kubelet.yaml")
+	for _, value := range []string{"4%", "6%"} {
+		must(t, os.WriteFile("kubelet.yaml", []byte(kubeletHeader+"evictionHard: {nodefs.available: "+value+"}"), 0o644))
+		s, err := flags.Load()
+		must(t, err)
+		equal(t, "backstops", backstopsOf(t, s), "hard nodefs.available="+value)
+	}
 }
 
 func TestRuntimeHints(t *testing.T) {

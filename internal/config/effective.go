@@ -21,6 +21,8 @@ type ThresholdSetting struct {
 	MinimumReclaim string          `json:"minimumReclaim,omitempty"`
 	YieldsTo       eviction.Signal `json:"yieldsTo,omitempty"`
 	CopiedFrom     eviction.Signal `json:"copiedFrom,omitempty"`
+	// Backstop is the kubelet's hard threshold on the signal.
+	Backstop string `json:"backstop,omitempty"`
 }
 
 func (l *loader) describe(t eviction.Threshold, origin string) ThresholdSetting {

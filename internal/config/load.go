@@ -71,6 +71,8 @@ func (f *Flags) Load() (*Settings, error) {
 	if err := l.load(append(layers, flags)); err != nil {
 		return nil, err
 	}
+	l.backstop = l.readBackstop()
+	l.setBackstops()
 	return new(l.Settings), nil
 }
 

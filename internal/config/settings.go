@@ -53,9 +53,10 @@ type Settings struct {
 
 	// Kubeconfig is empty in a pod, which has its service account.
 	Kubeconfig string
-	// KubeletConfig is the file that "check" compares the thresholds with.
+	// KubeletConfig is the file that has the kubelet's own thresholds.
 	KubeletConfig      string
 	kubeletConfigGiven bool
+	backstop           backstop
 	// DaemonSet is "NAMESPACE/NAME" of the one that runs the agent, or empty.
 	DaemonSet string
 	// MemoryTaintEffect is "PreferNoSchedule" or "NoSchedule".
