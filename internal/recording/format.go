@@ -5,6 +5,7 @@
 package recording
 
 import (
+	"strings"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
@@ -62,9 +63,11 @@ type frame struct {
 type outline struct {
 	Conditions []eviction.Condition `json:"conditions"`
 	Verdicts   []string             `json:"verdicts,omitempty"`
-	Actions    []eviction.Action    `json:"actions,omitempty"`
-	Finished   []eviction.Finished  `json:"finished,omitempty"`
-	Next       time.Duration        `json:"next"`
+	// Codes has a code for each verdict. Older recordings have none.
+	Codes    []eviction.Code     `json:"codes,omitempty"`
+	Actions  []eviction.Action   `json:"actions,omitempty"`
+	Finished []eviction.Finished `json:"finished,omitempty"`
+	Next     time.Duration       `json:"next"`
 }
 
 func outlineOf(decision eviction.Decision) outline {
@@ -72,7 +75,17 @@ func outlineOf(decision eviction.Decision) outline {
 	for _, status := range decision.Thresholds {
 		if status.Reason != nil {
 			o.Verdicts = append(o.Verdicts, string(status.Threshold.Signal)+": "+status.Reason.Verdict)
+			o.Codes = append(o.Codes, status.Reason.Code)
 		}
 	}
 	return o
+}
+
+// verdictKey is the same for two verdicts that differ only in the amounts that they quote.
+func (o outline) verdictKey(i int) string {
+	if i >= len(o.Codes) {
+		return o.Verdicts[i]
+	}
+	signal, _, _ := strings.Cut(o.Verdicts[i], ":")
+	return signal + ": " + string(o.Codes[i])
 }

@@ -19,13 +19,16 @@ type Event struct {
 	Text string   `json:"text"`
 	// Hypothetical means that it follows an action that differs from the recorded one.
 	Hypothetical bool `json:"hypothetical"`
+
+	// key is that of a verdict.
+	key string
 }
 
 // story is what a run of decisions comes to.
 type story struct {
 	events   []Event
 	statuses map[eviction.ConditionType]eviction.Status
-	// told has the verdicts since the last action or change of condition. An agent that
+	// told has the keys of the verdicts since the last action or change of condition. An agent that
 	// keeps measuring and finding nobody goes to and fro between two.
 	told map[string]bool
 	// untold has the last Step's verdicts that were left out for that, unless they end the list.
@@ -66,20 +69,20 @@ func (s *story) tell(at time.Time, o outline, hypothetical bool) {
 
 func (s *story) tellVerdicts(at time.Time, o outline, hypothetical bool) {
 	s.untold = nil
-	for _, verdict := range o.Verdicts {
-		event := Event{Time: at, Kind: "verdict", Text: strings.TrimSpace(verdict), Hypothetical: hypothetical}
+	for i, verdict := range o.Verdicts {
+		event := Event{Time: at, Kind: "verdict", Text: strings.TrimSpace(verdict), Hypothetical: hypothetical, key: o.verdictKey(i)}
 		latest := s.events[max(len(s.events)-len(o.Verdicts), 0):]
-		if !s.told[verdict] {
+		if !s.told[event.key] {
 			s.events = append(s.events, event)
-		} else if !slices.ContainsFunc(latest, func(e Event) bool { return e.Text == event.Text }) {
+		} else if !slices.ContainsFunc(latest, func(e Event) bool { return e.key == event.key }) {
 			s.untold = append(s.untold, event)
 		}
 	}
 	if len(o.Actions) > 0 || len(o.Verdicts) == 0 {
 		clear(s.told)
 	}
-	for _, verdict := range o.Verdicts {
-		s.told[verdict] = true
+	for i := range o.Verdicts {
+		s.told[o.verdictKey(i)] = true
 	}
 }
 

@@ -23,3 +23,23 @@ func TestAVerdictIsToldOnceBetweenActions(t *testing.T) {
 		t.Errorf("got %q, want %q", told, want)
 	}
 }
+
+func TestVerdictIsNotRepeatedForNewAmounts(t *testing.T) {
+	s := newStory()
+	for _, reason := range []eviction.Reason{
+		{Code: eviction.CodeUnownedGrowth, Verdict: "gained 10Mi"},
+		{Code: eviction.CodeUnownedGrowth, Verdict: "gained 11Mi"},
+		{Code: eviction.CodeTooLittleToFree, Verdict: "too little"},
+	} {
+		s.tell(time.Time{}, outlineOf(eviction.Decision{Thresholds: []eviction.ThresholdStatus{
+			{Threshold: eviction.Threshold{Signal: "a"}, Reason: &reason}, {Threshold: eviction.Threshold{Signal: "b"}, Reason: &reason},
+		}}), false)
+	}
+	var told []string
+	for _, event := range s.end() {
+		told = append(told, event.Text)
+	}
+	if want := []string{"a: gained 10Mi", "b: gained 10Mi", "a: too little", "b: too little"}; !slices.Equal(told, want) {
+		t.Errorf("got %q, want %q", told, want)
+	}
+}
