@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/pod"
@@ -28,6 +29,7 @@ type view struct {
 	decision eviction.Decision
 	state    eviction.State
 	evicting []string
+	idle     []metrics.Idle
 	// ready means that every source has answered or failed.
 	ready bool
 }
@@ -43,6 +45,7 @@ type loop struct {
 	requested []eviction.Request
 	// unthawed has the UIDs of the pods whose thaw failed, to be tried at each turn.
 	unthawed []string
+	idle     []metrics.Idle
 	narrator narrator
 	ready    bool
 	// glanced is the summary of the last glance, kept for its memory.
@@ -134,7 +137,8 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	l.pending, l.requested = nil, nil
 
 	l.ready = l.ready || l.allAnswered()
-	l.view.Store(&view{at: input.Now, decision: decision, state: l.state, evicting: l.state.Evicting(), ready: l.ready})
+	l.idle = idleAfter(l.idle, decision)
+	l.view.Store(&view{at: input.Now, decision: decision, state: l.state, evicting: l.state.Evicting(), idle: l.idle, ready: l.ready})
 	for _, observe := range l.observers {
 		observe(decision)
 	}
@@ -150,7 +154,7 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 		l.finish(finished)
 	}
 
-	changed = l.narrator.tell(decision) || changed
+	changed = l.narrator.tell(decision, l.idle) || changed
 	l.narrator.tellSources(l.sources())
 	l.ledger.checkpointIfDue(&l.state, input.Now, decision, changed)
 	l.manager.turned(l.view.Load())

@@ -9,6 +9,7 @@ import (
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/oom"
 	"github.com/evictd/evictd/stats"
 )
@@ -18,7 +19,8 @@ type narrator struct {
 	log        *slog.Logger
 	publish    func(events.Event) events.Event
 	conditions [3]eviction.Status
-	thresholds map[thresholdKey]thresholdNote
+	met        map[thresholdKey]bool
+	idle       []metrics.Idle
 	failing    map[string]bool
 	overLimit  []eviction.Excess
 }
@@ -28,15 +30,9 @@ type thresholdKey struct {
 	soft   bool
 }
 
-type thresholdNote struct {
-	met bool
-	// idle is the last reason given for evicting nobody.
-	idle string
-}
-
 func newNarrator(log *slog.Logger, publish func(events.Event) events.Event) narrator {
 	return narrator{
-		log: log, publish: publish, thresholds: map[thresholdKey]thresholdNote{}, failing: map[string]bool{},
+		log: log, publish: publish, met: map[thresholdKey]bool{}, failing: map[string]bool{},
 		conditions: [...]eviction.Status{eviction.False, eviction.False, eviction.False},
 	}
 }
@@ -65,12 +61,13 @@ func (n *narrator) tellOnsets(decision eviction.Decision) (changed bool) {
 }
 
 // tell reports whether a condition or a threshold changed.
-func (n *narrator) tell(decision eviction.Decision) (changed bool) {
+func (n *narrator) tell(decision eviction.Decision, idle []metrics.Idle) (changed bool) {
 	n.excesses(decision.OverLimit)
 	for _, status := range decision.Thresholds {
 		changed = n.threshold(status) || changed
 		n.idleness(status)
 	}
+	n.idle = idle
 	for i, condition := range decision.Conditions {
 		changed = n.condition(i, condition) || changed
 	}
@@ -93,10 +90,10 @@ func (n *narrator) condition(i int, condition eviction.Condition) (changed bool)
 
 func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
 	key := thresholdKey{status.Threshold.Signal, status.Threshold.Soft}
-	if status.Met == n.thresholds[key].met {
+	if status.Met == n.met[key] {
 		return false
 	}
-	n.thresholds[key] = thresholdNote{met: status.Met}
+	n.met[key] = status.Met
 	state, news := eviction.False, "threshold is no longer met"
 	if status.Met {
 		state, news = eviction.True, "threshold was crossed"
@@ -106,14 +103,14 @@ func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
 	return true
 }
 
+// idleness goes by the code, since the sentence quotes amounts that change at each Step.
 func (n *narrator) idleness(status eviction.ThresholdStatus) {
-	key, reason := thresholdKey{status.Threshold.Signal, status.Threshold.Soft}, status.Reason
-	if reason == nil || !reason.Nobody || reason.Verdict == n.thresholds[key].idle {
+	signal, reason := status.Threshold.Signal, status.Reason
+	if reason == nil || !reason.Nobody || slices.Contains(n.idle, metrics.Idle{Signal: signal, Kind: status.Threshold.Kind(), Code: reason.Code}) {
 		return
 	}
-	n.thresholds[key] = thresholdNote{met: status.Met, idle: reason.Verdict}
-	n.publish(events.Event{Type: events.Idle, Signal: key.signal, Message: reason.Verdict, Reason: reason})
-	n.log.Warn("under pressure, but evicting nobody", "signal", key.signal, "why", reason.Verdict, "mount", reason.Mount,
+	n.publish(events.Event{Type: events.Idle, Signal: signal, Message: reason.Verdict, Reason: reason})
+	n.log.Warn("under pressure, but evicting nobody", "signal", signal, "code", reason.Code, "why", reason.Verdict, "mount", reason.Mount,
 		"available", reason.Available, "need", reason.Need, "unowned", optional(reason.Unowned))
 }
 

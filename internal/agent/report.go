@@ -61,9 +61,9 @@ func (a *agent) health() api.Health {
 }
 
 func (a *agent) snapshot() metrics.Snapshot {
-	current := a.current.Load()
+	v, current := a.view.Load(), a.current.Load()
 	return metrics.Snapshot{
-		Summary: a.provider.Summary(), Now: stats.Now(), Decision: a.view.Load().decision, Sources: a.sources(),
+		Summary: a.provider.Summary(), Now: stats.Now(), Decision: v.decision, Idle: v.idle, Sources: a.sources(),
 		Pods: len(a.roster.List()), DryRun: current.policy.DryRun, Drained: a.drain.closed(), ReloadFailed: current.reloadErr != nil,
 		OOMKills: a.oom.Total(), DiskWalks: a.provider.Walks(), DroppedLogLines: a.Log.Dropped(),
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,7 @@ const (
 )
 
 // occasions are the values of a hook's "when", with the events that they stand for.
-var occasions = map[string]string{"condition": events.Condition, "eviction": events.Evicted}
+var occasions = map[string]string{"condition": events.Condition, "eviction": events.Evicted, "idle": events.Idle}
 
 // The table comes after that of the filesystems, whose signals a hook may name.
 func (l *loader) hookTable() []field {
@@ -86,7 +87,7 @@ func (l *loader) parseHook(n *document.Node) (hook hooks.Hook, err error) {
 			hook.Name, err = document.Parse(child, parseHookName)
 		case "when":
 			hook.Types, err = parseList(child, func(text string) (string, error) {
-				occasion, err := oneOf("condition", "eviction")(text)
+				occasion, err := oneOf(slices.Sorted(maps.Keys(occasions))...)(text)
 				return occasions[occasion], err
 			})
 		case "reclaims":

@@ -12,6 +12,7 @@ type Snapshot struct {
 	Now      stats.Instant
 	Summary  stats.Summary
 	Decision eviction.Decision
+	Idle     []Idle
 	Sources  []stats.Source
 	Pods     int
 	DryRun   bool
@@ -20,6 +21,13 @@ type Snapshot struct {
 	ReloadFailed bool
 
 	OOMKills, DiskWalks, DroppedLogLines int64
+}
+
+// Idle is a tripped threshold for which nobody is evicted.
+type Idle struct {
+	Signal eviction.Signal
+	Kind   string
+	Code   eviction.Code
 }
 
 // collector is unchecked, as Prometheus calls it: an unknown reading has no series.
@@ -60,6 +68,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		if status.Known {
 			e.threshold(status, status.Threshold.Signal.Reading(&s.Summary, s.Now))
 		}
+	}
+	for _, idle := range s.Idle {
+		e.gauge("evicting_nobody", "1 while a threshold is tripped and the choice is to evict nobody; absent otherwise.", 1,
+			"signal", string(idle.Signal), "kind", idle.Kind, "code", string(idle.Code))
 	}
 	for _, condition := range s.Decision.Conditions {
 		if condition.Status != eviction.Unknown {

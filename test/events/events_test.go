@@ -21,6 +21,7 @@ type event struct {
 	Type, Name, Signal, Condition, Status, Message string
 	Target                                         int64
 	Freed                                          *int64
+	Reason                                         struct{ Code string }
 }
 
 func parse(t *testing.T, text string) (events []event) {
