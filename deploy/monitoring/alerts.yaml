@@ -38,6 +38,14 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} has had {{ $labels.condition }} for 15 minutes. "evictd status" says what blocks recovery.'
 
+      # The codes that are left out pass by themselves. A change among the others must not restart the wait.
+      - alert: EvictdEvictingNobody
+        expr: max without (code) (evictd_evicting_nobody{code!~"already-leaving|backoff|owner-backoff"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.instance }} is past its {{ $labels.kind }} threshold on {{ $labels.signal }}, and no eviction would help. "evictd status" names the cause.'
+
       # One burst gives a short forecast too, so the trend has to last.
       - alert: EvictdThresholdAhead
         expr: evictd_threshold_forecast_seconds{kind="hard"} < 3600

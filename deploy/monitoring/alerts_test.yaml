@@ -197,3 +197,24 @@ tests:
       - {series: 'evictd_removal_failures_total{instance="node", action="remove-image"}', values: 0x25 1x5}
     alert_rule_test:
       - {alertname: EvictdCollectionFails, eval_time: 30m, exp_alerts: []}
+
+  # The code changes a minute before, and the alert holds.
+  - interval: 1m
+    input_series:
+      - {series: 'evictd_evicting_nobody{instance="node", signal="nodefs.available", kind="hard", code="unowned-growth"}', values: _x27 1 1 stale}
+      - {series: 'evictd_evicting_nobody{instance="node", signal="nodefs.available", kind="hard", code="too-little-to-free"}', values: _x29 1 1}
+    alert_rule_test:
+      - alertname: EvictdEvictingNobody
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {instance: node, signal: nodefs.available, kind: hard, severity: critical}
+            exp_annotations:
+              summary: 'node is past its hard threshold on nodefs.available, and no eviction would help. "evictd status" names the cause.'
+  - interval: 1m
+    input_series:
+      - {series: 'evictd_evicting_nobody{instance="node", signal="nodefs.available", kind="hard", code="already-leaving"}', values: 1x30}
+      - {series: 'evictd_evicting_nobody{instance="node", signal="nodefs.available", kind="hard", code="backoff"}', values: 1x30}
+      - {series: 'evictd_evicting_nobody{instance="node", signal="nodefs.available", kind="hard", code="owner-backoff"}', values: 1x30}
+      - {series: 'evictd_evicting_nobody{instance="node", signal="nodefs.available", kind="hard", code="unowned-growth"}', values: _x29 1 1}
+    alert_rule_test:
+      - {alertname: EvictdEvictingNobody, eval_time: 30m, exp_alerts: []}

@@ -67,6 +67,9 @@ func TestAlertsAndDashboardOnARealPrometheus(t *testing.T) {
 	p.await(t, `ALERTS{alertname="EvictdEvicted", alertstate="firing", signal="memory.available"}`)
 	p.await(t, `ALERTS{alertname="EvictdHookFailed", alertstate="firing", hook="broken"}`)
 	p.await(t, `ALERTS{alertname="EvictdPressureLasts", alertstate="pending", condition="MemoryPressure"}`)
+	// No eviction gives back what a process of the host holds.
+	n.Start(node.Cmd("hog", "--memory", fmt.Sprint(*a.Status().Signal("memory.available").Available-650*node.MiB)))
+	p.await(t, `ALERTS{alertname="EvictdEvictingNobody", alertstate="pending", signal="memory.available"}`)
 
 	// The rules' own tests make their series up, so a wrong name or label would pass them.
 	selector := regexp.MustCompile(`\b(up|evictd_\w+)\b(\{[^}]*\})?`)
