@@ -20,10 +20,10 @@ const orderCaveat = "Pods above their request go first, then the lower priority,
 func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "explain [POD]", Short: "Say why a pod was evicted, or who would go next and why",
-		Long: `Explain gives, for a pod that was evicted, the readings, the garbage that went first,
-the ranking, what came back and, to root, the end of its log. For a living pod it gives
-its place in each line, and what would move it. With no POD it explains the last eviction
-and who would go next. POD is NAME, NAMESPACE/NAME, or a UID or the start of one.`,
+		Long: `Explain gives, for a pod that was evicted, the ground, the readings, the garbage that
+went first, the ranking, what came back and, to root, the end of its log. For a living pod
+it gives its place in each line, and what would move it. With no POD it explains the last
+eviction and who would go next. POD is NAME, NAMESPACE/NAME, or a UID or the start of one.`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 || len(args) == 1 && args[0] == "" {
 				return usageError{errors.New("explain takes the name of one pod, or nothing")}
@@ -75,7 +75,7 @@ func drawNext(page *draw.Page, lines []api.Line) {
 		return
 	}
 	page.Wrap(0, draw.Bold.Of(fmt.Sprintf("Next in line for %s, which is nearest to a threshold:", lines[0].Signal)))
-	page.Table(2, rankingTable(lines[0].Signal, lines[0].Ranking, "STANDING", standingOf))
+	page.Table(2, lineTable(lines[0].Signal, lines[0].Ranking))
 	page.Gap()
 	for _, line := range lines[1:] {
 		if first := line.Ranking[0]; first.Fate == eviction.FateUndecided {
@@ -104,35 +104,4 @@ func describeUsage(signal eviction.Signal, rank eviction.Rank) string {
 	default:
 		return text + ", within its request of " + figure(signal.Resource(), &rank.Request)
 	}
-}
-
-// standingOf says why a pod is where it is in a line.
-func standingOf(signal eviction.Signal, rank eviction.Rank) draw.Text {
-	switch {
-	case rank.Fate != eviction.FateUndecided:
-		return draw.Cyan.Of(string(rank.Fate))
-	case *rank.Usage == 0:
-		return draw.Green.Of("uses none")
-	case !requestable(signal):
-		return draw.Plain.Of("candidate")
-	case *rank.Usage > rank.Request:
-		return draw.Yellow.Of("above request")
-	default:
-		return draw.Green.Of("within request")
-	}
-}
-
-func rankingTable(signal eviction.Signal, ranking []eviction.Rank, heading string, remark func(eviction.Signal, eviction.Rank) draw.Text) draw.Table {
-	t := draw.Table{Headings: []string{"POD", "USAGE", "REQUEST", "PRIORITY", "GROWTH", heading}}
-	amount := func(of int64, suffix string) draw.Text {
-		if of == 0 {
-			return draw.Dim.Of("-")
-		}
-		return draw.Plain.Of(figure(signal.Resource(), &of) + suffix)
-	}
-	for _, rank := range ranking {
-		t.Add(draw.Plain.Of(rank.String()), draw.Plain.Of(figure(signal.Resource(), rank.Usage)), amount(rank.Request, ""),
-			draw.Plain.Of(fmt.Sprint(rank.Priority)), amount(rank.Growth, "/s"), remark(signal, rank))
-	}
-	return t
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -31,6 +30,10 @@ func drawEviction(page *draw.Page, past api.PastEviction, now time.Time) {
 		page.Wrap(0, draw.Bold.Of(title))
 	}
 	if reason := past.Reason; reason != nil {
+		if ground := describeGround(reason); ground != "" {
+			section("Ground")
+			page.Sayf(2, "%s", ground)
+		}
 		section("Readings")
 		drawReadings(page, reason)
 		if !past.PressureSince.IsZero() && past.PressureSince.Before(past.Time) && reason.Signal.Condition() == eviction.DiskPressure {
@@ -38,7 +41,7 @@ func drawEviction(page *draw.Page, past api.PastEviction, now time.Time) {
 			drawRemovals(page, past.Removals)
 		}
 		section("Ranking")
-		page.Table(2, rankingTable(reason.Signal, reason.Ranking, "FATE", fateOf))
+		page.Table(2, decidedTable(reason))
 		if reason.Omitted > 0 {
 			page.Sayf(2, "The record leaves out %d more, ranked after the first 10.", reason.Omitted)
 		}
@@ -57,40 +60,6 @@ func drawEviction(page *draw.Page, past api.PastEviction, now time.Time) {
 		section("To try other settings on it")
 		page.Whole(draw.Cyan.Of("  evictd replay " + shellWord(past.Recording)))
 	}
-}
-
-func drawReadings(page *draw.Page, reason *eviction.Reason) {
-	resource, kind, where := reason.Signal.Resource(), "hard", ""
-	if reason.Soft {
-		kind = "soft"
-	}
-	if reason.Mount != "" {
-		where = " on " + reason.Mount
-	}
-	page.Sayf(2, "%s was %s%s, against a %s threshold of %s.", reason.Signal, level(reason.Signal, &reason.Available), where, kind, level(reason.Signal, &reason.Threshold))
-	page.Sayf(2, "%s", describeNeed(reason))
-	if reason.Unowned != nil {
-		unowned := figure(resource, reason.Unowned)
-		if resource.Unit() == eviction.Count {
-			unowned += " " + string(resource)
-		}
-		page.Sayf(2, "%s in use on %s belonged to no pod.", unowned, cmp.Or(reason.Mount, "the node"))
-	}
-}
-
-func describeNeed(reason *eviction.Reason) string {
-	amount := func(amount int64) string { return figure(reason.Signal.Resource(), &amount) }
-	if reason.Signal.Unit() == eviction.TimeShare {
-		return fmt.Sprintf("The need was %s: a twentieth of the memory, and 10 s of the %s/s that pods lost to reclaim.", amount(reason.Need), amount(reason.Decline))
-	}
-	short := "It was " + amount(reason.Shortfall) + " short"
-	if reclaim := reason.Shortfall - (reason.Threshold - reason.Available); reclaim > 0 {
-		short += " of that plus a minimum reclaim of " + amount(reclaim)
-	}
-	if reason.Decline == 0 {
-		return short + ", and steady."
-	}
-	return fmt.Sprintf("%s, and falling by %s/s. With 10 s of that, the need came to %s.", short, amount(reason.Decline), amount(reason.Need))
 }
 
 func drawRemovals(page *draw.Page, removals []journal.Record) {
@@ -115,13 +84,6 @@ func drawRemovals(page *draw.Page, removals []journal.Record) {
 	if more := len(removals) - removalsShown; more > 0 {
 		page.Sayf(2, "\"evictd history\" has %d more before these.", more)
 	}
-}
-
-func fateOf(_ eviction.Signal, rank eviction.Rank) draw.Text {
-	if rank.Fate == eviction.FateVictim {
-		return draw.Red.Of(string(rank.Fate))
-	}
-	return draw.Plain.Of(string(rank.Fate))
 }
 
 func drawOutcome(page *draw.Page, record journal.Record) {

@@ -146,7 +146,7 @@ func (v *topView) drawLine(page *draw.Page, height int) {
 	if room := height - page.Height() - 1; shown > room {
 		shown = max(room-1, 1)
 	}
-	page.Grid(rankingTable(line.Signal, line.Ranking[:shown], "STANDING", standingOf))
+	page.Grid(lineTable(line.Signal, line.Ranking[:shown]))
 	if more := len(line.Ranking) - shown; more > 0 {
 		page.Clip(draw.Dim.Of(fmt.Sprintf("and %d more", more)))
 	}
