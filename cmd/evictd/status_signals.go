@@ -17,7 +17,7 @@ const (
 	longestBar  = 40
 	shortestBar = 16
 	// trendRoom is what a trend with a forecast usually takes.
-	trendRoom = 28
+	trendRoom = 32
 )
 
 func drawSignals(page *draw.Page, status api.Status) {
@@ -38,6 +38,13 @@ func drawSignals(page *draw.Page, status api.Status) {
 			page.Wrap(under, draw.Dim.Of(strings.Join(sharers, ", ")+": same device as "+signal.Signal.Filesystem()))
 		}
 	}
+	if slices.ContainsFunc(signals, hasForecast) {
+		page.Wrap(0, draw.Dim.Of("A rate may be that of a burst. The times beside it hold only if it lasts."))
+	}
+}
+
+func hasForecast(signal api.Signal) bool {
+	return trendOf(signal) != nil && slices.ContainsFunc(signal.Thresholds, func(t api.Threshold) bool { return t.ForecastSeconds != nil })
 }
 
 func widestName(signals []api.Signal) (columns int) {
@@ -120,13 +127,13 @@ func thresholdsOf(signal api.Signal) draw.Text {
 	return draw.Join(", ", append(folded, own...)...)
 }
 
-// trendOf says how what is free changes, and when it meets a soft and a hard threshold.
+// trendOf says how what is free changes just now, and when that would meet a soft and a hard threshold.
 func trendOf(signal api.Signal) draw.Text {
 	if signal.Decline == nil || signal.Capacity == nil || signal.Signal.Unit() == eviction.TimeShare {
 		return nil
 	}
 	rate := max(*signal.Decline, -*signal.Decline)
-	text := "+" + figure(signal.Signal.Resource(), &rate) + "/s"
+	text := "+" + figure(signal.Signal.Resource(), &rate) + "/s now"
 	if *signal.Decline > 0 {
 		text = "-" + text[1:]
 	}

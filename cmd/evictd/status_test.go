@@ -26,13 +26,15 @@ func fillingDisk() api.Status {
 
 func TestSignalsAtSeveralWidths(t *testing.T) {
 	for width, golden := range map[int]string{80: `
-nodefs.available  █████████████████│██░░░░░┃░░░░░░░░  -20Mi/s, hard in 7s
+nodefs.available  ███████████████│██░░░░┃░░░░░░░  -20Mi/s now, hard in 7s
                   400Mi free of 1000Mi  imagefs hard 250Mi, soft 50% (MET)  /var
                   imagefs: same device as nodefs
-pid.available     ??????????????????????????????????
+pid.available     ??????????????????????????????
                   unknown  no threshold
+A rate may be that of a burst. The times beside it hold only if it lasts.
 `, 40: `
-nodefs.available  -20Mi/s, hard in 7s
+nodefs.available  -20Mi/s now, hard in
+7s
   ███████████████████│███░░░░░┃░░░░░░░░░
   400Mi free of 1000Mi  imagefs hard
   250Mi, soft 50% (MET)  /var
@@ -40,6 +42,8 @@ nodefs.available  -20Mi/s, hard in 7s
 pid.available
   ??????????????????????????????????????
   unknown  no threshold
+A rate may be that of a burst. The times
+beside it hold only if it lasts.
 `} {
 		page := &draw.Page{Width: width, Unicode: true}
 		if drawSignals(page, fillingDisk()); page.String() != golden[1:] {
