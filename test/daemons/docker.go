@@ -30,7 +30,24 @@ type DockerConfig struct {
 // docker command runs outside the node's limits.
 func StartDocker(t testing.TB, n *nodetest.Node, config DockerConfig) *Engine {
 	t.Helper()
-	equip(t, n, "dockerd")
+	return startDockerd(t, n, "dockerd", config, object{
+		"storage-driver": "overlay2",
+		// By default in /etc, which is read-only.
+		"deprecated-key-path": "/run/docker-key.json",
+	})
+}
+
+// StartDocker29 is StartDocker for Docker 29, which keeps its images in containerd. An image's
+// id is there the digest of its manifest, and not what Load returns.
+func StartDocker29(t testing.TB, n *nodetest.Node, config DockerConfig) *Engine {
+	t.Helper()
+	// Debian's runc has no time namespaces.
+	return startDockerd(t, n, "dockerd29", config, object{"ip6tables": false, "features": object{"time-namespaces": false}})
+}
+
+func startDockerd(t testing.TB, n *nodetest.Node, program string, config DockerConfig, own object) *Engine {
+	t.Helper()
+	equip(t, n, "docker", program)
 	e := &Engine{
 		Name: "docker", Socket: DockerSocket, Root: cmp.Or(config.Root, "/var/lib/docker"),
 		Containerd: config.Containerd, client: node.Command{Uncharged: true},
@@ -39,13 +56,12 @@ func StartDocker(t testing.TB, n *nodetest.Node, config DockerConfig) *Engine {
 		e.Containerd = startEmptyContainerd(t, n, ContainerdConfig{})
 	}
 	settings := object{
-		"containerd": ContainerdSocket, "data-root": e.Root, "storage-driver": "overlay2",
+		"containerd": ContainerdSocket, "data-root": e.Root,
 		"exec-opts": []string{"native.cgroupdriver=cgroupfs"},
 		"bridge":    "none", "iptables": false, "ip-forward": false, "ip-masq": false, "userland-proxy": false,
-		// By default in /etc, which is read-only.
-		"deprecated-key-path": "/run/docker-key.json",
 	}
+	maps.Copy(settings, own)
 	maps.Copy(settings, config.Settings)
 	n.WriteFile(DockerConfigFile, string(encode(t, settings)))
-	return e.start(launch(t, n, node.Cmd("dockerd", "--config-file", DockerConfigFile), e.ping))
+	return e.start(launch(t, n, node.Cmd(program, "--config-file", DockerConfigFile), e.ping))
 }

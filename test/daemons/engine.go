@@ -10,8 +10,8 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-// Engine is Docker or Podman. State, Inspect, HasImage and WaitState ask its API, and so start
-// no process. The rest run its real command. A container is named by its name or id.
+// Engine is Docker or Podman. State, Inspect, InspectImage, HasImage and WaitState ask its
+// API, and so start no process. The rest run its real command. A container is named by its name or id.
 type Engine struct {
 	*Daemon
 	// Name is "docker" or "podman".
@@ -85,14 +85,20 @@ func (e *Engine) Pull(reference string) string {
 	e.t.Helper()
 	e.CLI("pull", "--quiet", reference)
 	var image struct{ ID string }
-	e.decode("/images/"+reference+"/json", &image)
+	e.InspectImage(reference, &image)
 	return image.ID
 }
 
 // HasImage reports whether there is an image of that name or id.
 func (e *Engine) HasImage(reference string) bool {
 	e.t.Helper()
-	return e.decode("/images/"+reference+"/json", &struct{}{})
+	return e.InspectImage(reference, &struct{}{})
+}
+
+// InspectImage decodes what the API says of an image, and reports whether it exists.
+func (e *Engine) InspectImage(reference string, into any) bool {
+	e.t.Helper()
+	return e.decode("/images/"+reference+"/json", into)
 }
 
 // Inspect decodes what the API says of a container, and reports whether it exists.

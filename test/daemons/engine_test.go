@@ -3,6 +3,7 @@
 package daemons_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/evictd/evictd/test/daemons"
@@ -17,6 +18,15 @@ func TestDocker(t *testing.T) {
 		if got := docker.CLI("image", "inspect", "--format", "{{len .RepoDigests}}", image); got != want {
 			t.Errorf("%s has %s digests, want %s", image, got, want)
 		}
+	}
+}
+
+func TestDocker29KeepsImagesInContainerd(t *testing.T) {
+	n := daemons.NewNode(t, node.Config{})
+	docker := timed(t, func() *daemons.Engine { return daemons.StartDocker29(t, n, daemons.DockerConfig{}) })
+	pulled := exercise(t, docker)
+	if images := n.Run(node.Cmd("ctr", "--namespace", "moby", "images", "list", "--quiet")); !strings.Contains(images, pulled) {
+		t.Errorf("containerd lacks %s:\n%s", pulled, images)
 	}
 }
 

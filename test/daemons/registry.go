@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -25,6 +26,7 @@ type Registry struct {
 	t testing.TB
 	// documents holds a document for each path of a URL.
 	documents sync.Map
+	hung      atomic.Bool
 }
 
 type document struct {
@@ -75,6 +77,46 @@ func (r *Registry) Push(image Image) string {
 	return RegistryHost + "/" + repository + ":" + tag
 }
 
+// manifest takes what Push returned. The path lacks only a tag or digest.
+func (r *Registry) manifest(reference string) (path string, manifest document) {
+	r.t.Helper()
+	repository, tag, _ := strings.Cut(strings.TrimPrefix(reference, RegistryHost), ":")
+	path = "/v2" + repository + "/manifests/"
+	found, ok := r.documents.Load(path + tag)
+	if !ok {
+		r.t.Fatalf("the registry lacks %s", reference)
+	}
+	return path, found.(document)
+}
+
+// Digest returns that of the manifest of what Push returned.
+func (r *Registry) Digest(reference string) string {
+	r.t.Helper()
+	_, manifest := r.manifest(reference)
+	return manifest.digest
+}
+
+// Tag offers what Push returned under another tag as well.
+func (r *Registry) Tag(reference, tag string) {
+	r.t.Helper()
+	path, manifest := r.manifest(reference)
+	r.documents.Store(path+tag, manifest)
+}
+
+// Withdraw stops offering anything in the repository of what Push returned.
+func (r *Registry) Withdraw(reference string) {
+	r.t.Helper()
+	path, _ := r.manifest(reference)
+	for key := range r.documents.Range {
+		if strings.HasPrefix(key.(string), path) {
+			r.documents.Delete(key)
+		}
+	}
+}
+
+// Hang leaves every request from now on unanswered.
+func (r *Registry) Hang() { r.hung.Store(true) }
+
 // gzipped gives a layer the format that it has in a real registry, and keeps its size.
 func (r *Registry) gzipped(layer []byte) []byte {
 	r.t.Helper()
@@ -90,6 +132,8 @@ func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
 	found, _ := r.documents.Load(request.URL.Path)
 	d, ok := found.(document)
 	switch {
+	case r.hung.Load():
+		<-request.Context().Done()
 	case request.Method != http.MethodGet && request.Method != http.MethodHead:
 		http.Error(w, "read-only", http.StatusMethodNotAllowed)
 	case !ok:
