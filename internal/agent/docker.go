@@ -10,7 +10,7 @@ import (
 // connectDocker follows each endpoint on its own, so that one that is down leaves the others be.
 func (a *agent) connectDocker(context.Context) error {
 	for _, socket := range a.Settings.DockerSockets {
-		daemon, err := docker.New(docker.Config{Socket: socket, ImageUsed: a.imageUsed, Ended: a.book.Release})
+		daemon, err := docker.New(docker.Config{Socket: socket, ImageUsed: a.imageUsed, Ended: a.book.Release, Pulls: a.usage.Pulls(socket)})
 		if err != nil {
 			return err
 		}

@@ -51,7 +51,8 @@ func NewCollector(ctx context.Context, config Config) *Collector {
 	c := &Collector{Config: config, life: ctx}
 	for _, given := range config.Sources {
 		c.sources = append(c.sources, &source{
-			Source: given, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1), refusals: map[string]refusal{}, pretended: map[string]bool{},
+			Source: given, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1),
+			refusals: map[string]refusal{}, inquiries: map[string]*inquiry{}, pretended: map[string]bool{},
 		})
 	}
 	return c
@@ -93,6 +94,9 @@ func (c *Collector) Reclaim(ctx context.Context, goals []Goal) (more bool) {
 		if i == 0 || s.look(ctx) == nil {
 			_ = s.sweepImages(ctx) // The source has noted any failure.
 		}
+	}
+	for _, s := range sweeps {
+		_ = s.sweepDoubted(ctx) // Last, so that no store waits for another's registry.
 		more = more || s.removed > 0 || s.sated
 	}
 	return more
@@ -113,21 +117,21 @@ func (s *sweep) clearContainers(ctx context.Context) error {
 }
 
 // Collect removes all that may go, whatever the marks, or in a preview only says what would.
-// It tells progress, which must not wait, of each thing that goes, and in a dry run of each
-// that is spared.
+// It tells progress, which must not wait, of each thing that goes, of each image that
+// is in doubt, and in a dry run of all that is spared.
 func (c *Collector) Collect(ctx context.Context, preview bool, progress func(Item)) {
 	for _, source := range c.sources {
 		// What was settled before a sweep made way for pressure is not told again.
 		told := map[string]string{}
 		s := &sweep{Collector: c, source: source, occasion: byHand, asked: time.Now(), preview: preview, progress: func(item Item) {
-			if told[item.key()] != item.Outcome && (item.Outcome != Spared || preview || c.Settings().DryRun) {
+			if told[item.key()] != item.Outcome && (item.Outcome != Spared || item.inDoubt || preview || c.Settings().DryRun) {
 				told[item.key()] = item.Outcome
 				progress(item)
 			}
 		}}
 		err := errYielded
 		for errors.Is(err, errYielded) {
-			err = s.inTurn(ctx, s.clearContainers, s.sweepImages)
+			err = s.inTurn(ctx, s.clearContainers, s.sweepImages, s.sweepDoubted)
 		}
 		if err != nil {
 			s.tell(Item{Kind: KindRuntime, Name: source.Name, Error: err.Error()}, Failed)

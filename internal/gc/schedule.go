@@ -91,7 +91,7 @@ func (c *Collector) tend(ctx context.Context, source *source) {
 			}
 			imagesSwept = began
 			return s.sweepImages(ctx)
-		})
+		}, s.sweepDoubted)
 		if errors.Is(err, errYielded) {
 			if len(s.goals) > 0 {
 				unfinished = s.goals

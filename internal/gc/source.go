@@ -55,8 +55,9 @@ type source struct {
 	err, measureErr error
 	// imageDevice is zero until it has been measured.
 	imageDevice uint64
-	// refusals and pretended are keyed as items are.
+	// refusals, inquiries and pretended are keyed as items are.
 	refusals  map[string]refusal
+	inquiries map[string]*inquiry
 	pretended map[string]bool
 }
 
@@ -160,6 +161,7 @@ func (s *source) forget(gone func(key string) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	maps.DeleteFunc(s.refusals, func(key string, _ refusal) bool { return gone(key) })
+	maps.DeleteFunc(s.inquiries, func(key string, _ *inquiry) bool { return gone(key) })
 	maps.DeleteFunc(s.pretended, func(key string, _ bool) bool { return gone(key) })
 }
 

@@ -67,6 +67,9 @@ type Image struct {
 	// Pinned marks what the runtime pins, and its sandbox image.
 	Pinned bool
 	// Local marks an image that has a tag but came from no registry.
-	Local      bool
+	Local bool
+	// Confirm is set if it may be local or not. It asks the registries, for as long as that
+	// takes, and fails unless they have the image.
+	Confirm    func(context.Context) error
 	BuildCache bool
 }

@@ -43,7 +43,13 @@ type sweep struct {
 
 	inventory Inventory
 	images    []knownImage
-	removed   int
+	// doubted has the images that would have gone, had their registries confirmed them, and
+	// awaited their inquiries, by ID.
+	doubted []knownImage
+	awaited map[string]*inquiry
+	removed int
+	// imagined is what a dry run has freed, going by the listed sizes.
+	imagined int64
 	// sated means that an image on a device with goals stayed because they were all met.
 	sated bool
 }
@@ -124,22 +130,52 @@ func (s *sweep) sweepContainers(ctx context.Context) error {
 	return nil
 }
 
+// sweepImages waits for no registry. It asks only about an image that would otherwise go, as
+// a registry may count each question as a pull.
 func (s *sweep) sweepImages(ctx context.Context) error {
+	s.doubted, s.awaited, s.imagined = nil, map[string]*inquiry{}, 0
+	return s.removeImages(ctx, s.images, func(image knownImage) bool {
+		q := s.inquire(image.Image)
+		if q.answer() == nil {
+			return true
+		}
+		s.doubted, s.awaited[image.ID] = append(s.doubted, image), q
+		return false
+	})
+}
+
+// sweepDoubted comes back to the images that sweepImages has asked about.
+func (s *sweep) sweepDoubted(ctx context.Context) error {
+	// The daemon may have hung over a removal meanwhile.
+	if len(s.doubted) == 0 || s.occasion == underPressure && !s.source.usable() {
+		return nil
+	}
+	return s.removeImages(ctx, s.doubted, func(image knownImage) bool {
+		err := s.await(ctx, s.awaited[image.ID])
+		if err != nil && ctx.Err() == nil {
+			item := imageItem(image.Image, fmt.Sprintf("no pull of it was seen, and no registry has confirmed it, so it needs --collect-local-images: %.300s", err))
+			item.inDoubt = true
+			s.tell(item, Spared)
+		}
+		return err == nil
+	})
+}
+
+// removeImages removes those that may and need to go. One in doubt must be confirmed as well.
+func (s *sweep) removeImages(ctx context.Context, images []knownImage, confirmed func(knownImage) bool) error {
 	directory := s.inventory.ImageDirectory
-	// imagined is what a dry run has freed, going by the listed sizes.
-	var imagined int64
 	var filesystem stats.Filesystem
-	for i, measuredAt := 0, -1; i < len(s.images); i++ {
+	for i, measuredAt := 0, -1; i < len(images); i++ {
 		// The settings and the uses may have changed since the inventory.
 		settings, now := s.Settings(), time.Now()
-		image := s.Usage.recall(s.source.Name, s.images[i].Image, now)
+		image := s.Usage.recall(s.source.Name, images[i].Image, now)
 		if why := settings.spares(image, now); why != "" {
 			s.tell(imageItem(image.Image, why), Spared)
 			continue
 		}
 		if len(s.goals) > 0 && measuredAt != s.removed {
 			filesystem = s.measure(ctx, directory)
-			filesystem.Bytes.Available += imagined
+			filesystem.Bytes.Available += s.imagined
 			measuredAt = s.removed
 		}
 		item := imageItem(image.Image, image.idleness(now))
@@ -153,8 +189,11 @@ func (s *sweep) sweepImages(ctx context.Context) error {
 			s.sated = filesystem.Bytes.Time != 0 && slices.ContainsFunc(s.goals, func(goal Goal) bool { return goal.Device == filesystem.Device })
 			continue
 		}
+		if image.Confirm != nil && !settings.LocalImages && !confirmed(image) {
+			continue
+		}
 		if settings.DryRun {
-			imagined, measuredAt = imagined+image.Bytes, -1
+			s.imagined, measuredAt = s.imagined+image.Bytes, -1
 		}
 		if err := s.remove(ctx, item, directory, func(ctx context.Context) error { return s.source.Store.RemoveImage(ctx, image.Image) }); err != nil {
 			return err

@@ -44,6 +44,8 @@ type storedUsage struct {
 	Stores map[string]map[string]times `json:"stores"`
 	// Mentions has the uses that were reported, by the canonical form of an ID or name.
 	Mentions map[string]mention `json:"mentions"`
+	// Pulls is keyed by the daemon's endpoint, and then by pullKey.
+	Pulls map[string]map[string]time.Time `json:"pulls,omitempty"`
 }
 
 type mention struct {
@@ -59,9 +61,10 @@ func OpenUsage(stateDir string) (*Usage, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	u.all, u.damaged = storedUsage{map[string]map[string]times{}, map[string]mention{}}, err != nil
+	u.all, u.damaged = storedUsage{map[string]map[string]times{}, map[string]mention{}, map[string]map[string]time.Time{}}, err != nil
 	maps.Copy(u.all.Stores, stored.Stores)
 	maps.Copy(u.all.Mentions, stored.Mentions)
+	maps.Copy(u.all.Pulls, stored.Pulls)
 	return u, err
 }
 
@@ -166,7 +169,7 @@ func (u *Usage) Run(ctx context.Context) {
 
 func (u *Usage) save() {
 	u.mu.Lock()
-	snapshot := storedUsage{maps.Clone(u.all.Stores), maps.Clone(u.all.Mentions)}
+	snapshot := storedUsage{maps.Clone(u.all.Stores), maps.Clone(u.all.Mentions), maps.Clone(u.all.Pulls)}
 	u.mu.Unlock()
 	var err error
 	if u.damaged {

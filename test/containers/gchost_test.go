@@ -39,7 +39,7 @@ type imageHost struct {
 	flags      []string
 }
 
-// newImageHost starts "docker", "podman" or "containerd", by default on a disk of 256 MiB.
+// newImageHost starts "docker", "docker29", "podman" or "containerd", by default on a disk of 256 MiB.
 func newImageHost(t *testing.T, daemon string, disks ...node.Disk) *imageHost {
 	t.Helper()
 	if len(disks) == 0 {
@@ -52,6 +52,8 @@ func newImageHost(t *testing.T, daemon string, disks ...node.Disk) *imageHost {
 		h.containerd = daemons.StartContainerd(t, h.Node, daemons.ContainerdConfig{UnpinnedSandbox: true})
 		h.store, h.flags = h.containerd, []string{"--runtime=cri"}
 		return h
+	case "docker29":
+		h.engine = daemons.StartDocker29(t, h.Node, daemons.DockerConfig{})
 	case "podman":
 		h.engine = daemons.StartPodman(t, h.Node, daemons.PodmanConfig{})
 	default:

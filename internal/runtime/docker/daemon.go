@@ -13,6 +13,7 @@ import (
 	"github.com/moby/moby/api/types/events"
 	"github.com/moby/moby/client"
 
+	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/internal/runtime/container"
 )
 
@@ -24,6 +25,8 @@ type Config struct {
 	ImageUsed func(idsOrNames ...string)
 	// Ended, which may be nil, is told of each container that ends, even one that no list has shown.
 	Ended func(id string)
+	// Pulls remembers the pulls of a daemon that keeps its images in containerd.
+	Pulls gc.Pulls
 }
 
 // Daemon implements [container.Daemon]. It is safe for concurrent use.
@@ -42,6 +45,8 @@ type Daemon struct {
 	snapshots string
 	// told has when dockerd took the stop of each victim, by UID, that Stop has yet to finish with.
 	told map[string]time.Time
+	// registries has the questions that each is being asked, by host.
+	registries map[string]chan struct{}
 
 	// runs and stuck are keyed by container ID, and belong to List. stuck has when to ask
 	// again about a container whose inspection ran out of time.
@@ -61,7 +66,7 @@ func New(config Config) (*Daemon, error) {
 	}
 	return &Daemon{
 		config: config, api: api, podman: &http.Client{Transport: &http.Transport{DialContext: dial}},
-		changed: map[string]bool{}, told: map[string]time.Time{},
+		changed: map[string]bool{}, told: map[string]time.Time{}, registries: map[string]chan struct{}{},
 		runs: map[string]*run{}, stuck: map[string]time.Time{}, cgroupOf: container.CgroupOf,
 	}, nil
 }
@@ -70,7 +75,8 @@ func New(config Config) (*Daemon, error) {
 func (d *Daemon) Watch(ctx context.Context, changed func()) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	stream := d.api.Events(ctx, client.EventsListOptions{Filters: client.Filters{}.Add("type", string(events.ContainerEventType))})
+	types := client.Filters{}.Add("type", string(events.ContainerEventType), string(events.ImageEventType))
+	stream := d.api.Events(ctx, client.EventsListOptions{Filters: types})
 	select {
 	case err := <-stream.Err:
 		return err
@@ -79,13 +85,20 @@ func (d *Daemon) Watch(ctx context.Context, changed func()) error {
 	// The daemon may have restarted with other settings, and events have been missed.
 	d.forgetHost()
 	changed()
+	pulls := make(chan events.Message, pullBacklog)
+	go d.followPulls(ctx, pulls)
 	for {
 		select {
 		case err := <-stream.Err:
 			return err
 		case event := <-stream.Messages:
-			if d.heed(event) {
-				changed()
+			switch {
+			case event.Type != events.ImageEventType:
+				if d.heed(event) {
+					changed()
+				}
+			case event.Action == events.ActionPull && len(pulls) < cap(pulls):
+				pulls <- event
 			}
 		}
 	}

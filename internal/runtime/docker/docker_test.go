@@ -31,26 +31,20 @@ func TestParseCreation(t *testing.T) {
 }
 
 func TestOriginOnDocker(t *testing.T) {
-	pulled := &image.Identity{Pull: []image.PullIdentity{{Repository: "docker.io/library/app"}}}
 	for name, c := range map[string]struct {
-		snapshotter   bool
 		tags, digests string
 		tagged        time.Time
-		identity      *image.Identity
 		want          bool
 	}{
-		"pulled":                      {tags: "host:5000/app:1 host:5000/app:2", digests: "host:5000/app@sha256:1", want: true},
-		"loaded":                      {tags: "app:1"},
-		"tag in another repository":   {tags: "app:1 mine:1", digests: "app@sha256:1"},
-		"tag in the same repository":  {tags: "app:1 app:mine", digests: "app@sha256:1", tagged: time.Unix(1, 0)},
-		"containerd, with no record":  {snapshotter: true, tags: "app:1", digests: "app@sha256:1"},
-		"containerd, pulled":          {snapshotter: true, tags: "app:1", identity: pulled, want: true},
-		"containerd, pulled and more": {snapshotter: true, tags: "app:1 mine:1", identity: pulled},
+		"pulled":                     {tags: "host:5000/app:1 host:5000/app:2", digests: "host:5000/app@sha256:1", want: true},
+		"loaded":                     {tags: "app:1"},
+		"tag in another repository":  {tags: "app:1 mine:1", digests: "app@sha256:1"},
+		"tag in the same repository": {tags: "app:1 app:mine", digests: "app@sha256:1", tagged: time.Unix(1, 0)},
 	} {
 		details := image.InspectResponse{
-			RepoTags: strings.Fields(c.tags), RepoDigests: strings.Fields(c.digests), Metadata: image.Metadata{LastTagTime: c.tagged}, Identity: c.identity,
+			RepoTags: strings.Fields(c.tags), RepoDigests: strings.Fields(c.digests), Metadata: image.Metadata{LastTagTime: c.tagged},
 		}
-		if got := (&host{snapshotter: c.snapshotter}).fromRegistry(details); got != c.want {
+		if got := new(host).fromRegistry(details); got != c.want {
 			t.Errorf("%s: from a registry is %v", name, got)
 		}
 	}

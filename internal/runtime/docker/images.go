@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/containerd/errdefs"
 	api "github.com/moby/moby/api/types/container"
@@ -17,6 +18,7 @@ import (
 // images counts an image that another is built on as in use: to remove it would take its
 // name and free nothing.
 func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) (images []gc.Image, err error) {
+	asked := time.Now()
 	listed, err := d.api.ImageList(ctx, client.ImageListOptions{All: true})
 	if err != nil {
 		return nil, fmt.Errorf("list images: %w", err)
@@ -42,9 +44,20 @@ func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) 
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("inspect image %.12s: %w", id, ctx.Err())
 		}
-		image.Local = len(tags) > 0 && (err != nil || !h.fromRegistry(details.InspectResponse))
+		switch {
+		case len(tags) == 0:
+		case err != nil:
+			image.Local = true
+		case h.snapshotter:
+			image.Local, image.Confirm = d.originInContainerd(details.InspectResponse)
+		default:
+			image.Local = !h.fromRegistry(details.InspectResponse)
+		}
 		image.Pulled = h.arrival(id, details.Metadata.LastTagTime)
 		images = append(images, image)
+	}
+	if h.snapshotter {
+		d.config.Pulls.Prune(images, asked)
 	}
 	return images, nil
 }

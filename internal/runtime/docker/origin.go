@@ -1,14 +1,18 @@
 package docker
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/distribution/reference"
 	"github.com/moby/moby/api/types/image"
 	"golang.org/x/sys/unix"
 )
@@ -21,13 +25,6 @@ func (h *host) fromRegistry(details image.InspectResponse) bool {
 	case h.podman:
 		// Podman makes up a digest for every name, and keeps no note of a later tag.
 		return len(tags) == 1 && !strings.HasPrefix(tags[0], "localhost/") && h.cameCompressed(details)
-	case h.snapshotter:
-		// So does containerd, but Docker notes the pulls since API 1.53.
-		if details.Identity != nil {
-			for _, pull := range details.Identity.Pull {
-				sources = append(sources, pull.Repository, familiar(pull.Repository))
-			}
-		}
 	case details.Metadata.LastTagTime.IsZero(): // A build or "docker tag" sets it, and a pull does not.
 		for _, digest := range details.RepoDigests {
 			sources = append(sources, repositoryOf(digest))
@@ -36,9 +33,33 @@ func (h *host) fromRegistry(details image.InspectResponse) bool {
 	return !slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(sources, repositoryOf(tag)) })
 }
 
-// familiar spells a repository of Docker Hub as its tags do.
-func familiar(repository string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(repository, "docker.io/library/"), "docker.io/")
+// originInContainerd stands in for fromRegistry with the containerd store, where every name
+// has a digest. Docker's record of a pull is no evidence either: BuildKit writes one for any
+// image that it takes as a base. It only shows that a registry is worth asking.
+func (d *Daemon) originInContainerd(details image.InspectResponse) (local bool, confirm func(context.Context) error) {
+	identity := cmp.Or(details.Identity, &image.Identity{})
+	unseen := slices.DeleteFunc(named(details.RepoTags), func(tag string) bool { return d.config.Pulls.Seen(details.ID, tag) })
+	switch {
+	case len(identity.Build) > 0 || slices.ContainsFunc(unseen, func(tag string) bool { return !recordsPull(identity, tag) }):
+		return true, nil
+	case len(unseen) > 0:
+		return false, func(ctx context.Context) error { return d.confirm(ctx, details.ID, unseen) }
+	default:
+		return false, nil
+	}
+}
+
+// recordsPull reports whether Docker has a record for a tag's repository. It may lack the port.
+func recordsPull(identity *image.Identity, tag string) bool {
+	parsed, err := reference.ParseNormalizedNamed(tag)
+	if err != nil {
+		return false
+	}
+	registry := url.URL{Host: reference.Domain(parsed)}
+	// Docker takes a host with neither dot nor port for a namespace of Docker Hub.
+	portless := registry.Hostname() + "/" + reference.Path(parsed)
+	spellings := []string{parsed.Name(), portless, "docker.io/" + portless}
+	return slices.ContainsFunc(identity.Pull, func(pull image.PullIdentity) bool { return slices.Contains(spellings, pull.Repository) })
 }
 
 // cameCompressed reads the manifest that Podman stored. A registry's layers are compressed.

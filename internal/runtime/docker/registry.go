@@ -1,0 +1,64 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/distribution/reference"
+	"github.com/moby/moby/client"
+)
+
+const (
+	// registryCalls is how many questions one registry has at a time. Each has its own
+	// count, so that one that hangs holds up no other.
+	registryCalls   = 4
+	registryTimeout = 10 * time.Second
+)
+
+// confirm fails unless the registry of each name has the image. With the containerd store an
+// image's ID is the digest of its manifest.
+func (d *Daemon) confirm(ctx context.Context, id string, names []string) error {
+	for _, name := range names {
+		if err := d.askRegistry(ctx, id, name); err != nil {
+			return fmt.Errorf("ask for %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// askRegistry goes through the daemon, which has the mirrors, proxies and certificates. It
+// has no credentials, so a private registry refuses.
+func (d *Daemon) askRegistry(ctx context.Context, id, name string) error {
+	parsed, err := reference.ParseDockerRef(name)
+	if err != nil {
+		return err
+	}
+	calls := d.callsTo(reference.Domain(parsed))
+	select {
+	case calls <- struct{}{}:
+		defer func() { <-calls }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
+	defer cancel()
+	// A tag that the registry lacks was given here, even if it has the image.
+	found, err := d.api.DistributionInspect(ctx, name, client.DistributionInspectOptions{})
+	if err != nil || found.Descriptor.Digest.String() == id {
+		return err
+	}
+	if _, err := d.api.DistributionInspect(ctx, repositoryOf(name)+"@"+id, client.DistributionInspectOptions{}); err != nil {
+		return fmt.Errorf("it names another image there: %w", err)
+	}
+	return nil
+}
+
+func (d *Daemon) callsTo(registry string) chan struct{} {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.registries[registry] == nil {
+		d.registries[registry] = make(chan struct{}, registryCalls)
+	}
+	return d.registries[registry]
+}
