@@ -182,6 +182,11 @@ linters:
         shipped:
           files: ["$all", "!${base-path}/test/**"]
           deny: [{pkg: github.com/evictd/evictd/test, desc: the harness is not part of the product}]
+        oracle:
+          list-mode: lax
+          files: ["${base-path}/test/simulator/oracle/**", "${base-path}/test/simulator/scenario/**"]
+          deny: [{pkg: github.com/evictd/evictd/, desc: the oracle shares no code with the product}]
+          allow: [github.com/evictd/evictd/test/simulator/scenario]
         pure:
           files: ["${base-path}/eviction/**", "${base-path}/admission/**", "!$test"]
           deny:

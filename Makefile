@@ -47,6 +47,10 @@ bench:
 	test/tools containerd debian kubernetes earlyoom
 	test/delegate go run ./test/bench $(ARGS)
 
+.PHONY: simulate
+simulate:
+	go run ./test/simulator $(ARGS)
+
 demo:
 	test/delegate go run ./test/demo $(ARGS)
 

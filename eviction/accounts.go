@@ -128,7 +128,7 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	// What a pod leaves behind, or a victim has yet to give back, belongs to no pod and is no growth.
 	before := a.Pods
 	a.Pods = pods
-	settling := slices.ContainsFunc(p.state.Victims, func(v victim) bool { return !v.inGrace() })
+	settling := slices.ContainsFunc(p.state.Victims, func(v victim) bool { return !v.inGrace() && !v.ByHand })
 	if slices.ContainsFunc(before, func(g growth) bool { _, stays := a.growthOf(g.UID); return !stays && g.From >= noise }) {
 		a.Balanced = 0
 	}

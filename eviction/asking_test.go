@@ -99,7 +99,7 @@ func TestGraceOfARequestSuspendsNoLimit(t *testing.T) {
 
 func TestStreamOfRequestsDoesNotHoldOffAHardThreshold(t *testing.T) {
 	w := newWorld(t, NodeFsAvailable, gi, 2*gi, &tenant{name: "hog", used: 5 * gi})
-	for i, small := range many(100, tenant{name: "small", immortal: true}) {
+	for i, small := range many(150, tenant{name: "small", immortal: true}) {
 		w.tenants, w.requests = append(w.tenants, small), []Request{{UID: small.name}}
 		if w.run(100 * time.Millisecond); i == 0 {
 			w.setAvailable(900 * mi)

@@ -5,9 +5,10 @@ package eviction
 func (s *shortage) blameFollowsRank() bool {
 	e := s.relief.victim
 	gained := s.newGain(e)
-	// In a shortage that was found under way, a swing is not yet known for one.
-	seen := s.account.CrossedAt != 0 || !s.within(watchPeriod, s.account.Opened)
-	return seen && len(s.relief.needed) == 1 && gained > sum(s.totalOfSpared(s.newGain), s.account.Unowned.newGain(s.Now)) && !s.othersGrowBeside(e) &&
+	// In a shortage that was found under way, it takes a moment to see who swings.
+	seen := s.account.CrossedAt != 0 || !s.within(reactionTime, s.account.Opened)
+	return seen && len(s.relief.needed) == 1 && !e.growthStays() &&
+		gained > sum(s.totalOfSpared(s.newGain), s.account.Unowned.newGain(s.Now)) && !s.othersGrowBeside(e) &&
 		!s.othersUseItUp() && (s.decline > 0 || gained >= s.shortfall/2)
 }
 

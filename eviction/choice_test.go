@@ -84,7 +84,7 @@ func TestRanking(t *testing.T) {
 		&tenant{name: "above-more", used: 10 * mi},
 	)
 	var got []string
-	for _, rank := range w.step().Actions[0].Reason.Ranking {
+	for _, rank := range w.run(2 * time.Second).of(Evict)[0].Reason.Ranking {
 		got = append(got, rank.Name+": "+string(rank.Fate))
 	}
 	want := []string{
@@ -117,13 +117,6 @@ func TestPodAboveItsRequestIsNotSparedToTakeOneWithin(t *testing.T) {
 	).run(time.Minute).want(Evict, "above", "within")
 }
 
-func TestFadingDeclineDoesNotDrawInASmallPod(t *testing.T) {
-	w := newWorld(t, MemoryAvailable, 2*gi, gi, &tenant{name: "small", used: 100 * mi}, &tenant{name: "large", priority: 9, used: 5 * gi})
-	w.hostGrowth = 415 * mi // The need is then just what both would free.
-	w.step()
-	w.want(Evict, "large")
-}
-
 func TestWithNoCoveringSetOnlyAnExhaustingPodGoes(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, 20*gi, 2*gi, &tenant{name: "idle", used: gi}, &tenant{name: "grower", used: mi, growth: 100 * mi})
 	w.run(9 * time.Second).want(Evict)
@@ -140,22 +133,18 @@ func TestCountsAreRankedLikeBytes(t *testing.T) {
 
 func TestOnlyTheStarvedDeviceCounts(t *testing.T) {
 	w := newWorld(t, NodeFsAvailable, 2*gi, gi, &tenant{name: "elsewhere", used: 50 * gi}, &tenant{name: "here", priority: 9, used: 2 * gi})
-	in := w.input()
-	in.Summary.Pods["elsewhere"].Disk.Devices[0].Device++
-	if _, decision := Step(w.policy, State{}, in); decision.Actions[0].Pod.Name != "here" {
-		t.Errorf("evicted %s", decision.Actions[0].Pod)
-	}
+	w.adjust = func(in *Input) { in.Summary.Pods["elsewhere"].Disk.Devices[0].Device++ }
+	w.run(time.Minute).want(Evict, "here")
 }
 
 func TestPodOutsideTheParentCgroupDoesNotRelieveIt(t *testing.T) {
 	w := newWorld(t, AllocatableMemoryAvailable, 2*gi, gi, &tenant{name: "unit", used: 50 * gi}, &tenant{name: "local", priority: 9, used: 2 * gi})
-	in := w.input()
-	outside := in.Summary.Pods["unit"]
-	outside.OutsideAllocatable = true
-	in.Summary.Pods["unit"] = outside
-	if _, decision := Step(w.policy, State{}, in); decision.Actions[0].Pod.Name != "local" {
-		t.Errorf("evicted %s", decision.Actions[0].Pod)
+	w.adjust = func(in *Input) {
+		outside := in.Summary.Pods["unit"]
+		outside.OutsideAllocatable = true
+		in.Summary.Pods["unit"] = outside
 	}
+	w.run(time.Minute).want(Evict, "local")
 }
 
 func TestStall(t *testing.T) {

@@ -32,10 +32,9 @@ func (p *pass) evict(s *shortage, chosen verdict) {
 	}
 	p.begin(v, s.Reason, message)
 	p.episodeOf(s.pool).Relieving = chosen.code == CodeRelief && len(s.relief.needed) > 1
-	if p.freezes(s.pool) {
-		p.waiting = append(p.waiting, s.pool)
-	} else {
-		p.episodeOf(s.pool).FrozenSince = 0
+	// Another grower must not use up what is left while the victim dies.
+	if p.waiting = append(p.waiting, s.pool); v.Grace == 0 {
+		p.freezeGrowers(s)
 	}
 }
 

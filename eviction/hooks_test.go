@@ -28,7 +28,7 @@ func TestSoftThresholdWaitsForTheReclaimHook(t *testing.T) {
 func TestHookThatHangsDelaysNoHardKill(t *testing.T) {
 	for signal, growth := range map[Signal]int64{MemoryAvailable: 0, PIDAvailable: 0, NodeFsAvailable: 100 * mi} {
 		w := hookedWorld(t, signal, growth)
-		w.step()
+		w.run(reactionTime + secondLook)
 		w.want(RunHook, "")
 		w.want(Evict, "hog")
 	}

@@ -26,7 +26,7 @@ func (p *pass) ownerIndex(name string) int {
 // replaced returns the run of evictions that a pod came in answer to, if any. Pods that
 // were there before it are no replacements, so several of one owner can go in a row.
 func (p *pass) replaced(by *pod.Pod) *owner {
-	if i := p.ownerIndex(by.Owner); i >= 0 && p.Summary.Pods[by.UID].Tracked > p.state.Owners[i].First {
+	if i := p.ownerIndex(by.Owner); i >= 0 && p.Summary.Pods[by.UID].Tracked >= p.state.Owners[i].First {
 		return &p.state.Owners[i]
 	}
 	return nil

@@ -165,7 +165,7 @@ func TestNeededPodsCoverTheNeedAndNoneCouldBeSpared(t *testing.T) {
 			total += e.frees()
 		}
 		for _, e := range s.relief.needed {
-			if total < s.shortfall || total-e.frees() >= s.shortfall && (!e.above() || s.relief.byRight) {
+			if total < s.shortfall || total-e.frees() >= max(s.shortfall, s.noise()) && (!e.above() || s.relief.byRight) {
 				r.Fatalf("%d short, %d freed, of which %s has %d", s.shortfall, total, e.pod.Name, e.frees())
 			}
 		}

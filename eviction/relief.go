@@ -18,13 +18,14 @@ type relief struct {
 // findRelief walks the ranking until the shortfall is met, then spares each pod that the rest can do without.
 func (s *shortage) findRelief() relief {
 	var r relief
-	var total int64
+	// Freeing less than the noise would end nothing.
+	need, total := max(s.shortfall, s.noise()), int64(0)
 	for _, e := range s.ranking {
-		if total < s.shortfall && e.candidate() && e.relief > 0 {
+		if total < need && e.candidate() && e.relief > 0 {
 			r.needed, total = append(r.needed, e), sum(total, e.relief)
 		}
 	}
-	if total < s.shortfall {
+	if total < need {
 		return relief{}
 	}
 
@@ -32,7 +33,7 @@ func (s *shortage) findRelief() relief {
 	last := r.needed[len(r.needed)-1]
 	r.byRight = last.above() || last.terminating
 	for i := len(r.needed) - 2; i >= 0; i-- {
-		if e := r.needed[i]; total-e.relief >= s.shortfall && (r.byRight || !e.above()) {
+		if e := r.needed[i]; total-e.relief >= need && (r.byRight || !e.above()) {
 			total -= e.relief
 			r.spared, r.needed = append(r.spared, e), slices.Delete(r.needed, i, i+1)
 		}

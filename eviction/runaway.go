@@ -71,10 +71,13 @@ func (s *shortage) surge(e *entry) int64 {
 	if surge > 0 && s.falling() {
 		surge = sum(surge, usedIn(min(s.reading.Time.Sub(e.usage.Time), freshUsage), e.rate))
 	}
-	// A pod that was frozen unmeasured is taken at the decline that stopped with it.
+	// A frozen pod that is too slow to measure cannot be watched, so it is taken at its rate.
 	frozen := s.frozenFor(e.pod.UID, s.pool)
-	suspected := when(frozen.Unmeasured, min(usedIn(reactionTime, s.confirmedSuspicion(e.pod.UID, s.observation)), e.usage.Amount))
-	return max(surge, frozen.Surge, suspected)
+	if frozen.Unmeasured || !s.within(reactionTime, e.usage.Time) {
+		rate := max(frozen.Growth, when(frozen.Unmeasured, s.confirmedSuspicion(e.pod.UID, s.observation)))
+		surge = max(surge, min(usedIn(reactionTime, rate), e.usage.Amount))
+	}
+	return max(surge, frozen.Surge)
 }
 
 // findLeak returns a pod whose lasting growth would exhaust the resource within the horizon, and would go

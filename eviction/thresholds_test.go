@@ -85,7 +85,7 @@ func TestOneClearPassResetsASoftThreshold(t *testing.T) {
 func TestSoftThresholdWithNoGraceIsHard(t *testing.T) {
 	w := softWorld(t).soften(0)
 	w.tenants[0].grace = time.Minute
-	if actions := w.step().Actions; len(actions) != 1 || actions[0].Grace != 0 {
+	if actions := w.run(time.Minute).actions; len(actions) != 1 || actions[0].Grace != 0 {
 		t.Errorf("actions %+v, want a kill", actions)
 	}
 }

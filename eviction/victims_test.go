@@ -135,11 +135,11 @@ func TestVictimWhoseFilesHaveYetToGoIsWaitedForUnlessTheDiskFills(t *testing.T) 
 	}
 	w := stuck()
 	w.run(longTimeout-time.Second).want(Evict, "large")
-	w.run(2*time.Second).want(Evict, "large", "other")
+	w.run(3*time.Second).want(Evict, "large", "other")
 
 	w = stuck().run(2 * shortTimeout)
 	w.tenant("other").growth = gi
-	if w.run(time.Second).want(Evict, "large", "other"); w.exhausted {
+	if w.run(watchPeriod).want(Evict, "large", "other"); w.exhausted {
 		t.Error("the disk has filled")
 	}
 }
@@ -148,15 +148,15 @@ func TestWriterToAKeptDirectoryIsNotSparedAtOthersCost(t *testing.T) {
 	for _, request := range []int64{0, 100 * gi} {
 		writer := &tenant{name: "writer", request: request, used: 20 * gi, kept: 20 * gi, growth: 50 * mi}
 		idle := many(4, tenant{name: "idle", priority: 1000, request: request, used: gi})
-		newWorld(t, NodeFsAvailable, 10*gi, 10*gi+mi, append(idle, writer)...).run(2*time.Minute).want(Evict, "writer")
+		newWorld(t, NodeFsAvailable, 10*gi, 10*gi+mi, append(idle, writer)...).run(10*time.Minute).want(Evict, "writer")
 	}
 }
 
 func TestWhatAWriterLeftIsRememberedUntilTheDiskHasRoom(t *testing.T) {
 	for room, victims := range map[int64][]string{4 * ki: {"writer"}, 5 * gi: {"writer", "idle"}} {
 		w := newWorld(t, NodeFsAvailable, 10*gi, 10*gi+mi,
-			&tenant{name: "idle", used: 8 * gi}, &tenant{name: "writer", used: 20 * gi, kept: 20 * gi, growth: 50 * mi})
-		w.run(time.Minute).want(Evict, "writer")
+			&tenant{name: "idle", used: 12 * gi}, &tenant{name: "writer", used: 20 * gi, kept: 20 * gi, growth: 50 * mi})
+		w.run(5*time.Minute).want(Evict, "writer")
 		freed := 10*gi + room - w.available()
 		w.host -= freed
 		w.run(time.Minute)

@@ -39,6 +39,10 @@ type tenant struct {
 	tracked   stats.Instant
 	// holdsOn is a tenant whose usage stays after it, though the measurement does not say so.
 	holdsOn bool
+	// failedStops is how many stops fail before one works.
+	failedStops int
+	// swing, if set, is how much it grows before it falls back.
+	swing, swung int64
 
 	owner      string
 	partLimits []pod.PartLimit
@@ -68,6 +72,8 @@ type world struct {
 	blind       bool
 	cannotHold  bool
 	morePods    bool
+	// adjust changes each input, for what a tenant cannot express.
+	adjust func(*Input)
 
 	now        stats.Instant
 	reclaimDue stats.Instant
@@ -167,6 +173,9 @@ func (w *world) input() Input {
 			Name: name, Mount: "/var", Device: nodeDevice, Bytes: pick(NodeFsAvailable), Inodes: pick(NodeFsInodesFree),
 		})
 	}
+	if w.adjust != nil {
+		w.adjust(&in)
+	}
 	return in
 }
 
@@ -207,6 +216,8 @@ func (w *world) carryOut(action Action) {
 	case action.Kind == Freeze && w.cannotHold:
 		w.outcomes = append(w.outcomes, Outcome{Kind: FreezeFailed, UID: t.name})
 	case action.Kind == Freeze, action.Kind == Thaw, t.immortal, action.Grace > 0 && t.ignoresTerm:
+	case t.failedStops > 0:
+		t.failedStops, w.outcomes = t.failedStops-1, append(w.outcomes, Outcome{Kind: StopFailed, UID: t.name})
 	case t.drainRate > 0:
 		t.gone, w.outcomes = true, append(w.outcomes, Outcome{Kind: Stopped, UID: t.name})
 	default:
@@ -230,6 +241,9 @@ func (w *world) pass(d time.Duration) {
 		more := grown(t.rate())
 		if t.used += more; t.kept > 0 {
 			t.kept += more
+		}
+		if t.swung += more; t.swing > 0 && t.swung >= t.swing {
+			t.used, t.swung = t.used-t.swung, 0
 		}
 	}
 	w.exhausted = w.exhausted || w.available() == 0

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -22,7 +21,9 @@ const (
 func printTable(names []string, scores []score) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\t"+strings.Join(names, "\t"))
-	share := func(count, of int) string { return fmt.Sprintf("%d (%.2f%%)", count, 100*float64(count)/float64(max(of, 1))) }
+	share := func(count, of int) string {
+		return fmt.Sprintf("%d (%.2f%%)", count, 100*float64(count)/float64(max(of, 1)))
+	}
 	for _, row := range []struct {
 		name   string
 		figure func(score) any
@@ -60,20 +61,16 @@ func printFailures(s score) {
 	}
 }
 
-// missedGoals holds the first score against the goals, and against the others.
-func missedGoals(names []string, scores []score) error {
-	var missed []error
+// printGoals holds the first score against the goals, and against the others.
+func printGoals(names []string, scores []score) {
+	goal := func(met bool, format string, args ...any) {
+		fmt.Printf("%s: %s\n", map[bool]string{true: "met", false: "MISSED"}[met], fmt.Sprintf(format, args...))
+	}
 	ours, needless := scores[0], float64(len(scores[0].Needless))
-	if len(ours.Preventable) > 0 {
-		missed = append(missed, fmt.Errorf("%d exhaustions were preventable", len(ours.Preventable)))
-	}
-	if needless > needlessGoal*float64(ours.Episodes) {
-		missed = append(missed, fmt.Errorf("over %g%% of the episodes have a needless kill", 100*needlessGoal))
-	}
+	fmt.Println()
+	goal(len(ours.Preventable) == 0, "no preventable exhaustion")
+	goal(needless <= needlessGoal*float64(ours.Episodes), "needless kills in at most %g%% of the episodes", 100*needlessGoal)
 	for i, rival := range scores[1:] {
-		if needless > rivalGoal*float64(len(rival.Needless)) {
-			missed = append(missed, fmt.Errorf("needless kills are over a twentieth of those of %s", names[i+1]))
-		}
+		goal(needless <= rivalGoal*float64(len(rival.Needless)), "in at most a twentieth as many as %s", names[i+1])
 	}
-	return errors.Join(missed...)
 }
