@@ -30,7 +30,7 @@ type account struct {
 	// Latest has the last two gains of Unowned as they were read. It takes the median of three, as a
 	// pod that moves between its own reading and the node's leaves a spike.
 	Latest [2]int64 `json:"latest,omitzero"`
-	// Balanced is the age of the pods' figures behind Unowned, or zero if it has to start from
+	// Balanced is the time of the newest of the pods' figures behind Unowned, or zero if it has to start from
 	// the next ones.
 	Balanced stats.Instant `json:"balanced,omitempty"`
 }
@@ -55,6 +55,9 @@ func (a *account) growthOf(uid string) (growth, bool) {
 
 // updateAccounts follows the pods for each signal that is near a threshold.
 func (p *pass) updateAccounts(observations []*observation) {
+	if p.state.Listed == 0 || p.MorePods {
+		p.state.Listed = p.Now
+	}
 	// An account outlasts its shortage, so that growth in steps is known for what it is when it returns.
 	p.state.Accounts = slices.DeleteFunc(p.state.Accounts, func(a account) bool {
 		return a.Opened != 0 && !p.within(longestBackoff, a.Updated)
@@ -96,7 +99,7 @@ func (p *pass) updateAccount(a *account, o *observation) {
 		a.Latest = [2]int64{a.Latest[0] + from - a.Unowned.From, a.Latest[1] + from - a.Unowned.From}
 	}
 
-	unowned, oldest := o.reading.Capacity-o.reading.Available, p.Now
+	unowned, oldest, newest := o.reading.Capacity-o.reading.Available, p.Now, stats.Instant(0)
 	pods := make([]growth, 0, len(p.Pods))
 	for i := range p.Pods {
 		listed := &p.Pods[i]
@@ -109,15 +112,15 @@ func (p *pass) updateAccount(a *account, o *observation) {
 		switch current := !usage.Failed && p.within(longTimeout, usage.Time); {
 		case current && !followed:
 			g = growth{UID: listed.UID, From: usage.Amount, KeptFrom: usage.Kept}
-			if measured.Tracked > a.Opened {
-				// What stays after a pod may have been there before it.
+			if measured.Tracked > max(a.Opened.Add(-reactionTime), p.state.Listed) {
+				// All that a new pod holds is a gain, but for what would stay, which may have been there before it.
 				g.From = usage.Kept
 			}
 			a.Unowned.From -= g.From
 			fallthrough
 		case current:
 			g.record(p.Now, a.Window, usage.Amount, noise)
-			oldest = min(oldest, usage.Time)
+			oldest, newest = min(oldest, usage.Time), max(newest, usage.Time)
 		case !followed:
 			continue
 		}
@@ -137,11 +140,11 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	case settling:
 		a.Balanced = 0
 	case a.Balanced == 0:
-		a.Unowned.From, a.Balanced, a.Latest = unowned-a.Unowned.Gained, oldest, [2]int64{a.Unowned.Gained, a.Unowned.Gained}
-	case oldest != a.Balanced:
-		// Beside older figures, a pod's growth would seem to be nobody's.
+		a.Unowned.From, a.Balanced, a.Latest = unowned-a.Unowned.Gained, max(newest, oldest), [2]int64{a.Unowned.Gained, a.Unowned.Gained}
+	case oldest > a.Balanced:
+		// Every pod must have been measured anew, or its growth would seem to be nobody's.
 		three := []int64{a.Latest[0], a.Latest[1], unowned - a.Unowned.From}
-		a.Balanced, a.Latest = oldest, [2]int64(three[1:])
+		a.Balanced, a.Latest = max(newest, oldest), [2]int64(three[1:])
 		slices.Sort(three)
 		a.Unowned.record(p.Now, a.Window, a.Unowned.From+three[1], noise)
 	}

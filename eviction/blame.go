@@ -47,9 +47,8 @@ func (s *shortage) inDoubt() bool {
 	}
 	// Swings and bursts may go on for ever, so they are waited out only at first.
 	early := s.within(longestWait, s.MetSince)
-	// A shortage that the pods' movements are a real part of may pass. Several victims are worth a longer wait.
-	if s.total(func(e *entry) int64 { return when(e.growth.Record >= s.noise(), e.growth.Record) }) > s.shortfall/minorShare &&
-		(s.within(watchPeriod, s.MetSince) || early && len(s.relief.needed) > 1) {
+	// A shortage that the pods' movements are a real part of may pass.
+	if s.within(watchPeriod, s.MetSince) && s.total(func(e *entry) int64 { return when(e.growth.Record >= s.noise(), e.growth.Record) }) > s.shortfall/minorShare {
 		return true
 	}
 	possible := func(g growth) int64 { return when(early || g.newGain(s.Now) > 0, g.over(s.horizon(), s.Now)) }

@@ -97,16 +97,19 @@ func (s *shortage) againstRunaway() verdict {
 	return s.against(s.runaway, "its own growth is about to exhaust the resource")
 }
 
-// against evicts a grower, unless it is within its request and those above theirs can make room.
+// against evicts a grower, unless the ranking has a better answer to it.
 func (s *shortage) against(e *entry, why string) verdict {
-	canMakeRoom := s.relief.byRight && s.relief.victim != nil && s.relief.surplus >= s.unownedForecast && s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
-	if canMakeRoom && !e.above() && !e.terminating && !s.othersGrowBeside(e) {
-		return evictFor(CodeRelief, s.relief.victim, "it is above its request, and "+e.pod.String()+" grows within its own")
-	}
-	if canMakeRoom && s.newGain(e) < s.room/2 && e.growth.Ceiling > 0 && !s.isFrozen(e.pod.UID) {
+	r := &s.relief
+	canMakeRoom := r.byRight && r.victim != nil && r.surplus >= s.unownedForecast && s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
+	onlySwings := e.growth.Ceiling > 0 && s.newGain(e) < s.room/2 && !s.isFrozen(e.pod.UID)
+	switch {
+	case canMakeRoom && !e.above() && !e.terminating && !s.othersGrowBeside(e):
+		return evictFor(CodeRelief, r.victim, "it is above its request, and "+e.pod.String()+" grows within its own")
+	case canMakeRoom && onlySwings, e == r.victim && s.reliefLasts() && !e.growthStays():
 		return s.forRelief()
+	default:
+		return evictFor(CodeRunaway, e, why)
 	}
-	return evictFor(CodeRunaway, e, why)
 }
 
 func (s *shortage) heldBeyondLimits() verdict {

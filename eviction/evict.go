@@ -20,7 +20,7 @@ func (p *pass) evict(s *shortage, chosen verdict) {
 		v.Grace = p.policy.graceFor(e.pod.GracePeriod)
 		v.askFirst(e.pod)
 	}
-	if chosen.code == CodeRunaway && s.pool.Resource.onDisk() {
+	if e.growthStays() && s.pool.Resource.onDisk() {
 		v.Kept = e.usage.Kept
 	}
 	if s.row.stall {

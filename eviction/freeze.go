@@ -28,7 +28,7 @@ func (s *shortage) toFreeze() []*entry {
 	if !s.urgent() || !s.mayFreeze() {
 		return nil
 	}
-	stoppable := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) })
+	stoppable := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) || e.goesAnyway })
 	var growers []*entry
 	// Freezing pods that are a small part of the decline buys nothing.
 	if s.total(func(e *entry) int64 { return when(s.stoppable(e), e.rate) }) >= s.decline/minorShare {
@@ -36,7 +36,9 @@ func (s *shortage) toFreeze() []*entry {
 	}
 	suspects := s.suspects()
 	return slices.DeleteFunc(stoppable, func(e *entry) bool {
-		return !slices.Contains(growers, e) && !slices.Contains(suspects, e) || s.isFrozen(e.pod.UID)
+		// A new pod has no rate yet, but all that it holds is a gain.
+		rising := !e.usage.Growth.Known && s.surge(e) >= s.room/2
+		return !slices.Contains(growers, e) && !slices.Contains(suspects, e) && !rising || s.isFrozen(e.pod.UID)
 	})
 }
 

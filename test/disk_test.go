@@ -61,8 +61,8 @@ func TestCase07PodWithoutStatisticsDoesNotGoBeforeAHog(t *testing.T) {
 	agenttest.WantVictim(t, greedy, "nodefs.available")
 	a.WantEvicted("greedy")
 	agenttest.WantUnharmed(t, unknown)
-	if last := a.History()[0].Reason.Ranking[1]; last.Name != "unknown" || last.Usage != nil {
-		t.Errorf("the pod should be ranked last, with a usage of null: %+v", last)
+	if first := a.History()[0].Reason.Ranking[0]; first.Name != "unknown" || first.Usage == nil || *first.Usage > node.MiB || first.Fate == "victim" {
+		t.Errorf("the pod should be ranked by what could be measured of it, and spared: %+v", first)
 	}
 }
 

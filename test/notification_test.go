@@ -41,7 +41,7 @@ func TestForecastOfALeak(t *testing.T) {
 		return nil
 	})
 	nodetest.Eventually(t, func() error {
-		if text := n.Run(node.Shell("COLUMNS=200 evictd status")); !regexp.MustCompile(`-[\d.]+Mi/s, soft in \d\w+, hard in \d`).MatchString(text) {
+		if text := n.Run(node.Shell("COLUMNS=200 evictd status")); !regexp.MustCompile(`-[\d.]+Mi/s now, soft in \d\w+, hard in \d`).MatchString(text) {
 			return errors.New("no trend with two forecasts in " + text)
 		}
 		return nil

@@ -28,7 +28,8 @@ type provider struct {
 	gauge   trend.Gauge
 	// reading means that one of the node is in flight.
 	reading bool
-	// lanes has the pods that are quick to measure in its first, and each slow one in its own.
+	// Cgroups are read in one lane. On a disk each pod has its own, but for the small and steady, which
+	// share the first to save time.
 	lanes []*lane
 	// arrived means that a measurement has come in since the agent last looked.
 	arrived bool
@@ -103,7 +104,7 @@ func (p *provider) followList() {
 func (p *provider) track(running *runningPod) {
 	p.summary.Pods[running.uid] = stats.Pod{Tracked: p.instant()}
 	l := p.lanes[0]
-	if running.WalkTime > 10*time.Millisecond {
+	if running.WalkTime > 10*time.Millisecond || running.WalkTime > 0 && running.Curve.Shape != scenario.Steady {
 		l = &lane{}
 		p.lanes = append(p.lanes, l)
 	}

@@ -21,7 +21,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"the last safe moment outlasts a restart":                    394,
 		"a short freeze leaves time for another":                     406,
 		"past the threshold, the fastest writer is seen coming":      2377,
-		"a second runaway is frozen while the first dies":                    3399,
+		"a second runaway is frozen while the first dies":            3399,
 		"a pod that is slow to size is not blamed for a host's step": 3467,
 	} {
 		t.Run(name, func(t *testing.T) {
