@@ -2,8 +2,8 @@ package eviction
 
 import "time"
 
-// Every number that the decision depends on is in this file. "make simulate" shows what a
-// change to one costs.
+// The numbers that the decision depends on are in this file, but for the halves and quarters by which
+// it compares two amounts. "make simulate" shows what a change to one costs.
 
 // resourceTraits are what differs from one resource to the next.
 type resourceTraits struct {

@@ -18,7 +18,7 @@ import (
 func TestCRIDiskHogIsRemovedOnlyIfDisposable(t *testing.T) {
 	h := newCRIHost(t)
 	bystander := h.hold("bystander", "--disk 1Mi", "evictd/disposable=true")
-	growth := "--disk 150Mi --disk-rate " + agenttest.Pace(40*node.MiB)
+	growth := "--disk max --disk-rate " + agenttest.Pace(40*node.MiB)
 	job, releaseJob := h.waiting("job", growth, "evictd/disposable=true")
 	database, releaseDatabase := h.waiting("database", growth)
 	a := h.agent()
