@@ -55,9 +55,6 @@ func (a *account) growthOf(uid string) (growth, bool) {
 
 // updateAccounts follows the pods for each signal that is near a threshold.
 func (p *pass) updateAccounts(observations []*observation) {
-	if p.state.Listed == 0 || p.MorePods {
-		p.state.Listed = p.Now
-	}
 	// An account outlasts its shortage, so that growth in steps is known for what it is when it returns.
 	p.state.Accounts = slices.DeleteFunc(p.state.Accounts, func(a account) bool {
 		return a.Opened != 0 && !p.within(longestBackoff, a.Updated)
@@ -95,7 +92,7 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	if windowEnds {
 		a.Window = p.Now
 		from := a.Unowned.From
-		a.Unowned.endWindow(noise)
+		a.Unowned.endWindow(p.Now, noise)
 		a.Latest = [2]int64{a.Latest[0] + from - a.Unowned.From, a.Latest[1] + from - a.Unowned.From}
 	}
 
@@ -107,12 +104,12 @@ func (p *pass) updateAccount(a *account, o *observation) {
 		usage, _, _ := o.usage(measured)
 		g, followed := a.growthOf(listed.UID)
 		if windowEnds {
-			g.endWindow(noise)
+			g.endWindow(p.Now, noise)
 		}
-		switch current := !usage.Failed && p.within(longTimeout, usage.Time); {
+		switch current := !usage.Failed && p.within(o.usageLifetime(measured), usage.Time); {
 		case current && !followed:
 			g = growth{UID: listed.UID, From: usage.Amount, KeptFrom: usage.Kept}
-			if measured.Tracked > max(a.Opened.Add(-reactionTime), p.state.Listed) {
+			if measured.Started != 0 && measured.Started > a.Opened.Add(-reactionTime) {
 				// All that a new pod holds is a gain, but for what would stay, which may have been there before it.
 				g.From = usage.Kept
 			}
@@ -120,6 +117,7 @@ func (p *pass) updateAccount(a *account, o *observation) {
 			fallthrough
 		case current:
 			g.record(p.Now, a.Window, usage.Amount, noise)
+			g.KeptFrom = min(g.KeptFrom, usage.Kept)
 			oldest, newest = min(oldest, usage.Time), max(newest, usage.Time)
 		case !followed:
 			continue

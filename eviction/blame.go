@@ -23,7 +23,7 @@ func (s *shortage) othersGrowBeside(grower *entry) bool {
 	}
 	add(&s.account.Unowned)
 	for _, e := range s.ranking {
-		if e != grower && !s.relief.stops(e) && (e.above() || grower.above()) {
+		if e != grower && !e.needed && (e.above() || grower.above()) {
 			add(&e.growth)
 		}
 	}
@@ -32,7 +32,7 @@ func (s *shortage) othersGrowBeside(grower *entry) bool {
 
 // othersUseItUp reports whether most of the decline of the moment would go on after the relief.
 func (s *shortage) othersUseItUp() bool {
-	return s.total(func(e *entry) int64 { return when(s.relief.stops(e), e.rate) }) < s.decline/2
+	return s.total(func(e *entry) int64 { return when(e.needed, e.rate) }) < s.decline/2
 }
 
 // inDoubt reports whether there is growth that would undo the relief if it went on, and that may yet stop.
@@ -40,7 +40,10 @@ func (s *shortage) inDoubt() bool {
 	switch {
 	case s.row.stall, s.episode.Relieving && s.within(reactionTime, s.episode.LastEviction):
 		return false
-	case s.within(watchPeriod, s.account.CrossedAt), s.within(reactionTime, s.account.Opened):
+	// A busy node always has something that has just grown.
+	case !s.within(longestBackoff, s.MetSince):
+		return false
+	case s.within(watchPeriod, s.MetSince) && s.account.CrossedAt >= s.MetSince, s.within(reactionTime, s.account.Opened):
 		return true
 	case s.leak != nil:
 		return s.within(longestWait, s.leak.growth.FirstRise)
@@ -51,7 +54,9 @@ func (s *shortage) inDoubt() bool {
 	if s.within(watchPeriod, s.MetSince) && s.total(func(e *entry) int64 { return when(e.growth.Record >= s.noise(), e.growth.Record) }) > s.shortfall/minorShare {
 		return true
 	}
-	possible := func(g growth) int64 { return when(early || g.newGain(s.Now) > 0, g.over(s.horizon(), s.Now)) }
+	possible := func(g growth) int64 {
+		return when(early || g.newGain(s.Now) > 0 && g.span() >= reactionTime, g.over(s.horizon(), s.Now))
+	}
 	pods := s.totalOfSpared(func(e *entry) int64 { return sum(possible(e.growth), when(early, e.growth.swing())) })
 	return early && s.falling() && s.othersUseItUp() || sum(pods, possible(s.account.Unowned)) > s.relief.surplus/2
 }

@@ -68,7 +68,7 @@ func (s *shortage) lastingRelief() verdict {
 }
 
 func (s *shortage) lastingRunaway() verdict {
-	if s.leak == nil {
+	if s.leak == nil || s.within(longestWait, s.leak.growth.FirstRise) {
 		return verdict{}
 	}
 	return s.onceMeasured(s.against(s.leak, "it keeps growing, and its own growth would exhaust the resource"))

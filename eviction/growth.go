@@ -1,6 +1,7 @@
 package eviction
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/evictd/evictd/stats"
@@ -21,7 +22,9 @@ type growth struct {
 	// Record is the most ever, and Ceiling the most that has been reached and given back.
 	Record  int64 `json:"record,omitempty"`
 	Ceiling int64 `json:"ceiling,omitempty"`
-	// KeptFrom is the part that would have stayed after the pod when it was first measured.
+	// RecordAt is when the amount was last near its record.
+	RecordAt stats.Instant `json:"recordAt,omitempty"`
+	// KeptFrom is the least that would have stayed after the pod.
 	KeptFrom int64 `json:"keptFrom,omitempty"`
 	// Climb is how far the peak rose in the last whole window, and EarlierClimb in the one before.
 	Climb        int64 `json:"climb,omitempty"`
@@ -44,13 +47,15 @@ func (g *growth) record(now, window stats.Instant, amount, noise int64) {
 	g.Peak, g.Record = max(g.Peak, g.Gained), max(g.Record, g.Gained)
 	if g.Gained <= g.Record/2 {
 		g.Ceiling = g.Record
+	} else if g.Gained >= g.Record-g.Record/minorShare {
+		g.RecordAt = now
 	}
 	// A rise is weighed against the gain so far, so that jitter on a plateau is none.
 	if g.Gained < g.High+max(noise, g.High/minorShare) {
 		return
 	}
-	if g.FirstRise == 0 {
-		g.FirstRise, g.LastRise = now, now
+	if g.FirstRise == 0 || now.Sub(g.LastRise) > max(longestWait, 2*g.Pause) {
+		g.FirstRise, g.LastRise, g.Pause, g.Windows = now, now, 0, 0
 	}
 	if g.LastRise < window || g.Windows == 0 {
 		g.Windows++
@@ -59,16 +64,26 @@ func (g *growth) record(now, window stats.Instant, amount, noise int64) {
 }
 
 // endWindow forgets what has been given back, so that an old peak cannot hide a leak.
-func (g *growth) endWindow(noise int64) {
+func (g *growth) endWindow(now stats.Instant, noise int64) {
+	if g.outpaced() && g.Windows > 1 {
+		g.FirstRise, g.Pause, g.Windows = min(now.Add(-growthWindow), g.LastRise), 0, 1
+	}
 	switch {
 	case g.Peak < noise && (g.High > 0 || g.Peak <= -noise):
-		*g = growth{UID: g.UID, From: g.From + g.Peak, Gained: g.Gained - g.Peak, Record: g.Record - g.Peak, Ceiling: g.Record - g.Peak, KeptFrom: g.KeptFrom}
+		*g = growth{UID: g.UID, From: g.From + g.Peak, Gained: g.Gained - g.Peak, Record: g.Record - g.Peak, Ceiling: g.Record - g.Peak, RecordAt: cmp.Or(g.RecordAt, now), KeptFrom: g.KeptFrom}
 	case g.Peak < g.High/2:
 		g.High = g.Peak
+	}
+	if g.Ceiling > 0 && now.Sub(g.RecordAt) > longestBackoff {
+		g.Record, g.Ceiling = max(g.Peak, 0), 0
 	}
 	g.EarlierClimb, g.Climb = g.Climb, g.Peak-g.EarlierPeak
 	g.EarlierPeak, g.Peak = g.Peak, g.Gained
 }
+
+// outpaced reports whether nearly all of the gain is of this window. It then owes nothing to the small
+// rises before it, and has not lasted.
+func (g *growth) outpaced() bool { return g.Peak-g.EarlierPeak > g.Peak-g.Peak/4 }
 
 func (g *growth) span() time.Duration { return g.LastRise.Sub(g.FirstRise) }
 
@@ -79,7 +94,7 @@ func (g *growth) ongoing(now stats.Instant) bool {
 
 // lasting reports whether the growth has gone on too long for a burst, and keeps its pace.
 func (g *growth) lasting(now stats.Instant) bool {
-	return g.Windows > 2 && g.Gained > g.High/2 && g.span() >= watchPeriod && now.Sub(g.LastRise) < max(2*g.Pause, g.span()/4)
+	return g.Windows > 2 && !g.outpaced() && g.Gained > g.High/2 && g.span() >= watchPeriod && now.Sub(g.LastRise) < max(2*g.Pause, g.span()/4)
 }
 
 // gain is the net amount gained by growth that may still be going on.

@@ -30,6 +30,8 @@ type entry struct {
 	terminating bool
 	// goesAnyway means that this threshold has nothing to add to the pod's end.
 	goesAnyway bool
+	// needed means that it is one of the set that gives relief.
+	needed bool
 	// passedOver is why the pod is no candidate, if it is none.
 	passedOver Fate
 }
@@ -71,7 +73,7 @@ func (p *pass) describeUsage(e *entry, o *observation, account *account) {
 	usage, byKind, partial := o.usage(measured)
 	e.usage.Time, e.usage.Failed, e.tracked = usage.Time, usage.Failed, measured.Tracked
 	// A walk that was asked for may take longer than a usage lives.
-	e.known = !usage.Failed && (p.within(longTimeout, usage.Time) || o.askedAt != 0 && usage.Time >= o.askedAt)
+	e.known = !usage.Failed && (p.within(o.usageLifetime(measured), usage.Time) || o.askedAt != 0 && usage.Time >= o.askedAt)
 	if !e.known {
 		return
 	}

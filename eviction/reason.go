@@ -47,7 +47,7 @@ func (s *shortage) fate(e *entry, v verdict) Fate {
 		return FateNotTheCause
 	case v.code != CodeRelief || e.frees() == 0:
 		return FateNoHelp
-	case slices.Contains(s.relief.needed, e):
+	case e.needed:
 		return FateNext
 	case slices.Contains(s.relief.spared, e):
 		return FateSpared

@@ -39,6 +39,9 @@ func (s *shortage) findRelief() relief {
 		}
 	}
 	r.surplus = total - s.shortfall
+	for _, e := range r.needed {
+		e.needed = true
+	}
 
 	// The one that grows goes first, since the next look may then spare the rest.
 	if left := slices.DeleteFunc(slices.Clone(r.needed), func(e *entry) bool { return e.goesAnyway }); len(left) > 0 {
@@ -50,12 +53,9 @@ func (s *shortage) findRelief() relief {
 	return r
 }
 
-// stops reports whether the pod is one of those that go for relief.
-func (r *relief) stops(e *entry) bool { return slices.Contains(r.needed, e) }
-
 // totalOfSpared adds up an amount over the pods whose growth the relief would not end.
 func (s *shortage) totalOfSpared(amount func(*entry) int64) int64 {
-	return s.total(func(e *entry) int64 { return when(!s.relief.stops(e), amount(e)) })
+	return s.total(func(e *entry) int64 { return when(!e.needed, amount(e)) })
 }
 
 // growthToOutlast is what lasting growth would take back from the relief within the horizon. A pod's

@@ -7,7 +7,7 @@ func (s *shortage) findRunaway() *entry {
 	growers := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) || s.surge(e) == 0 })
 	var rate, surge, gain int64
 	for _, e := range growers {
-		rate, surge, gain = sum(rate, e.rate), sum(surge, s.surge(e)), sum(gain, s.newGain(e))
+		rate, surge, gain = sum(rate, e.rate), sum(surge, s.surge(e)), sum(gain, s.gainToAnswerFor(e))
 	}
 
 	// Fast growth is stopped at the last safe moment. Its rate may be that of one short burst, so it
@@ -20,11 +20,25 @@ func (s *shortage) findRunaway() *entry {
 	}
 
 	// Slow growth is stopped when it has taken more than is left, and most of the margin has gone.
-	if e := firstOfLargest(growers, s.newGain); e != nil && e.growth.Gained > e.growth.EarlierPeak && rate >= s.decline/2 &&
-		gain >= max(s.room, s.unstoppable) && sum(s.room, when(s.unownedForecast > 0, s.unstoppable)) < s.lastRoom(e) {
+	if e := firstOfLargest(growers, s.gainToAnswerFor); e != nil && e.growth.Gained > e.growth.EarlierPeak && rate >= s.decline/2 &&
+		gain >= max(s.room, s.takenByTheHostBeside(e), s.unstoppable-s.account.Unowned.gain(s.Now)) && sum(s.room, s.takenByTheHostBeside(e)) < s.lastRoom(e) {
 		return e
 	}
 	return nil
+}
+
+// gainToAnswerFor leaves out a known swing, unless the pod is steadily on its way to a level that no
+// longer fits.
+func (s *shortage) gainToAnswerFor(e *entry) int64 {
+	if e.forecast > 0 && e.growth.swing() >= s.room {
+		return s.gain(e)
+	}
+	return s.newGain(e)
+}
+
+// takenByTheHostBeside is what lasting growth outside the pods has taken while this one has grown.
+func (s *shortage) takenByTheHostBeside(e *entry) int64 {
+	return min(scale(s.unownedForecast, s.Now.Sub(e.growth.FirstRise), s.horizon()), s.unstoppable)
 }
 
 // fastest leaves out the pods whose rate is small beside another's.

@@ -23,7 +23,7 @@ func (s *State) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &
 func (s State) Restarted() State {
 	data := s.data.clone()
 	data.Frozen, data.Hooks, data.Setbacks = nil, nil, nil
-	data.Listed, data.ReclaimBegan, data.ReclaimEnded, data.ReclaimFutile = 0, 0, 0, false
+	data.ReclaimBegan, data.ReclaimEnded, data.ReclaimFutile = 0, 0, false
 	data.Met = slices.Clone(data.Met)
 	for i := range data.Met {
 		data.Met[i].AskedAt = 0
@@ -58,8 +58,6 @@ type stateData struct {
 	Episodes   []episode         `json:"episodes,omitempty"`
 	Accounts   []account         `json:"accounts,omitempty"`
 	Victims    []victim          `json:"victims,omitempty"`
-	// Listed is when this process had the pods that were there before it. Those tracked later are new.
-	Listed stats.Instant `json:"listed,omitempty"`
 	// Evicted holds the UIDs of evicted pods that are still listed.
 	Evicted []string `json:"evicted,omitempty"`
 	Owners  []owner  `json:"owners,omitempty"`

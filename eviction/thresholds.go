@@ -2,6 +2,7 @@ package eviction
 
 import (
 	"slices"
+	"time"
 
 	"github.com/evictd/evictd/stats"
 )
@@ -79,6 +80,15 @@ func (o *observation) usage(of stats.Pod) (usage stats.Usage, byKind map[string]
 		return onDevice.Inodes, nil, of.Disk.Error != ""
 	}
 	return onDevice.Bytes, onDevice.BytesByKind, of.Disk.Error != ""
+}
+
+// usageLifetime is the age past which a pod's figure is no longer known. That of a large tree must last
+// until the next: through its own walk, a rest of twice that, and the next walk.
+func (o *observation) usageLifetime(of stats.Pod) time.Duration {
+	if o.pool.Resource.onDisk() {
+		return longTimeout + 4*of.Disk.Took
+	}
+	return longTimeout
 }
 
 // rate picks a window from a trend. Node and pods must be read over the same

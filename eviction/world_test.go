@@ -34,9 +34,9 @@ type tenant struct {
 	unreadable, unmeasured bool
 	misreadPercent         int64
 	// A tenant's measurement takes walkTime, and what it leaves is deleted at drainRate.
-	walkTime  time.Duration
-	drainRate int64
-	tracked   stats.Instant
+	walkTime         time.Duration
+	drainRate        int64
+	tracked, started stats.Instant
 	// holdsOn is a tenant whose usage stays after it, though the measurement does not say so.
 	holdsOn bool
 	// failedStops is how many stops fail before one works.
@@ -142,11 +142,11 @@ func (w *world) input() Input {
 		})
 		began := w.now.Add(-t.walkTime)
 		usage := stats.Usage{Time: began, Amount: t.used, Kept: t.kept, Growth: steady(t.rate() * (100 + t.misreadPercent) / 100)}
-		disk := stats.Disk{Time: began, Repeated: true, Parts: t.parts, Devices: []stats.DeviceUsage{{Device: nodeDevice, Bytes: usage, Inodes: usage}}}
+		disk := stats.Disk{Time: began, Took: t.walkTime, Repeated: true, Parts: t.parts, Devices: []stats.DeviceUsage{{Device: nodeDevice, Bytes: usage, Inodes: usage}}}
 		if t.unreadable {
 			usage, disk = stats.Usage{Time: w.now, Failed: true}, stats.Disk{Time: w.now, Error: "unreadable"}
 		}
-		in.Summary.Pods[t.name] = stats.Pod{Tracked: t.tracked, Memory: usage, Tasks: usage, Disk: disk}
+		in.Summary.Pods[t.name] = stats.Pod{Tracked: t.tracked, Started: t.started, Memory: usage, Tasks: usage, Disk: disk}
 		if t.unmeasured {
 			in.Summary.Pods[t.name] = stats.Pod{Tracked: t.tracked}
 		}

@@ -81,7 +81,7 @@ func (r *podReader) recordDisk(began Instant, found tallies, parts []Part, err e
 	follows := r.diskLane.finish(began) && (previous.Error == "" || err != nil)
 	maps.DeleteFunc(r.disk, func(device uint64, _ *deviceSeries) bool { return !follows || found[device] == nil })
 
-	r.latest.Disk = Disk{Time: began, Repeated: follows, Parts: parts}
+	r.latest.Disk = Disk{Time: began, Took: r.diskLane.ended.Sub(began), Repeated: follows, Parts: parts}
 	if err != nil {
 		r.latest.Disk.Error = err.Error()
 	}

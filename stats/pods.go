@@ -16,6 +16,8 @@ import (
 // Target says where a pod's usage is to be found.
 type Target struct {
 	UID string
+	// Started is when the pod began to run, or zero if that is not known.
+	Started time.Time
 	// Cgroups stay the caller's, who may close one once it is no longer tracked.
 	Cgroups     cgroups.Set
 	Directories []Directory
@@ -41,6 +43,9 @@ type podReader struct {
 
 func newPodReader(ctx context.Context, target Target) *podReader {
 	reader := &podReader{latest: Pod{Tracked: Now(), OutsideAllocatable: target.OutsideAllocatable}, disk: map[uint64]*deviceSeries{}}
+	if !target.Started.IsZero() {
+		reader.latest.Started = max(Now().Add(-time.Since(target.Started)), 0)
+	}
 	reader.ctx, reader.cancel = context.WithCancel(ctx)
 	return reader
 }

@@ -91,6 +91,8 @@ type Filesystem struct {
 type Pod struct {
 	// Tracked is when the provider learned of the pod.
 	Tracked Instant
+	// Started is when it began to run, or zero if that is not known.
+	Started Instant `json:",omitzero"`
 
 	Memory Usage
 	Tasks  Usage
@@ -125,6 +127,8 @@ func (u Usage) Measured() bool { return u.Time != 0 && !u.Failed }
 // Disk is one measurement of all that a pod has on disk.
 type Disk struct {
 	Time Instant
+	// Took is how long the measurement took.
+	Took time.Duration `json:",omitzero"`
 	// Error says why the measurement failed, in whole or in part. Devices and Parts then
 	// hold what could be measured, which is a lower bound.
 	Error string

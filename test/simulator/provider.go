@@ -102,7 +102,7 @@ func (p *provider) followList() {
 }
 
 func (p *provider) track(running *runningPod) {
-	p.summary.Pods[running.uid] = stats.Pod{Tracked: p.instant()}
+	p.summary.Pods[running.uid] = stats.Pod{Tracked: p.instant(), Started: boot.Add(running.Born - min(running.Age, time.Minute))}
 	l := p.lanes[0]
 	if running.WalkTime > 10*time.Millisecond || running.WalkTime > 0 && running.Curve.Shape != scenario.Steady {
 		l = &lane{}
@@ -167,7 +167,7 @@ func (p *provider) publish(m *measuredPod, usage stats.Usage) {
 		usage = stats.Usage{Time: usage.Time, Failed: true}
 		measured.Disk = stats.Disk{Time: usage.Time, Error: "unreadable"}
 	case p.Resource == scenario.Disk:
-		measured.Disk = stats.Disk{Time: usage.Time, Devices: append(measured.Disk.Devices[:0], stats.DeviceUsage{Device: device, Bytes: usage})}
+		measured.Disk = stats.Disk{Time: usage.Time, Took: m.WalkTime, Devices: append(measured.Disk.Devices[:0], stats.DeviceUsage{Device: device, Bytes: usage})}
 	}
 	measured.Memory, measured.Tasks = usage, usage
 	p.summary.Pods[m.uid] = measured

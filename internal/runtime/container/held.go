@@ -89,7 +89,7 @@ func (t *Tracker) describe(found Found, groups cgroups.Set, patterns Patterns) *
 	p.entry = roster.Entry{
 		Pod: described, Started: found.Started.UTC(), Manager: p, Supervised: found.Supervised, Recheck: found.Recheck, Logs: found.Logs, Images: found.Images,
 		// A container's tmpfs mounts go when it stops.
-		Target: stats.Target{UID: described.UID, Cgroups: groups, Directories: directories, OutsideAllocatable: true, ScratchInMemory: true},
+		Target: stats.Target{UID: described.UID, Started: found.Started, Cgroups: groups, Directories: directories, OutsideAllocatable: true, ScratchInMemory: true},
 	}
 	return p
 }

@@ -28,7 +28,7 @@ func (r *Runtime) enter(p *heldPod) {
 	entry := roster.Entry{
 		Pod: p.pod, Started: p.started, Supervised: true, Logs: files.logs, Images: files.images,
 		Manager: manager{r, p},
-		Target:  stats.Target{UID: p.pod.UID, Cgroups: cgroups.Set{p.group}, Directories: directories, ScratchInMemory: !r.cutOff},
+		Target:  stats.Target{UID: p.pod.UID, Started: p.started, Cgroups: cgroups.Set{p.group}, Directories: directories, ScratchInMemory: !r.cutOff},
 	}
 	entry.Pod.Protected = p.vital || p.protected(settings.ProtectingNamespaces)
 	entry.Pod.Terminating = p.pod.Terminating || p.deleted

@@ -146,7 +146,7 @@ func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
 	}
 	r.config.Roster.Put(roster.Entry{
 		Pod: p.Pod, Started: p.Started, Manager: r, User: p.Owner,
-		Target: stats.Target{UID: p.Pod.UID, Cgroups: cgroups.Set{group}, Directories: directories, ScratchInMemory: r.scratchInMemory},
+		Target: stats.Target{UID: p.Pod.UID, Started: p.Started, Cgroups: cgroups.Set{group}, Directories: directories, ScratchInMemory: r.scratchInMemory},
 	})
 }
 

@@ -60,7 +60,7 @@ func (m *moment) whyNeedless(life *Life, later []*Life) (why string, runaway boo
 		return "the pods that had to go anyway were enough", false
 	}
 	ahead := slices.DeleteFunc(slices.Clone(m.pods), func(p *prospect) bool { return !m.clearlyAhead(p, victim) })
-	if victim.gained <= m.Noise && m.missing(ahead, peakGrowth) < -m.Noise {
+	if (victim.gained <= m.Noise || swing(victim.Pod) > 0) && m.missing(ahead, peakGrowth) < -m.Noise {
 		return "it had not grown, and pods that rank before it were enough", false
 	}
 	return "", false
