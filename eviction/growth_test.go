@@ -101,3 +101,10 @@ func TestTreeThatIsSlowToSizeStaysKnownUntilItsNextWalk(t *testing.T) {
 		t.Error("its size is trusted for ever")
 	}
 }
+
+func TestCreepOfTheHostsMemoryDoesNotHoldReliefBack(t *testing.T) {
+	w := newWorld(t, MemoryAvailable, 2*gi, 2*gi-128*mi, &tenant{name: "hog", used: 256 * mi})
+	w.run(secondLook).host += 3 * mi
+	w.hostGrowth = 300 * ki
+	w.run(watchPeriod+time.Second).want(Evict, "hog")
+}

@@ -50,6 +50,10 @@ func (p *pass) shortageOf(o *observation) *shortage {
 	if decline := max(o.rate(o.reading.Decline), frozen); decline >= s.noise() {
 		s.decline = decline
 	}
+	// Creep that has been watched, and is a small part of the shortfall, is not what the node is short of.
+	if o.pool.Resource == Memory && !p.within(watchPeriod, o.MetSince) && s.account.Unowned.Gained < min(memoryCreep, s.shortfall/4) {
+		s.account.Unowned = growth{}
+	}
 	if s.account.Unowned.lasting(p.Now) {
 		s.unownedForecast = s.account.Unowned.over(s.horizon(), p.Now)
 	}
