@@ -19,12 +19,22 @@ func (s *shortage) findRunaway() *entry {
 		}
 	}
 
-	// Slow growth is stopped when it has taken more than is left, and most of the margin has gone.
-	if e := firstOfLargest(growers, s.gainToAnswerFor); e != nil && e.growth.Gained > e.growth.EarlierPeak && rate >= s.decline/2 &&
-		gain >= max(s.room, s.takenByTheHostBeside(e), s.unstoppable-s.account.Unowned.gain(s.Now)) && sum(s.room, s.takenByTheHostBeside(e)) < s.lastRoom(e) {
+	if e := firstOfLargest(growers, s.gainToAnswerFor); e != nil && e.growth.Gained > e.growth.EarlierPeak && rate >= s.decline/2 && s.tookTheMargin(e, gain) {
 		return e
 	}
 	return nil
+}
+
+// tookTheMargin is the test for slow growth: most of the margin has gone, and the pods have taken more
+// than is left, and more than what cannot be stopped.
+func (s *shortage) tookTheMargin(e *entry, gain int64) bool {
+	unstoppable, byTheHost := s.unstoppable, int64(0)
+	// Of a lasting leak on the host, only what it took while this pod grew counts.
+	if hostGain := s.account.Unowned.gain(s.Now); s.unownedForecast > 0 {
+		byTheHost = min(scale(s.unownedForecast, s.Now.Sub(e.growth.FirstRise), s.horizon()), hostGain)
+		unstoppable += byTheHost - hostGain
+	}
+	return gain >= max(s.room, unstoppable) && sum(s.room, byTheHost) < s.lastRoom(e)
 }
 
 // gainToAnswerFor leaves out a known swing, unless the pod is steadily on its way to a level that no
@@ -34,11 +44,6 @@ func (s *shortage) gainToAnswerFor(e *entry) int64 {
 		return s.gain(e)
 	}
 	return s.newGain(e)
-}
-
-// takenByTheHostBeside is what lasting growth outside the pods has taken while this one has grown.
-func (s *shortage) takenByTheHostBeside(e *entry) int64 {
-	return min(scale(s.unownedForecast, s.Now.Sub(e.growth.FirstRise), s.horizon()), s.unstoppable)
 }
 
 // fastest leaves out the pods whose rate is small beside another's.

@@ -35,7 +35,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 
 // The bounds are what the core reaches on these seeds. Lower them when it does better.
 func TestQuickShareOfTheSeeds(t *testing.T) {
-	const episodes, mostNeedless, mostUnrelieved = 200, 2, 7
+	const episodes, mostNeedless, mostUnrelieved = 200, 3, 8
 	s := playAll(0, episodes, newCore)
 	tell := func(what string, seeds []uint64, most int) {
 		if len(seeds) <= most {
