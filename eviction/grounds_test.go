@@ -147,3 +147,8 @@ func TestGrowthIsRememberedAcrossARestart(t *testing.T) {
 	w.run(time.Minute).restart()
 	w.run(0).wantVerdict(CodeUnownedGrowth)
 }
+
+func TestBuildOnADiskThatIsShortAnywayMayFinish(t *testing.T) {
+	build := &tenant{name: "build", growth: 2 * mi}
+	newWorld(t, NodeFsAvailable, 10*gi, 5*gi, build).run(5 * time.Minute).want(Evict)
+}

@@ -99,12 +99,14 @@ func (s *shortage) surge(e *entry) int64 {
 	return max(surge, frozen.Surge)
 }
 
-// findLeak returns a pod whose lasting growth would exhaust the resource within the horizon, and would go
-// with it.
+// findLeak returns a pod whose lasting growth would exhaust the resource within the horizon, and whose
+// eviction would end the shortage as well. Any other gets until the last moment to stop by itself.
 func (s *shortage) findLeak() *entry {
 	goes := func(e *entry) bool { return e.candidate() && !e.growthStays() }
 	unstoppable := sum(s.unownedForecast, s.total(func(e *entry) int64 { return when(!goes(e), e.forecast) }))
 	return firstOfLargest(s.ranking, func(e *entry) int64 {
-		return when(goes(e) && s.newGain(e) > s.gain(e)/2 && e.growth.surge() >= scale(e.forecast, growthWindow, s.horizon())/2 && e.forecast >= max(s.room, unstoppable), e.forecast)
+		noSwing := s.newGain(e) > s.gain(e)/2
+		keepsPace := e.growth.surge() >= scale(e.forecast, growthWindow, s.horizon())/2
+		return when(goes(e) && noSwing && keepsPace && e.frees() >= s.shortfall && e.forecast >= max(s.room, unstoppable), e.forecast)
 	})
 }
