@@ -26,15 +26,15 @@ func (s *shortage) findRunaway() *entry {
 }
 
 // tookTheMargin is the test for slow growth: most of the margin has gone, and the pods have taken more
-// than is left, and more than what cannot be stopped.
+// than is left, and not much less than what cannot be stopped.
 func (s *shortage) tookTheMargin(e *entry, gain int64) bool {
-	unstoppable, byTheHost := s.unstoppable, int64(0)
-	// Of a lasting leak on the host, only what it took while this pod grew counts.
+	unstoppable := s.unstoppable
+	// Of a lasting leak on the host, only what it took while this pod grew counts, and by half: two
+	// leaks are worse than one.
 	if hostGain := s.account.Unowned.gain(s.Now); s.unownedForecast > 0 {
-		byTheHost = min(scale(s.unownedForecast, s.Now.Sub(e.growth.FirstRise), s.horizon()), hostGain)
-		unstoppable += byTheHost - hostGain
+		unstoppable += min(scale(s.unownedForecast, s.Now.Sub(e.growth.FirstRise), s.horizon()), hostGain)/2 - hostGain
 	}
-	return gain >= max(s.room, unstoppable) && sum(s.room, byTheHost) < s.lastRoom(e)
+	return gain >= max(s.room, unstoppable) && s.room < s.lastRoom(e)
 }
 
 // gainToAnswerFor leaves out a known swing, unless the pod is steadily on its way to a level that no

@@ -16,7 +16,7 @@ import (
 )
 
 func main() {
-	first := flag.Uint64("from", 1_000_000, "the first `seed`; tune only on those below the default")
+	first := flag.Uint64("from", 2_000_000, "the first `seed`; tune only on those below the default")
 	episodes := flag.Int("episodes", 10_000, "how many seeds to play")
 	released := flag.String("released", "f4a4cba", "the `commit` whose core is a rival; with none, there are no rivals")
 	story := flag.Int64("story", -1, "tell the story of one `seed`")

@@ -22,6 +22,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"a short freeze leaves time for another":                     406,
 		"past the threshold, the fastest writer is seen coming":      2377,
 		"a second runaway is frozen while the first dies":            3399,
+		"a leak on the host does not excuse a pod's larger one":      1000014,
+		"nor a slow writer whose data stays":                         1002882,
 		"a pod that is slow to size is not blamed for a host's step": 3467,
 	} {
 		t.Run(name, func(t *testing.T) {
