@@ -75,7 +75,8 @@ func (p *pass) decideTripped(observations []*observation) {
 // carryOut turns a verdict into actions and state.
 func (p *pass) carryOut(s *shortage, v verdict) {
 	s.Reason = s.reason(v)
-	if v.code == CodeMeasuring {
+	// Whatever else is awaited, a decline that nobody explains must be traced in time.
+	if v.code == CodeMeasuring || v.kind == waiting && s.urgent() && !s.explained() {
 		s.askedAt = cmp.Or(s.askedAt, p.Now)
 		p.measure(Measurement{Resource: s.pool.Resource})
 	} else {

@@ -19,7 +19,9 @@ func (s *shortage) findRunaway() *entry {
 		}
 	}
 
-	if e := firstOfLargest(growers, s.gainToAnswerFor); e != nil && e.growth.Gained > e.growth.EarlierPeak && rate >= s.decline/2 && s.tookTheMargin(e, gain) {
+	// Slow growth must still be going on, which the swings of others can drown out for a moment.
+	e := firstOfLargest(growers, s.gainToAnswerFor)
+	if e != nil && e.growth.Gained > e.growth.EarlierPeak && (e.forecast > 0 || rate >= s.decline/minorShare) && s.tookTheMargin(e, gain) {
 		return e
 	}
 	return nil
