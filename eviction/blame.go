@@ -38,7 +38,7 @@ func (s *shortage) othersUseItUp() bool {
 // inDoubt reports whether there is growth that would undo the relief if it went on, and that may yet stop.
 func (s *shortage) inDoubt() bool {
 	switch {
-	case s.row.stall, s.episode.Relieving && s.within(reactionTime, s.episode.LastEviction):
+	case s.row.stall, s.midRelief():
 		return false
 	// A busy node always has something that has just grown.
 	case !s.within(longestBackoff, s.MetSince):

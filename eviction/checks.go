@@ -121,7 +121,7 @@ func (s *shortage) heldBeyondLimits() verdict {
 }
 
 func (s *shortage) leftBehind() verdict {
-	return nobodyIf(s.episode.Stranded >= s.shortfall, CodeLeftBehind, "what is short was left behind by evicted pods, in places that are never deleted")
+	return nobodyIf(s.episode.Stranded >= s.shortfall && !s.midRelief(), CodeLeftBehind, "what is short was left behind by evicted pods, in places that are never deleted")
 }
 
 func (s *shortage) evictionsDidNotHelp() verdict {

@@ -64,7 +64,21 @@ func (s *shortage) growthToOutlast() int64 {
 	return sum(s.unownedForecast, s.totalOfSpared(func(e *entry) int64 { return when(e.above() || !s.relief.byRight, e.forecast) }))
 }
 
+// swingToOutlast is the largest swing that would bring the shortage back. A set that cannot cover it
+// waits for the top of the swing, where the shortfall is whole. Swings seldom peak together.
+func (s *shortage) swingToOutlast() (largest int64) {
+	for _, e := range s.ranking {
+		largest = max(largest, when(!e.needed, e.growth.swing()))
+	}
+	return when(s.within(longestBackoff, s.MetSince), largest)
+}
+
+// midRelief reports whether the first pods of a set have just gone. To stop now would waste them.
+func (s *shortage) midRelief() bool {
+	return s.episode.Relieving && s.within(reactionTime, s.episode.LastEviction)
+}
+
 // reliefLasts reports whether there is a set that ends the shortage, and keeps it ended.
 func (s *shortage) reliefLasts() bool {
-	return len(s.relief.needed) > 0 && (s.row.stall || s.relief.surplus/2 >= s.growthToOutlast())
+	return len(s.relief.needed) > 0 && (s.row.stall || s.relief.surplus/2 >= s.growthToOutlast() && s.relief.surplus >= s.swingToOutlast())
 }

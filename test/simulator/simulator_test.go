@@ -25,6 +25,11 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"a leak on the host does not excuse a pod's larger one":      1000014,
 		"nor a slow writer whose data stays":                         1002882,
 		"a pod that is slow to size is not blamed for a host's step": 3467,
+		"a writer is traced while a victim gives back":               1005513,
+		"a protected pod's swings do not hide a leak":                1006444,
+		"nor do those of its neighbours":                             1004960,
+		"a set is not given up after its first pod":                  1000545,
+		"relief that a swing would undo is none":                     1001128,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
