@@ -32,6 +32,7 @@ func printTable(names []string, scores []score) {
 		{"  of those with one trouble", func(s score) any { return share(len(s.Needless)-s.NeedlessDoubles, s.Episodes-s.Doubles) }},
 		{"  of those with two at once", func(s score) any { return share(s.NeedlessDoubles, s.Doubles) }},
 		{"Preventable exhaustions", func(s score) any { return share(len(s.Preventable), s.Episodes) }},
+		{"  that could only have been put off", func(s score) any { return s.OnlyPutOff }},
 		{"Other exhaustions", func(s score) any { return s.Exhaustions - len(s.Preventable) }},
 		{"Shortages left that evictions could end", func(s score) any { return share(len(s.Unrelieved), s.Episodes) }},
 		{"Victims", func(s score) any { return s.Victims }},

@@ -22,6 +22,9 @@ type score struct {
 	// Doubles counts the episodes with two troubles at once, and NeedlessDoubles those with a needless kill.
 	Doubles, NeedlessDoubles int
 
+	// OnlyPutOff counts the preventable exhaustions of nodes that were doomed anyway.
+	OnlyPutOff int
+
 	Victims, Fewest, NeedlessVictims, Passing, Exhaustions int
 	// DestroyedHours is the victims' running time, and NeedlessHours that of the needless ones.
 	DestroyedHours, NeedlessHours float64
@@ -62,6 +65,7 @@ func scoreOf(n *node, j oracle.Judgement) score {
 		Episodes: 1, Needless: seedIf(len(j.Needless) > 0), Preventable: seedIf(j.Preventable), Unrelieved: seedIf(j.Unrelieved),
 		Fewest: j.Fewest, NeedlessVictims: len(j.Needless), Passing: j.Passing, Exhaustions: len(seedIf(n.ExhaustedAt != 0)), NodeTime: n.now,
 	}
+	s.OnlyPutOff = len(seedIf(j.Preventable && j.Doomed))
 	if n.Troubles > 1 {
 		s.Doubles, s.NeedlessDoubles = 1, len(s.Needless)
 	}
@@ -85,6 +89,7 @@ func (s *score) add(other score) {
 	s.Unrelieved = append(s.Unrelieved, other.Unrelieved...)
 	s.Doubles += other.Doubles
 	s.NeedlessDoubles += other.NeedlessDoubles
+	s.OnlyPutOff += other.OnlyPutOff
 	s.Victims += other.Victims
 	s.Fewest += other.Fewest
 	s.NeedlessVictims += other.NeedlessVictims

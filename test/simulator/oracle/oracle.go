@@ -53,6 +53,8 @@ type Judgement struct {
 	Passing int
 	// Preventable means that the resource ran out, and that evictions could have prevented it.
 	Preventable bool
+	// Doomed means that something which cannot be evicted leaks for ever, so evictions only put off the end.
+	Doomed bool
 	// Unrelieved means that the episode ends in a long shortage, which evictions could end.
 	Unrelieved bool
 }
@@ -65,6 +67,7 @@ const (
 // Judge weighs each victim against what was really going to happen.
 func Judge(e Episode) Judgement {
 	j := Judgement{Needless: map[*Life]string{}}
+	j.Doomed = slices.ContainsFunc(e.Lives, func(l *Life) bool { return !l.Evictable() && l.Curve.Endless() })
 	victims := slices.DeleteFunc(slices.Clone(e.Lives), func(l *Life) bool { return l.ChosenAt == 0 })
 	slices.SortStableFunc(victims, func(a, b *Life) int { return cmp.Compare(a.ChosenAt, b.ChosenAt) })
 	for i, victim := range victims {
@@ -83,7 +86,7 @@ func Judge(e Episode) Judgement {
 		j.Fewest = e.untouched().fewest()
 	}
 	if e.ExhaustedAt != 0 {
-		j.Preventable = e.preventable()
+		j.Preventable = e.preventable(j.Doomed)
 	} else if e.Length-e.LastEnoughAt > longShortage {
 		j.Unrelieved = e.at(e.Length, -1).relievers(nil) != nil
 	}
@@ -103,8 +106,7 @@ func (e Episode) untouched() *moment {
 // preventable reports whether evicting every candidate at the first shortage would have kept the node
 // alive. Against a leak that cannot be evicted that only puts off the end, so there it counts only if
 // the leak alone would have taken a minute longer.
-func (e Episode) preventable() bool {
-	endless := slices.ContainsFunc(e.Lives, func(l *Life) bool { return !l.Evictable() && l.Curve.Endless() })
+func (e Episode) preventable(doomed bool) bool {
 	for t := e.FirstShortAt; t < e.ExhaustedAt+time.Minute; t += sampleStep {
 		var used float64
 		for i := range e.Pods {
@@ -112,7 +114,7 @@ func (e Episode) preventable() bool {
 			held, _ := p.Use(t)
 			if p.Evictable() {
 				then, kept := p.Use(e.FirstShortAt)
-				if held = kept; endless {
+				if held = kept; doomed {
 					held = max(then, p.Base+swing(p))
 				}
 			}
