@@ -28,6 +28,10 @@ func measureAllocations(j *job) {
 	}
 	watch := func(headroom int64) (allocated, read float64) {
 		a.leave(threshold+headroom, true)
+		if headroom == near {
+			// For a minute, the step towards the threshold is a slow decline, and the agent follows the pods.
+			time.Sleep(time.Minute)
+		}
 		read = -readings()
 		// Until the change has left the agent's trends, and the scrape is over.
 		settling := j.Idle / 5
