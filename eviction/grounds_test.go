@@ -152,3 +152,21 @@ func TestBuildOnADiskThatIsShortAnywayMayFinish(t *testing.T) {
 	build := &tenant{name: "build", growth: 2 * mi}
 	newWorld(t, NodeFsAvailable, 10*gi, 5*gi, build).run(5 * time.Minute).want(Evict)
 }
+
+func TestWhatADyingRunawayTakesIsNotHeldAgainstAnother(t *testing.T) {
+	storm := &tenant{name: "storm", used: 10, growth: 5000, immortal: true}
+	starting := &tenant{name: "starting", used: 5, growth: 100, started: boot}
+	w := newWorld(t, PIDAvailable, 200, 350, storm, starting)
+	w.run(150*time.Millisecond).want(Evict, "storm")
+	if !w.exhausted {
+		t.Error("the storm did not take all that was left")
+	}
+}
+
+func TestMemoryTakenBackFromASurvivorIsNoSwing(t *testing.T) {
+	stuck := &tenant{name: "stuck", priority: -1, used: 50 * mi, immortal: true}
+	w := newWorld(t, MemoryAvailable, gi, gi-115*mi, stuck, &tenant{name: "next", used: 100 * mi})
+	w.run(2*time.Second).want(Evict, "stuck")
+	stuck.used = 0
+	w.run(7*time.Second).want(Evict, "stuck", "next")
+}

@@ -64,13 +64,12 @@ func (s *shortage) growthToOutlast() int64 {
 	return sum(s.unownedForecast, s.totalOfSpared(func(e *entry) int64 { return when(e.above() || !s.relief.byRight, e.forecast) }))
 }
 
-// swingToOutlast is the largest swing that would bring the shortage back. A set that cannot cover it
-// waits for the top of the swing, where the shortfall is whole. Swings seldom peak together.
-func (s *shortage) swingToOutlast() (largest int64) {
-	for _, e := range s.ranking {
-		largest = max(largest, when(!e.needed, e.growth.swing()))
-	}
-	return when(s.within(longestBackoff, s.MetSince), largest)
+// swingWouldUndoRelief reports whether a pod that stays may well take back more than the surplus.
+// Swings seldom peak together, so they are not added up.
+func (s *shortage) swingWouldUndoRelief() bool {
+	return s.within(longestBackoff, s.MetSince) && slices.ContainsFunc(s.ranking, func(e *entry) bool {
+		return !e.needed && e.passedOver != FateLeaving && e.passedOver != FateSurvived && e.growth.swing() > s.relief.surplus
+	})
 }
 
 // midRelief reports whether the first pods of a set have just gone. To stop now would waste them.
@@ -80,5 +79,5 @@ func (s *shortage) midRelief() bool {
 
 // reliefLasts reports whether there is a set that ends the shortage, and keeps it ended.
 func (s *shortage) reliefLasts() bool {
-	return len(s.relief.needed) > 0 && (s.row.stall || s.relief.surplus/2 >= s.growthToOutlast() && s.relief.surplus >= s.swingToOutlast())
+	return len(s.relief.needed) > 0 && (s.row.stall || s.relief.surplus/2 >= s.growthToOutlast())
 }

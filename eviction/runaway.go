@@ -77,8 +77,11 @@ func (s *shortage) swingsBeside(e *entry) int64 { return min(s.swings-e.growth.s
 // stoppable reports whether the pod could be evicted now. Neither an earlier eviction nor a kill that
 // it outlived exempts a pod that grows on.
 func (s *shortage) stoppable(e *entry) bool {
-	dying := slices.ContainsFunc(s.state.Victims, func(v victim) bool { return v.Pod.UID == e.pod.UID && !v.inGrace() })
-	return e.passedOver != FateProtected && e.passedOver != FateRefused && !dying
+	return e.passedOver != FateProtected && e.passedOver != FateRefused && !s.dying(e)
+}
+
+func (s *shortage) dying(e *entry) bool {
+	return slices.ContainsFunc(s.state.Victims, func(v victim) bool { return v.Pod.UID == e.pod.UID && !v.inGrace() })
 }
 
 // surge is the pod's gain of the last seconds. A known swing is none, as long as all of them fit.

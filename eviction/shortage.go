@@ -22,8 +22,8 @@ type shortage struct {
 	decline int64
 	// swings is how far all the pods together are below their records.
 	swings int64
-	// unstoppable is the ongoing gain of what cannot be evicted. No pod is a runaway only because that
-	// has taken the room.
+	// unstoppable is the ongoing gain of what cannot be evicted, or is dying already. No pod is a runaway
+	// only because that has taken the room.
 	unstoppable int64
 	// unownedForecast is what lasting growth that is no pod's will add within the horizon.
 	unownedForecast int64
@@ -58,7 +58,7 @@ func (p *pass) shortageOf(o *observation) *shortage {
 		s.unownedForecast = s.account.Unowned.over(s.horizon(), p.Now)
 	}
 	s.swings = s.total(func(e *entry) int64 { return e.growth.swing() })
-	s.unstoppable = sum(s.account.Unowned.gain(p.Now), s.total(func(e *entry) int64 { return when(!e.pod.Evictable(), s.gain(e)) }))
+	s.unstoppable = sum(s.account.Unowned.gain(p.Now), s.total(func(e *entry) int64 { return when(!e.pod.Evictable() || s.dying(e), s.gain(e)) }))
 	s.relief, s.runaway, s.leak = s.findRelief(), s.findRunaway(), s.findLeak()
 	return s
 }
