@@ -123,9 +123,17 @@ func storageLimitsAreEnforced(t *testing.T, f *fixture) {
 		}
 		f.awaitEvent(name, "Evicted", want[1])
 	}
-	if victim := f.awaitPod("volume", "ended", hasEnded); disruptionOf(victim).Reason != "" || f.Node.Exists("/var/lib/kubelet/pods/"+string(victim.UID)+"/volumes/kubernetes.io~empty-dir/scratch") {
-		t.Errorf("want no DisruptionTarget for a pod's own fault, and its volume gone: %s", f.encode(victim.Status))
+	victim := f.awaitPod("volume", "ended", hasEnded)
+	if disruptionOf(victim).Reason != "" {
+		t.Errorf("want no DisruptionTarget for a pod's own fault: %s", f.encode(victim.Status))
 	}
+	// The kubelet reports the pod's end before it tears down the volumes.
+	nodetest.Eventually(t, func() error {
+		if volume := "/var/lib/kubelet/pods/" + string(victim.UID) + "/volumes/kubernetes.io~empty-dir/scratch"; f.Node.Exists(volume) {
+			return fmt.Errorf("%s remains", volume)
+		}
+		return nil
+	})
 
 	// Case 36.
 	f.awaitEvent("critical", "StorageLimitExceeded", `Usage of EmptyDir volume "scratch" exceeds the limit "8Mi". `)
