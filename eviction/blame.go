@@ -9,7 +9,7 @@ func (s *shortage) blameFollowsRank() bool {
 	seen := s.account.CrossedAt != 0 || !s.within(reactionTime, s.account.Opened)
 	return seen && len(s.relief.needed) == 1 && !e.growthStays() &&
 		gained > sum(s.totalOfSpared(s.newGain), s.account.Unowned.newGain(s.Now)) && !s.othersGrowBeside(e) &&
-		!s.othersUseItUp() && !s.swingWouldUndoRelief() && (s.decline > 0 || gained >= s.shortfall/2)
+		!s.othersUseItUp() && (s.decline > 0 || gained >= s.shortfall/2)
 }
 
 // othersGrowBeside reports whether there is other growth that is not small beside the pod's, and that

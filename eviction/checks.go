@@ -64,10 +64,6 @@ func (s *shortage) lastingRelief() verdict {
 	if !s.reliefLasts() {
 		return verdict{}
 	}
-	// The whole shortfall shows at the top of the swing.
-	if s.relief.victim != nil && s.swingWouldUndoRelief() {
-		return verdict{kind: watching, code: CodeWatching, sentence: "watching whether a swing comes back"}
-	}
 	return s.onceMeasured(s.forRelief())
 }
 

@@ -163,10 +163,22 @@ func TestWhatADyingRunawayTakesIsNotHeldAgainstAnother(t *testing.T) {
 	}
 }
 
-func TestMemoryTakenBackFromASurvivorIsNoSwing(t *testing.T) {
+func TestReliefGoesOnPastASurvivorWhoseMemoryIsTakenBack(t *testing.T) {
 	stuck := &tenant{name: "stuck", priority: -1, used: 50 * mi, immortal: true}
 	w := newWorld(t, MemoryAvailable, gi, gi-115*mi, stuck, &tenant{name: "next", used: 100 * mi})
 	w.run(2*time.Second).want(Evict, "stuck")
 	stuck.used = 0
 	w.run(7*time.Second).want(Evict, "stuck", "next")
+}
+
+func TestWhatAPausedPodTookMakesNoOtherARunaway(t *testing.T) {
+	for _, room := range []int64{5, 150} {
+		// The storm shows no rate, as it was frozen or hit the node's limit before its second measurement.
+		storm := &tenant{name: "storm", used: 340, started: boot}
+		starting := &tenant{name: "starting", used: 12, growth: 150, started: boot}
+		w := newWorld(t, PIDAvailable, 200, room, storm, starting)
+		w.run(2 * shortestPause)
+		starting.growth = 0
+		w.run(2*watchPeriod).want(Evict, "storm")
+	}
 }

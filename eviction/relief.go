@@ -64,14 +64,6 @@ func (s *shortage) growthToOutlast() int64 {
 	return sum(s.unownedForecast, s.totalOfSpared(func(e *entry) int64 { return when(e.above() || !s.relief.byRight, e.forecast) }))
 }
 
-// swingWouldUndoRelief reports whether a pod that stays may well take back more than the surplus.
-// Swings seldom peak together, so they are not added up.
-func (s *shortage) swingWouldUndoRelief() bool {
-	return s.within(longestBackoff, s.MetSince) && slices.ContainsFunc(s.ranking, func(e *entry) bool {
-		return !e.needed && e.passedOver != FateLeaving && e.passedOver != FateSurvived && e.growth.swing() > s.relief.surplus
-	})
-}
-
 // midRelief reports whether the first pods of a set have just gone. To stop now would waste them.
 func (s *shortage) midRelief() bool {
 	return s.episode.Relieving && s.within(reactionTime, s.episode.LastEviction)

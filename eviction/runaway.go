@@ -12,9 +12,15 @@ func (s *shortage) findRunaway() *entry {
 
 	// Fast growth is stopped at the last safe moment. Its rate may be that of one short burst, so it
 	// must also have really taken more than is left, and still be at it.
-	if e := firstOfLargest(s.fastest(growers), s.surge); e != nil && s.stillFalling() {
+	fast := s.fastest(growers)
+	if e := firstOfLargest(fast, s.surge); e != nil && s.stillFalling() {
 		room := s.room - when(e.growthStays(), s.swingsBeside(e))
-		if usedIn(safetyLead, rate) >= room && surge >= max(room, min(s.unstoppable, s.margin/4)) {
+		// What a pod that has paused took is not held against those that go on.
+		var ownSurge int64
+		for _, e := range fast {
+			ownSurge = sum(ownSurge, s.surge(e))
+		}
+		if usedIn(safetyLead, rate) >= room && ownSurge >= max(room, min(sum(s.unstoppable, surge-ownSurge), s.margin/4)) {
 			return e
 		}
 	}

@@ -29,7 +29,6 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		"a protected pod's swings do not hide a leak":                1006444,
 		"nor do those of its neighbours":                             1004960,
 		"a set is not given up after its first pod":                  1000545,
-		"relief that a swing would undo is none":                     1001128,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
