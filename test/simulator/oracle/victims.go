@@ -55,7 +55,9 @@ func (m *moment) whyNeedless(life *Life, later []*Life) (why string, runaway boo
 		return "the shortage came back within the horizon, or never ended", false
 	}
 	// That is done one pod at a time and in rank order, however far the pod goes on to grow.
-	makesRoom := slices.ContainsFunc(m.pods, func(p *prospect) bool { return byRight(p) && p.peak > 0 && p.gained >= m.Threshold-beyondHard-m.available })
+	makesRoom := slices.ContainsFunc(m.pods, func(p *prospect) bool {
+		return byRight(p) && p.peak > 0 && p.gained >= m.Threshold-beyondHard-m.available
+	})
 	if !makesRoom && m.missing(slices.DeleteFunc(slices.Clone(others), byRight), peakGrowth) < -m.Noise {
 		return "the pods that had to go anyway were enough", false
 	}
