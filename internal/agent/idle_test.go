@@ -44,8 +44,9 @@ func TestChoiceOfNobodyIsToldOncePerCodeAndOutlastsWaiting(t *testing.T) {
 		{"a reload drops the threshold", nil, "", ""},
 	} {
 		decision := eviction.Decision{Thresholds: step.thresholds}
-		told, idle = "", idleAfter(idle, decision)
+		told = ""
 		n.tell(decision, idle)
+		idle = idleAfter(idle, decision)
 		var standing eviction.Code
 		for _, each := range idle {
 			standing += each.Code

@@ -137,7 +137,8 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 	l.pending, l.requested = nil, nil
 
 	l.ready = l.ready || l.allAnswered()
-	l.idle = idleAfter(l.idle, decision)
+	wasIdle := l.idle
+	l.idle = idleAfter(wasIdle, decision)
 	l.view.Store(&view{at: input.Now, decision: decision, state: l.state, evicting: l.state.Evicting(), idle: l.idle, ready: l.ready})
 	for _, observe := range l.observers {
 		observe(decision)
@@ -154,7 +155,7 @@ func (l *loop) turn(ctx context.Context) time.Duration {
 		l.finish(finished)
 	}
 
-	changed = l.narrator.tell(decision, l.idle) || changed
+	changed = l.narrator.tell(decision, wasIdle) || changed
 	l.narrator.tellSources(l.sources())
 	l.ledger.checkpointIfDue(&l.state, input.Now, decision, changed)
 	l.manager.turned(l.view.Load())

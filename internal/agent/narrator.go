@@ -20,7 +20,6 @@ type narrator struct {
 	publish    func(events.Event) events.Event
 	conditions [3]eviction.Status
 	met        map[thresholdKey]bool
-	idle       []metrics.Idle
 	failing    map[string]bool
 	overLimit  []eviction.Excess
 }
@@ -61,13 +60,12 @@ func (n *narrator) tellOnsets(decision eviction.Decision) (changed bool) {
 }
 
 // tell reports whether a condition or a threshold changed.
-func (n *narrator) tell(decision eviction.Decision, idle []metrics.Idle) (changed bool) {
+func (n *narrator) tell(decision eviction.Decision, wasIdle []metrics.Idle) (changed bool) {
 	n.excesses(decision.OverLimit)
 	for _, status := range decision.Thresholds {
 		changed = n.threshold(status) || changed
-		n.idleness(status)
+		n.idleness(status, wasIdle)
 	}
-	n.idle = idle
 	for i, condition := range decision.Conditions {
 		changed = n.condition(i, condition) || changed
 	}
@@ -104,9 +102,9 @@ func (n *narrator) threshold(status eviction.ThresholdStatus) (changed bool) {
 }
 
 // idleness goes by the code, since the sentence quotes amounts that change at each Step.
-func (n *narrator) idleness(status eviction.ThresholdStatus) {
+func (n *narrator) idleness(status eviction.ThresholdStatus, wasIdle []metrics.Idle) {
 	signal, reason := status.Threshold.Signal, status.Reason
-	if reason == nil || !reason.Nobody || slices.Contains(n.idle, metrics.Idle{Signal: signal, Kind: status.Threshold.Kind(), Code: reason.Code}) {
+	if reason == nil || !reason.Nobody || slices.Contains(wasIdle, metrics.Idle{Signal: signal, Kind: status.Threshold.Kind(), Code: reason.Code}) {
 		return
 	}
 	n.publish(events.Event{Type: events.Idle, Signal: signal, Message: reason.Verdict, Reason: reason})
