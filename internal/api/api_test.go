@@ -9,8 +9,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/evictd/evictd/internal/events"
 )
 
 func TestProbesFailApartAndListTheSources(t *testing.T) {
@@ -100,5 +103,27 @@ func TestOnlyAMissingVerdictFailsOpen(t *testing.T) {
 		if Unavailable(err) != want {
 			t.Errorf("Unavailable(%#v) is not %t", err, want)
 		}
+	}
+}
+
+// The server's context ends when the agent stops, while requests still arrive.
+func TestAStoppingAgentGivesNoEmptyAnswer(t *testing.T) {
+	stopping, stop := context.WithCancel(t.Context())
+	stop()
+	get := func(handler http.Handler, path string) *httptest.ResponseRecorder {
+		answer := httptest.NewRecorder()
+		handler.ServeHTTP(answer, httptest.NewRequestWithContext(stopping, http.MethodGet, path, nil))
+		return answer
+	}
+
+	noTurns := make(chan struct{})
+	if answer := get(queued(noTurns, http.NotFoundHandler()), "/metrics"); answer.Code != http.StatusServiceUnavailable {
+		t.Errorf("a report that got no turn: %d %q", answer.Code, answer.Body)
+	}
+
+	kept := events.NewBuffer("n", 1)
+	kept.Publish(events.Event{Type: events.Condition})
+	if answer := get(Routes{Events: kept}.Control(), "/v1/events"); !strings.Contains(answer.Body.String(), events.Condition) {
+		t.Errorf("the events: %d %q", answer.Code, answer.Body)
 	}
 }

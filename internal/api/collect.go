@@ -44,7 +44,7 @@ func (r Routes) collect(w http.ResponseWriter, request *http.Request) {
 		err = &Error{http.StatusForbidden, "only root may collect garbage"}
 	}
 	if err != nil {
-		answer(func(*http.Request) (any, error) { return nil, err })(w, request)
+		fail(w, err)
 		return
 	}
 

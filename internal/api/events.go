@@ -42,12 +42,12 @@ func parseEventQuery(values url.Values) (query EventQuery, filter events.Filter,
 func (r Routes) events(w http.ResponseWriter, request *http.Request) {
 	query, filter, err := parseEventQuery(request.URL.Query())
 	if err != nil {
-		answer(func(*http.Request) (any, error) { return nil, err })(w, request)
+		fail(w, err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	control, encoder := http.NewResponseController(w), json.NewEncoder(w)
-	for seq := query.Since; request.Context().Err() == nil; {
+	for seq := query.Since; ; {
 		next, published := r.Events.After(seq)
 		_ = control.SetWriteDeadline(time.Now().Add(eventPatience)) // Without it, the server's own holds.
 		for _, event := range next {
@@ -64,6 +64,7 @@ func (r Routes) events(w http.ResponseWriter, request *http.Request) {
 		select {
 		case <-published:
 		case <-request.Context().Done():
+			return
 		}
 	}
 }

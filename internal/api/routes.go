@@ -147,14 +147,20 @@ func decode(request *http.Request, into any) error {
 
 func answer(produce func(*http.Request) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
-		body, err := produce(request)
-		w.Header().Set("Content-Type", "application/json")
-		if err != nil {
-			w.WriteHeader(codeOf(err))
-			body = Error{Message: err.Error()}
+		if body, err := produce(request); err != nil {
+			fail(w, err)
+		} else {
+			respond(w, http.StatusOK, body)
 		}
-		_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
 	}
+}
+
+func fail(w http.ResponseWriter, err error) { respond(w, codeOf(err), Error{Message: err.Error()}) }
+
+func respond(w http.ResponseWriter, code int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
 }
 
 func codeOf(err error) int {
@@ -178,6 +184,8 @@ func queued(turns chan struct{}, next http.Handler) http.HandlerFunc {
 		select {
 		case turns <- struct{}{}:
 		case <-request.Context().Done():
+			// net/http makes an empty 200 of a handler that writes nothing.
+			fail(w, errors.New("the agent is stopping"))
 			return
 		}
 		writer := &turnEnder{ResponseWriter: w, turns: turns}
