@@ -65,7 +65,7 @@ func (e *emptyFiles) add(int64) (err error) {
 }
 
 // reread fills memory with clean, active file cache, or thrashes if size is more than fits.
-func reread(dir string, size int64) error {
+func reread(dir string, size int64, mapped bool) error {
 	b := bigFile{dir: dir}
 	for b.size < size {
 		if err := b.grow(min(size-b.size, int64(len(block)))); err != nil {
@@ -79,6 +79,9 @@ func reread(dir string, size int64) error {
 			}
 		}
 	}
+	if mapped {
+		return b.faultInForEver()
+	}
 	for pass := 1; ; pass++ {
 		for offset := int64(0); offset < size; offset += int64(len(block)) {
 			if _, err := b.file.ReadAt(block[:], offset); err != nil && !errors.Is(err, io.EOF) {
@@ -90,5 +93,18 @@ func reread(dir string, size int64) error {
 			fmt.Println("cached")
 		}
 		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// faultInForEver stalls several times as much as read(2) does, as reclaim must unmap each page.
+func (b *bigFile) faultInForEver() error {
+	pages, err := unix.Mmap(int(b.file.Fd()), 0, int(b.size), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return os.NewSyscallError("mmap", err)
+	}
+	for {
+		for offset := 0; offset < len(pages); offset += os.Getpagesize() {
+			block[0] += pages[offset] // The store keeps the compiler from dropping the load.
+		}
 	}
 }

@@ -80,7 +80,7 @@ func run(o options) error {
 	case o.swing:
 		return memory.swing(appetites[0])
 	case o.reread > 0:
-		return reread(o.dir, int64(o.reread))
+		return reread(o.dir, int64(o.reread), o.mapped)
 	case !o.exit:
 		select {}
 	}

@@ -56,7 +56,7 @@ type options struct {
 	dir, waitFile                  string
 	unlink, fallocate, forkStorm   bool
 	waitSignal, ignoreTerm, daemon bool
-	exit, swing, zombies           bool
+	exit, swing, zombies, mapped   bool
 	termDelay                      time.Duration
 }
 
@@ -72,6 +72,7 @@ func parseOptions(args []string) (options, error) {
 	flags.BoolVar(&o.unlink, "unlink", false, "unlink the file and keep it open")
 	flags.BoolVar(&o.fallocate, "fallocate", false, "allocate the file's blocks instead of writing them")
 	flags.Var(&o.reread, "reread", "then write this many bytes and read them over and over")
+	flags.BoolVar(&o.mapped, "mapped", false, "reread by page faults instead of read(2)")
 	flags.BoolVar(&o.forkStorm, "fork-storm", false, "then fork from several processes, undeterred by failure")
 	flags.BoolVar(&o.zombies, "zombies", false, "let the children exit, and never reap them")
 	flags.BoolVar(&o.swing, "swing", false, "then drop to the initial memory and grow again, over and over")

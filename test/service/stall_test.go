@@ -87,7 +87,8 @@ func TestStallOfTheWholeHost(t *testing.T) {
 		s.write("/proc/sys/vm/drop_caches", "3")
 		s.write("/proc/sys/vm/nr_hugepages", fmt.Sprint((s.available("memory.available")-left)/hugePage))
 		file := s.available("memory.available") + 200*node.MiB
-		s.startPod(podUser, "thrasher", fmt.Sprint("--priority 100 -- hog --reread ", file)).wantEvicted("memory.stall")
+		// With read(2), kswapd keeps up, and the kernel reports a stall of only 2 to 5%.
+		s.startPod(podUser, "thrasher", fmt.Sprint("--priority 100 -- hog --mapped --reread ", file)).wantEvicted("memory.stall")
 		s.awaitEvictions("thrasher")
 		bystander.wantRunning()
 	})
