@@ -121,7 +121,14 @@ func (s *shortage) heldBeyondLimits() verdict {
 }
 
 func (s *shortage) leftBehind() verdict {
-	return nobodyIf(s.episode.Stranded >= s.shortfall && !s.midRelief(), CodeLeftBehind, "what is short was left behind by evicted pods, in places that are never deleted")
+	if s.episode.Stranded < s.shortfall || s.midRelief() {
+		return verdict{}
+	}
+	// What one writer left is not to be blamed for another that adds to it.
+	if cause := s.nameTheCause(); cause.code == CodeKeptGrowth {
+		return cause
+	}
+	return nobodyIf(true, CodeLeftBehind, "what is short was left behind by evicted pods, in places that are never deleted")
 }
 
 func (s *shortage) evictionsDidNotHelp() verdict {

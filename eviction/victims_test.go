@@ -89,6 +89,18 @@ func TestNoBystanderPaysForWhatAWriterLeftBehind(t *testing.T) {
 	w.run(time.Second).want(Evict, "writer", "bystander")
 }
 
+func TestWhatWasLeftBehindIsNotBlamedForAWriterThatGoesOn(t *testing.T) {
+	next := &tenant{name: "next", priority: 9, used: mi, kept: mi}
+	w := newWorld(t, NodeFsAvailable, gi, gi+mi,
+		&tenant{name: "bystander", used: 5 * gi}, next, &tenant{name: "writer", priority: 9, used: gi, kept: gi, growth: 200 * mi})
+	w.run(time.Minute).wantVerdict(CodeLeftBehind)
+
+	next.growth = 2 * mi
+	w.run(2 * watchPeriod).wantVerdict(CodeKeptGrowth)
+	w.run(5*time.Minute).want(Evict, "writer", "next")
+	w.wantVerdict(CodeLeftBehind)
+}
+
 func TestPodOverItsOwnLimitGoesWithNoPressure(t *testing.T) {
 	tenants := func() []*tenant {
 		return []*tenant{

@@ -4,6 +4,7 @@ package containers
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/evictd/evictd/test/agenttest"
@@ -45,8 +46,15 @@ func TestDockerLogFlooderIsStoppedAgainAfterARestart(t *testing.T) {
 	awaitStop("flooder")
 	a.AwaitSettled()
 
-	prepare(76*node.MiB, 7*node.MiB)
+	// Slow enough that its growth is seen to last before it must be stopped.
+	prepare(76*node.MiB, 3*node.MiB)
 	h.CLI("start", "flooder")
+	a.AwaitSparing(func() error {
+		if verdict := a.AwaitNobody("nodefs.available").Verdict; !strings.Contains(verdict, "flooder") {
+			return fmt.Errorf("the flooder is not named: %s", verdict)
+		}
+		return nil
+	}, "flooder")
 	awaitStop("flooder", "flooder")
 	a.AwaitCondition("DiskPressure", "True")
 	h.wantState("running", "bystander")
