@@ -42,143 +42,96 @@ linters:
     # The layers, from the bottom. Each may import, of this module, only itself and those before it.
     depguard:
       rules:
+        sys:
+          list-mode: lax
+          files: ["${base-path}/internal/sys/**"]
+          deny: &module [{pkg: github.com/evictd/evictd/, desc: it lies in a later layer}]
+          allow: [&sys github.com/evictd/evictd/internal/sys]
         pod:
           list-mode: lax
           files: ["${base-path}/pod/**"]
-          deny: &module [{pkg: github.com/evictd/evictd/, desc: it lies in a later layer}]
-          allow:
-            - github.com/evictd/evictd/pod
-        leaves:
-          files:
-            - "${base-path}/internal/kernelfile/**"
-            - "${base-path}/internal/dirtree/**"
-            - "${base-path}/internal/jsonfile/**"
-            - "${base-path}/internal/threads/**"
-            - "${base-path}/internal/sleep/**"
-            - "${base-path}/internal/trend/**"
-            - "${base-path}/internal/logging/**"
-            - "${base-path}/internal/logtail/**"
-            - "${base-path}/internal/draw/**"
-            - "${base-path}/internal/config/document/**"
-            - "${base-path}/internal/config/quantity/**"
           deny: *module
+          allow: [*sys, &pod github.com/evictd/evictd/pod]
         cgroups:
           list-mode: lax
           files: ["${base-path}/cgroups/**"]
           deny: *module
-          allow:
-            - github.com/evictd/evictd/internal/kernelfile
-            - github.com/evictd/evictd/internal/dirtree
-            - github.com/evictd/evictd/internal/jsonfile
-            - github.com/evictd/evictd/pod
-            - github.com/evictd/evictd/cgroups
+          allow: [*sys, *pod, &cgroups github.com/evictd/evictd/cgroups]
         stats:
           list-mode: lax
           files: ["${base-path}/stats/**"]
           deny: *module
-          allow:
-            - github.com/evictd/evictd/internal/kernelfile
-            - github.com/evictd/evictd/internal/dirtree
-            - github.com/evictd/evictd/internal/jsonfile
-            - github.com/evictd/evictd/pod
-            - github.com/evictd/evictd/cgroups
-            - github.com/evictd/evictd/internal/trend
-            - github.com/evictd/evictd/stats
+          allow: [*sys, *pod, *cgroups, &stats github.com/evictd/evictd/stats]
         eviction:
           list-mode: lax
           files: ["${base-path}/eviction/**"]
           deny: *module
-          allow:
-            - github.com/evictd/evictd/internal/kernelfile
-            - github.com/evictd/evictd/internal/dirtree
-            - github.com/evictd/evictd/internal/jsonfile
-            - github.com/evictd/evictd/pod
-            - github.com/evictd/evictd/cgroups
-            - github.com/evictd/evictd/stats
-            - github.com/evictd/evictd/internal/config/quantity
-            - github.com/evictd/evictd/eviction
+          allow: [*sys, *pod, *cgroups, *stats, &eviction github.com/evictd/evictd/eviction]
         admission:
           list-mode: lax
           files: ["${base-path}/admission/**"]
           deny: *module
-          allow:
-            - github.com/evictd/evictd/internal/kernelfile
-            - github.com/evictd/evictd/internal/dirtree
-            - github.com/evictd/evictd/internal/jsonfile
-            - github.com/evictd/evictd/pod
-            - github.com/evictd/evictd/cgroups
-            - github.com/evictd/evictd/stats
-            - github.com/evictd/evictd/eviction
-            - github.com/evictd/evictd/admission
-        parts:
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, &admission github.com/evictd/evictd/admission]
+        plans:
           list-mode: lax
-          files:
-            - "${base-path}/internal/gc/**"
-            - "${base-path}/internal/reserve/**"
-            - "${base-path}/internal/quota/**"
-            - "${base-path}/internal/manifest/**"
-            - "${base-path}/internal/freezer/**"
-            - "${base-path}/internal/oom/**"
+          files: ["${base-path}/internal/gc/**", "${base-path}/internal/manifest/**"]
           deny: *module
-          allow:
-            - github.com/evictd/evictd/internal/kernelfile
-            - github.com/evictd/evictd/internal/dirtree
-            - github.com/evictd/evictd/internal/jsonfile
-            - github.com/evictd/evictd/pod
-            - github.com/evictd/evictd/cgroups
-            - github.com/evictd/evictd/stats
-            - github.com/evictd/evictd/eviction
-            - github.com/evictd/evictd/admission
-            - github.com/evictd/evictd/internal/sleep
-            - github.com/evictd/evictd/internal/config/document
-            - github.com/evictd/evictd/internal/config/quantity
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, &gc github.com/evictd/evictd/internal/gc, &manifest github.com/evictd/evictd/internal/manifest]
         runtime:
           list-mode: lax
           files: ["${base-path}/internal/runtime/**"]
           deny: *module
-          allow:
-            - github.com/evictd/evictd/internal/kernelfile
-            - github.com/evictd/evictd/internal/dirtree
-            - github.com/evictd/evictd/internal/jsonfile
-            - github.com/evictd/evictd/pod
-            - github.com/evictd/evictd/cgroups
-            - github.com/evictd/evictd/stats
-            - github.com/evictd/evictd/eviction
-            - github.com/evictd/evictd/admission
-            - github.com/evictd/evictd/internal/gc
-            - github.com/evictd/evictd/internal/logtail
-            - github.com/evictd/evictd/internal/sleep
-            - github.com/evictd/evictd/internal/runtime
-            - github.com/evictd/evictd/internal/config/document
-            - github.com/evictd/evictd/internal/config/quantity
-            - github.com/evictd/evictd/internal/manifest
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, &runtime github.com/evictd/evictd/internal/runtime]
         edges:
           list-mode: lax
-          files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/events/**", "${base-path}/internal/hooks/**", "${base-path}/internal/recording/**", "${base-path}/internal/api/**", "${base-path}/internal/metrics/**"]
+          files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/recording/**", "${base-path}/internal/events/**", "${base-path}/internal/hooks/**", "${base-path}/internal/metrics/**"]
           deny: *module
-          allow:
-            - github.com/evictd/evictd/internal/kernelfile
-            - github.com/evictd/evictd/internal/dirtree
-            - github.com/evictd/evictd/internal/jsonfile
-            - github.com/evictd/evictd/pod
-            - github.com/evictd/evictd/cgroups
-            - github.com/evictd/evictd/stats
-            - github.com/evictd/evictd/eviction
-            - github.com/evictd/evictd/admission
-            - github.com/evictd/evictd/internal/gc
-            - github.com/evictd/evictd/internal/logtail
-            - github.com/evictd/evictd/internal/runtime
-            - github.com/evictd/evictd/internal/config
-            - github.com/evictd/evictd/internal/quota
-            - github.com/evictd/evictd/internal/events
-            - github.com/evictd/evictd/internal/hooks
-            - github.com/evictd/evictd/internal/journal
-            - github.com/evictd/evictd/internal/api
-            - github.com/evictd/evictd/internal/metrics
-            - github.com/evictd/evictd/internal/recording
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, &config github.com/evictd/evictd/internal/config, &journal github.com/evictd/evictd/internal/journal, &recording github.com/evictd/evictd/internal/recording, &events github.com/evictd/evictd/internal/events, &hooks github.com/evictd/evictd/internal/hooks, &metrics github.com/evictd/evictd/internal/metrics]
+        monitor:
+          list-mode: lax
+          files: ["${base-path}/internal/monitor/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, &monitor github.com/evictd/evictd/internal/monitor]
+        evictor:
+          list-mode: lax
+          files: ["${base-path}/internal/evictor/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, &evictor github.com/evictd/evictd/internal/evictor]
+        reclaim:
+          list-mode: lax
+          files: ["${base-path}/internal/reclaim/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, &reclaim github.com/evictd/evictd/internal/reclaim]
+        admit:
+          list-mode: lax
+          files: ["${base-path}/internal/admit/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, &admit github.com/evictd/evictd/internal/admit]
+        controller:
+          list-mode: lax
+          files: ["${base-path}/internal/controller/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, &controller github.com/evictd/evictd/internal/controller]
+        inspect:
+          list-mode: lax
+          files: ["${base-path}/internal/inspect/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, *controller, &inspect github.com/evictd/evictd/internal/inspect]
+        api:
+          list-mode: lax
+          files: ["${base-path}/internal/api/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, &api github.com/evictd/evictd/internal/api]
         agent:
+          list-mode: lax
           files: ["${base-path}/internal/agent/**"]
-          deny: [{pkg: github.com/evictd/evictd/cmd, desc: it lies in a later layer}]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, *api, &agent github.com/evictd/evictd/internal/agent]
+        cli:
+          list-mode: lax
+          files: ["${base-path}/internal/cli/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, *api, *agent, &cli github.com/evictd/evictd/internal/cli]
         shipped:
           files: ["$all", "!${base-path}/test/**"]
           deny: [{pkg: github.com/evictd/evictd/test, desc: the harness is not part of the product}]

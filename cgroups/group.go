@@ -11,7 +11,7 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/evictd/evictd/internal/kernelfile"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
 )
 
 // Group is a cgroup held by its directory, so that a later group of the same name

@@ -8,7 +8,7 @@ import (
 	"path"
 	"strconv"
 
-	"github.com/evictd/evictd/internal/kernelfile"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
 )
 
 // Unlimited is the limit of a group that has none.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/evictd/evictd/internal/kernelfile"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
 )
 
 // Tasks counts the group's threads, zombies included: each holds a PID.

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/internal/sys/quantity"
 )
 
 // The bounds keep a percentage that is not zero from rounding to it, or to infinity.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictd/evictd/internal/trend"
+	"github.com/evictd/evictd/internal/sys/trend"
 )
 
 const (

@@ -3,7 +3,7 @@ package stats
 import (
 	"time"
 
-	"github.com/evictd/evictd/internal/trend"
+	"github.com/evictd/evictd/internal/sys/trend"
 )
 
 // restFactor keeps a measurement that nobody waits for to a third of the time.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/trend"
+	"github.com/evictd/evictd/internal/sys/trend"
 )
 
 // stallWindow is the time over which a stall is averaged.

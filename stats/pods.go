@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/trend"
+	"github.com/evictd/evictd/internal/sys/trend"
 )
 
 // Target says where a pod's usage is to be found.

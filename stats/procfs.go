@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/evictd/evictd/internal/kernelfile"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
 )
 
 // procfs reads the host's figures through descriptors that stay open.

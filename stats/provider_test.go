@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/dirtree"
+	"github.com/evictd/evictd/internal/sys/dirtree"
 )
 
 const (

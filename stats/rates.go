@@ -3,7 +3,7 @@ package stats
 import (
 	"time"
 
-	"github.com/evictd/evictd/internal/trend"
+	"github.com/evictd/evictd/internal/sys/trend"
 )
 
 // recordReading adds what is available to the gauge, and returns it with its decline.

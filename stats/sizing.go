@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/evictd/evictd/internal/dirtree"
+	"github.com/evictd/evictd/internal/sys/dirtree"
 )
 
 // The kinds of a container's bytes.

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/dirtree"
-	"github.com/evictd/evictd/internal/kernelfile"
+	"github.com/evictd/evictd/internal/sys/dirtree"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
 )
 
 // unlinkedFiles returns the size of each nameless file that the pod holds open. One

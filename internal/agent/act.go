@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
+	goruntime "runtime"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +13,7 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/events"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -34,7 +34,7 @@ func (l *loop) start(ctx context.Context, action eviction.Action, dryRun bool) (
 	case eviction.Evict, eviction.Stop:
 		if !dryRun || action.Kind == eviction.Stop {
 			l.workers.Go(func() { l.stop(ctx, action) })
-			runtime.Gosched() // Or the kill may wait for the loop's processor.
+			goruntime.Gosched() // Or the kill may wait for the loop's processor.
 		}
 	case eviction.Reclaim:
 		l.workers.Go(func() { l.reclaim(ctx, action) })
@@ -93,7 +93,7 @@ func (a *agent) confirm(uid string) {
 }
 
 // candidate looks a pod up afresh, since what may be touched is checked again when acting.
-func (a *agent) candidate(uid string) (entry roster.Entry, listed bool, err error) {
+func (a *agent) candidate(uid string) (entry runtime.Entry, listed bool, err error) {
 	if entry, listed = a.roster.Get(uid); listed && !entry.Pod.Evictable() {
 		err = errors.New("the pod is critical or protected")
 	}

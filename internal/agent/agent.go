@@ -15,19 +15,19 @@ import (
 
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/api"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/events"
-	"github.com/evictd/evictd/internal/freezer"
-	"github.com/evictd/evictd/internal/logging"
+	"github.com/evictd/evictd/internal/evictor/freezer"
 	"github.com/evictd/evictd/internal/metrics"
-	"github.com/evictd/evictd/internal/oom"
-	"github.com/evictd/evictd/internal/quota"
+	"github.com/evictd/evictd/internal/monitor/oom"
+	"github.com/evictd/evictd/internal/reclaim/reserve"
 	"github.com/evictd/evictd/internal/recording"
-	"github.com/evictd/evictd/internal/reserve"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/local"
-	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/internal/runtime/systemd"
+	"github.com/evictd/evictd/internal/sys/logging"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -53,7 +53,7 @@ type agent struct {
 	// node is nil on a host without cgroups.
 	node     *cgroups.Group
 	provider *stats.Provider
-	roster   *roster.Roster
+	roster   *runtime.Store
 	// A runtime that is not named in the settings is nil.
 	local   *local.Runtime
 	systemd *systemd.Runtime
@@ -131,7 +131,7 @@ func Run(ctx context.Context, options Options) error {
 	a.Log.Info("started", "version", a.Version, "cgroups", a.hierarchy.Mode(), "runtimes", a.Settings.Runtimes,
 		"socket", a.Settings.Socket, "listen", addressOf(public), "dryRun", a.Settings.DryRun)
 
-	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Explainer: a, Gate: a, Operator: a, Collector: a.collector, Events: a.events}
+	routes := api.Routes{Health: a.health, Metrics: a.metrics.Handler(), Reporter: a, Explainer: a, Gate: a, Evictor: a, Drainer: a, Collector: a.collector, Events: a.events}
 	newLoop(a, state).run(ctx, func() {
 		a.workers.Go(func() { cancel(api.Serve(ctx, control, routes.Control())) })
 		if public != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/evictd/evictd/internal/config"
-	"github.com/evictd/evictd/internal/logging"
+	"github.com/evictd/evictd/internal/sys/logging"
 )
 
 func check(t *testing.T, err error) {

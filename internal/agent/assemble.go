@@ -6,13 +6,12 @@ import (
 	"path/filepath"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config"
-	"github.com/evictd/evictd/internal/freezer"
+	"github.com/evictd/evictd/internal/evictor/freezer"
 	"github.com/evictd/evictd/internal/metrics"
-	"github.com/evictd/evictd/internal/oom"
+	"github.com/evictd/evictd/internal/monitor/oom"
 	"github.com/evictd/evictd/internal/recording"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/local"
-	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/internal/runtime/systemd"
 	"github.com/evictd/evictd/stats"
 )
@@ -26,7 +25,7 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 	podsCgroup := a.localPodsCgroup()
 	a.provider = stats.NewProvider(stats.Config{Hierarchy: a.hierarchy, Node: a.node, PodsCgroup: podsCgroup, Changed: func() { signal(a.read) }})
 	rosterChanged := make(chan struct{}, 1)
-	a.roster = roster.New(func() { wake(); signal(rosterChanged) })
+	a.roster = runtime.NewStore(func() { wake(); signal(rosterChanged) })
 	a.keepQuota(ctx, rosterChanged)
 	a.oom = oom.NewCounter(a.node)
 	a.metrics = metrics.New(a.Version, a.snapshot)
@@ -43,10 +42,10 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 	if systemd.Booted() && os.Geteuid() == 0 {
 		bus = systemd.NewBus(ctx)
 	}
-	if a.Settings.Uses(config.RuntimeLocal) {
+	if a.Settings.Uses(local.Name) {
 		localConfig := local.Config{
 			Hierarchy: a.hierarchy, NodeCgroup: a.Settings.NodeCgroup, StateDir: a.dirs.state, RunDir: a.dirs.run,
-			Roster: a.roster, Ending: func() { a.oom.Total() }, Log: a.Log.Logger,
+			Pods: a.roster, Ending: func() { a.oom.Total() }, Log: a.Log.Logger,
 		}
 		if bus != nil && a.Settings.NodeCgroup == "/" {
 			localConfig.Scopes = bus
@@ -56,8 +55,8 @@ func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) 
 		}
 		a.workers.Go(func() { a.local.Run(ctx) })
 	}
-	if a.Settings.Uses(config.RuntimeSystemd) {
-		if a.systemd, err = systemd.New(systemd.Config{Hierarchy: a.hierarchy, Bus: bus, Roster: a.roster, LocalPods: podsCgroup}); err != nil {
+	if a.Settings.Uses(systemd.Name) {
+		if a.systemd, err = systemd.New(systemd.Config{Hierarchy: a.hierarchy, Bus: bus, Pods: a.roster, LocalPods: podsCgroup}); err != nil {
 			return state, err
 		}
 		a.workers.Go(func() { a.systemd.Run(ctx) })

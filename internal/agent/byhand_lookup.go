@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -53,5 +53,5 @@ func candidates(refs []pod.Ref) string {
 }
 
 func failure(code int, format string, args ...any) error {
-	return &api.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return &apierror.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -23,7 +23,7 @@ func TestFindPodNeverGuesses(t *testing.T) {
 	}
 	for query, code := range map[string]int{"web": 409, "beef": 409, "cafe": 409, "caf": 404, "": 404, "c/web": 404} {
 		_, err := findPod(query, pods)
-		if refusal, ok := errors.AsType[*api.Error](err); !ok || refusal.Code != code || !strings.Contains(refusal.Message, ", UID ") {
+		if refusal, ok := errors.AsType[*apierror.Error](err); !ok || refusal.Code != code || !strings.Contains(refusal.Message, ", UID ") {
 			t.Errorf("%q: %v; want %d and the candidates", query, err, code)
 		}
 	}

@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/internal/journal"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/kube"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
@@ -42,7 +43,7 @@ func (a *agent) openUsage() {
 // called while the runtimes are connected.
 func (a *agent) collectFrom(name string, store gc.Store, options collectOptions) {
 	// A kubelet that has no pod yet cannot be told from its store.
-	kubelets := name == config.RuntimeCRI && a.Settings.Uses(config.RuntimeKubernetes)
+	kubelets := name == cri.Name && a.Settings.Uses(kube.Name)
 	a.stores = append(a.stores, gc.Source{Name: name, Store: store, PressureOnly: options.PressureOnly || kubelets, Check: options.Check})
 }
 
@@ -78,7 +79,7 @@ func (a *agent) startCollecting(ctx context.Context) {
 }
 
 // spareImages keeps a victim's images for when it comes back.
-func (a *agent) spareImages(victim roster.Entry) { a.usage.Evicted(time.Now(), victim.Images...) }
+func (a *agent) spareImages(victim runtime.Entry) { a.usage.Evicted(time.Now(), victim.Images...) }
 
 func (a *agent) measureDisk(ctx context.Context, directory string) (stats.Filesystem, error) {
 	filesystem, err := a.meter.Measure(ctx, directory)

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 
-	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/runtime/docker"
 )
 
@@ -14,7 +13,7 @@ func (a *agent) connectDocker(context.Context) error {
 		if err != nil {
 			return err
 		}
-		name, tracker := a.track(config.RuntimeDocker, daemon)
+		name, tracker := a.track(docker.Name, daemon)
 		store := docker.Store{Daemon: daemon, Disposable: a.disposable, BuildCache: func() bool { return a.current.Load().settings.GC.BuildCache }}
 		a.collectFrom(name, store, collectOptions{Check: tracker.Check})
 	}

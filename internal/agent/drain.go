@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/admission"
-	"github.com/evictd/evictd/internal/api"
-	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/sys/apierror"
+	"github.com/evictd/evictd/internal/sys/peer"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -36,14 +38,14 @@ func (d *drain) admit(candidate pod.Pod) admission.Verdict {
 }
 
 // SetDrained implements [api.Drainer].
-func (a *agent) SetDrained(ctx context.Context, drained bool, caller local.Caller) (api.Drain, error) {
-	if !administers(caller) {
-		return api.Drain{}, fmt.Errorf("%w: only root may drain or undrain the node", local.ErrForbidden)
+func (a *agent) SetDrained(ctx context.Context, drained bool, caller peer.Caller) (admit.Drain, error) {
+	if !caller.Admin() {
+		return admit.Drain{}, fmt.Errorf("%w: only root may drain or undrain the node", apierror.ErrForbidden)
 	}
-	var order *api.DrainOrder
-	by, event := nameOf(caller), "opened the node to new pods"
+	var order *admit.DrainOrder
+	by, event := caller.Name(), "opened the node to new pods"
 	if drained {
-		order, event = &api.DrainOrder{By: by, Since: time.Now().UTC().Truncate(time.Second)}, "closed the node to new pods"
+		order, event = &admit.DrainOrder{By: by, Since: time.Now().UTC().Truncate(time.Second)}, "closed the node to new pods"
 	}
 	// A pretended drain is not kept, or the end of the dry run would close the node.
 	pretend := drained && a.current.Load().policy.DryRun
@@ -56,32 +58,32 @@ func (a *agent) SetDrained(ctx context.Context, drained bool, caller local.Calle
 }
 
 // Drain implements [api.Drainer].
-func (a *agent) Drain() api.Drain {
-	state := api.Drain{
-		Drained: a.drain.order.Load(), DryRun: a.current.Load().policy.DryRun, Pods: []pod.Ref{}, Left: []api.PodNote{}, Silent: []api.Source{},
+func (a *agent) Drain() admit.Drain {
+	state := admit.Drain{
+		Drained: a.drain.order.Load(), DryRun: a.current.Load().policy.DryRun, Pods: []pod.Ref{}, Left: []admit.PodNote{}, Silent: []monitor.Source{},
 	}
 	if err := a.drain.check(); err != nil {
 		state.Unsaved = err.Error()
 	}
-	// Before the roster is read, which has a runtime's pods by the time that it has answered.
+	// Before the store is read, which has a runtime's pods by the time that it has answered.
 	for _, f := range a.followers {
 		if err := f.Check(); err != nil {
-			state.Silent = append(state.Silent, api.Source{Name: f.name, Error: err.Error()})
+			state.Silent = append(state.Silent, monitor.Source{Name: f.name, Error: err.Error()})
 		}
 	}
 	for _, entry := range a.roster.List() {
 		switch p := entry.Pod; {
 		case !p.Evictable():
-			state.Left = append(state.Left, api.PodNote{Ref: p.Ref, Why: immunity(p)})
+			state.Left = append(state.Left, admit.PodNote{Ref: p.Ref, Why: immunity(p)})
 		case ofDaemonSet(p):
-			state.Left = append(state.Left, api.PodNote{Ref: p.Ref, Why: "it belongs to " + p.Owner})
+			state.Left = append(state.Left, admit.PodNote{Ref: p.Ref, Why: "it belongs to " + p.Owner})
 		default:
 			state.Pods = append(state.Pods, p.Ref)
 		}
 	}
-	// A victim leaves the roster before it has been cleared away.
+	// A victim leaves the store before it has been cleared away.
 	for _, ref := range a.ledger.leaving() {
-		if !slices.Contains(state.Pods, ref) && !slices.ContainsFunc(state.Left, func(left api.PodNote) bool { return left.Ref == ref }) {
+		if !slices.Contains(state.Pods, ref) && !slices.ContainsFunc(state.Left, func(left admit.PodNote) bool { return left.Ref == ref }) {
 			state.Pods = append(state.Pods, ref)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/evictd/evictd/internal/api"
-	"github.com/evictd/evictd/internal/jsonfile"
+	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
 )
 
 const (
@@ -32,7 +32,7 @@ var errStillSaving = errors.New("the disk has not answered yet")
 type drain struct {
 	lasting, pending string
 	// order is nil while the node is open.
-	order atomic.Pointer[api.DrainOrder]
+	order atomic.Pointer[admit.DrainOrder]
 	due   chan struct{}
 
 	mu sync.Mutex
@@ -43,14 +43,14 @@ type drain struct {
 
 func openDrain(stateDir, runDir string) *drain {
 	d := &drain{lasting: filepath.Join(stateDir, drainFile), pending: filepath.Join(runDir, drainFile), due: make(chan struct{}, 1)}
-	order, err := jsonfile.Read[*api.DrainOrder](d.pending, drainVersion)
+	order, err := jsonfile.Read[*admit.DrainOrder](d.pending, drainVersion)
 	if err == nil {
 		d.unsaved, d.changed = errStillSaving, time.Now()
 		signal(d.due)
-	} else if order, _ = jsonfile.Read[*api.DrainOrder](d.lasting, drainVersion); order == nil {
+	} else if order, _ = jsonfile.Read[*admit.DrainOrder](d.lasting, drainVersion); order == nil {
 		// That there is a file says enough, be it empty, damaged or of a later version.
 		if info, err := os.Stat(d.lasting); err == nil {
-			order = &api.DrainOrder{By: "an unknown user", Since: info.ModTime().UTC().Truncate(time.Second)}
+			order = &admit.DrainOrder{By: "an unknown user", Since: info.ModTime().UTC().Truncate(time.Second)}
 		}
 	}
 	d.order.Store(order)
@@ -61,7 +61,7 @@ func openDrain(stateDir, runDir string) *drain {
 func (d *drain) closed() bool { return d.order.Load() != nil }
 
 // set reports whether the node has gone from open to closed, or back.
-func (d *drain) set(order *api.DrainOrder) (changed bool) {
+func (d *drain) set(order *admit.DrainOrder) (changed bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.closed() == (order != nil) {
@@ -124,7 +124,7 @@ func (d *drain) run(ctx context.Context) {
 	}
 }
 
-func saveDrain(path string, order *api.DrainOrder) error {
+func saveDrain(path string, order *admit.DrainOrder) error {
 	if order == nil {
 		if err := os.Remove(path); errors.Is(err, fs.ErrNotExist) {
 			return nil

@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -20,8 +21,8 @@ const (
 )
 
 // Explain implements [api.Explainer].
-func (a *agent) Explain(ctx context.Context, query string) (api.Explanation, error) {
-	explanation := api.Explanation{Places: []api.Place{}, Next: []api.Line{}}
+func (a *agent) Explain(ctx context.Context, query string) (inspect.Explanation, error) {
+	explanation := inspect.Explanation{Places: []inspect.Place{}, Next: []inspect.Line{}}
 	explanation.Evictions, explanation.Earlier = pastEvictions(a.ledger.records(), query)
 
 	var living pod.Ref
@@ -32,7 +33,7 @@ func (a *agent) Explain(ctx context.Context, query string) (api.Explanation, err
 		}
 		var err error
 		living, err = findPod(query, refs)
-		if failed, ok := errors.AsType[*api.Error](err); ok && failed.Code == http.StatusNotFound {
+		if failed, ok := errors.AsType[*apierror.Error](err); ok && failed.Code == http.StatusNotFound {
 			if len(explanation.Evictions) > 0 {
 				return explanation, nil
 			}
@@ -44,7 +45,7 @@ func (a *agent) Explain(ctx context.Context, query string) (api.Explanation, err
 
 	summary, entries := a.measured(ctx, reportAge)
 	status, pods := a.describe(&summary, entries), podsOf(entries)
-	if i := slices.IndexFunc(status.Pods, func(p api.Pod) bool { return p.UID == living.UID }); i >= 0 {
+	if i := slices.IndexFunc(status.Pods, func(p inspect.Pod) bool { return p.UID == living.UID }); i >= 0 {
 		explanation.Pod = &status.Pods[i]
 	} else if query != "" && len(explanation.Evictions) == 0 {
 		return explanation, failure(http.StatusNotFound, "%s has just ended", living)
@@ -53,7 +54,7 @@ func (a *agent) Explain(ctx context.Context, query string) (api.Explanation, err
 		lineup := func(pods []pod.Pod) []eviction.Rank { return a.lineup(signal.Signal, &summary, pods) }
 		switch watched := len(signal.Thresholds) > 0; {
 		case query == "" && watched:
-			explanation.Next = append(explanation.Next, api.Line{Signal: signal.Signal, Ranking: lineup(pods)[:min(len(pods), headShown)]})
+			explanation.Next = append(explanation.Next, inspect.Line{Signal: signal.Signal, Ranking: lineup(pods)[:min(len(pods), headShown)]})
 		case explanation.Pod != nil && (watched || signal.Signal != eviction.AllocatableMemoryAvailable):
 			place := placeOf(living.UID, signal.Signal, pods, lineup)
 			place.Watched = watched
@@ -64,7 +65,7 @@ func (a *agent) Explain(ctx context.Context, query string) (api.Explanation, err
 }
 
 // pastEvictions returns the latest evictions that the query names, or with none the very last.
-func pastEvictions(records []journal.Record, query string) (latest []api.PastEviction, earlier int) {
+func pastEvictions(records []journal.Record, query string) (latest []inspect.PastEviction, earlier int) {
 	matches := slices.DeleteFunc(slices.Clone(records), func(r journal.Record) bool {
 		_, err := findPod(query, []pod.Ref{r.Ref})
 		return r.Action != journal.Evict || query != "" && err != nil
@@ -74,9 +75,9 @@ func pastEvictions(records []journal.Record, query string) (latest []api.PastEvi
 	if query == "" {
 		shown = 1
 	}
-	earlier, latest = max(len(matches)-shown, 0), []api.PastEviction{}
+	earlier, latest = max(len(matches)-shown, 0), []inspect.PastEviction{}
 	for _, record := range matches[earlier:] {
-		past := api.PastEviction{Record: record, Removals: []journal.Record{}}
+		past := inspect.PastEviction{Record: record, Removals: []journal.Record{}}
 		if !record.PressureSince.IsZero() && record.Signal.Condition() == eviction.DiskPressure {
 			for _, r := range records {
 				if r.Action != journal.Evict && !r.Time.Before(record.PressureSince) && !r.Time.After(record.Time) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
@@ -16,8 +16,8 @@ func (a *agent) lineup(signal eviction.Signal, summary *stats.Summary, pods []po
 }
 
 // byNearness sorts signals by the share of their capacity that is left above a threshold.
-func byNearness(signals []api.Signal) []api.Signal {
-	margin := func(s api.Signal) float64 {
+func byNearness(signals []inspect.Signal) []inspect.Signal {
+	margin := func(s inspect.Signal) float64 {
 		least := math.Inf(1)
 		for _, t := range s.Thresholds {
 			if t.Value != nil && s.Available != nil {
@@ -29,18 +29,18 @@ func byNearness(signals []api.Signal) []api.Signal {
 		}
 		return least
 	}
-	slices.SortStableFunc(signals, func(a, b api.Signal) int { return cmp.Compare(margin(a), margin(b)) })
+	slices.SortStableFunc(signals, func(a, b inspect.Signal) int { return cmp.Compare(margin(a), margin(b)) })
 	return signals
 }
 
 // placeOf finds what would move a pod by ranking it again, changed.
-func placeOf(uid string, signal eviction.Signal, pods []pod.Pod, lineup func([]pod.Pod) []eviction.Rank) api.Place {
+func placeOf(uid string, signal eviction.Signal, pods []pod.Pod, lineup func([]pod.Pod) []eviction.Rank) inspect.Place {
 	indexIn := func(ranking []eviction.Rank) int {
 		return slices.IndexFunc(ranking, func(r eviction.Rank) bool { return r.UID == uid })
 	}
 	ranking := lineup(pods)
 	at := indexIn(ranking)
-	place := api.Place{Signal: signal, Rank: ranking[at]}
+	place := inspect.Place{Signal: signal, Rank: ranking[at]}
 	for _, rank := range ranking {
 		if rank.Fate == eviction.FateUndecided || rank.Fate == eviction.FateUnknown {
 			place.Of++
@@ -64,11 +64,11 @@ func placeOf(uid string, signal eviction.Signal, pods []pod.Pod, lineup func([]p
 		const mebibyte = 1 << 20
 		request := (usage+usage/4)/mebibyte*mebibyte + mebibyte
 		if to, ahead := after(func(p *pod.Pod) { p.Requests = pod.Resources{Memory: request, EphemeralStorage: request} }); to > place.Place {
-			place.ByRequest = &api.Move{Value: request, Place: to, Behind: ahead.Ref}
+			place.ByRequest = &inspect.Move{Value: request, Place: to, Behind: ahead.Ref}
 		}
 	}
 	if to, ahead := after(func(p *pod.Pod) { p.Priority = pod.CriticalPriority - 1 }); to > place.Place {
-		place.ByPriority = &api.Move{Value: min(int64(ahead.Priority)+1, pod.CriticalPriority-1), Place: to, Behind: ahead.Ref}
+		place.ByPriority = &inspect.Move{Value: min(int64(ahead.Priority)+1, pod.CriticalPriority-1), Place: to, Behind: ahead.Ref}
 	}
 	return place
 }

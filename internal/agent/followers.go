@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/docker"
+	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/internal/runtime/runc"
 )
 
-// follower is a runtime that follows a daemon's pods into the roster.
+// follower is a runtime that follows a daemon's pods into the store.
 type follower struct {
 	// name is the runtime's, with a number if it is not the first of its kind.
 	name string
@@ -25,16 +28,16 @@ type following interface {
 	Answered() bool
 	Check() error
 	Warnings() []string
-	Layout() roster.Layout
+	Layout() runtime.Layout
 }
 
 // connectRuntimes makes the followers. No daemon need be up yet.
 func (a *agent) connectRuntimes(ctx context.Context) error {
 	connectors := map[string]func(context.Context) error{
-		config.RuntimeCRI:        a.connectCRI,
-		config.RuntimeDocker:     a.connectDocker,
-		config.RuntimeKubernetes: a.connectKubernetes,
-		config.RuntimeRunc:       a.connectRunc,
+		cri.Name:    a.connectCRI,
+		docker.Name: a.connectDocker,
+		kube.Name:   a.connectKubernetes,
+		runc.Name:   a.connectRunc,
 	}
 	for _, runtime := range a.Settings.Runtimes {
 		if connect := connectors[runtime]; connect != nil {
@@ -59,7 +62,7 @@ func (a *agent) follow(runtime string, f following) string {
 // track follows a container daemon.
 func (a *agent) track(runtime string, daemon container.Daemon) (name string, tracker *container.Tracker) {
 	tracker = container.NewTracker(container.Config{
-		Runtime: runtime, Daemon: daemon, Hierarchy: a.hierarchy, Roster: a.roster, Disposable: a.disposable, Moved: a.place,
+		Runtime: runtime, Daemon: daemon, Hierarchy: a.hierarchy, Pods: a.roster, Disposable: a.disposable, Moved: a.place,
 	})
 	return a.follow(runtime, tracker), tracker
 }
@@ -69,7 +72,7 @@ func (a *agent) awaitsFollower() bool {
 	return slices.ContainsFunc(a.followers, func(f follower) bool { return !f.Answered() })
 }
 
-// followerFailing reports whether the roster may lack pods that run.
+// followerFailing reports whether the store may lack pods that run.
 func (a *agent) followerFailing() bool {
 	return slices.ContainsFunc(a.followers, func(f follower) bool { return f.Check() != nil })
 }

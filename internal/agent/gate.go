@@ -10,10 +10,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/evictd/evictd/admission"
-	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/events"
-	"github.com/evictd/evictd/internal/quota"
 	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/sys/apierror"
+	"github.com/evictd/evictd/internal/sys/peer"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -70,11 +72,11 @@ func (a *agent) review(request quota.Request, existing bool) (admission.Review, 
 }
 
 // Apply implements [api.Gate].
-func (a *agent) Apply(ctx context.Context, application api.Application) (api.Admission, error) {
+func (a *agent) Apply(ctx context.Context, application admit.Application) (admit.Admission, error) {
 	if application.Resize != nil {
 		var known bool
 		if application.Candidate, known = a.resized(application.ID, *application.Resize); !known {
-			return api.Admission{}, fmt.Errorf("cannot judge the change: no running pod is known by the ID %.64q", application.ID)
+			return admit.Admission{}, fmt.Errorf("cannot judge the change: no running pod is known by the ID %.64q", application.ID)
 		}
 	}
 	settings := a.current.Load().settings
@@ -90,9 +92,9 @@ func (a *agent) Apply(ctx context.Context, application api.Application) (api.Adm
 	// ahead, so the reservation is made all the same.
 	review, reserved, err := a.review(request, application.Existing || application.Resize != nil)
 	if err = cmp.Or(err, unchecked); err != nil && review.Admit && !settings.DryRun {
-		return api.Admission{}, err
+		return admit.Admission{}, err
 	}
-	answer := api.Admission{Verdict: review.Verdict, Defaults: review.Defaults}
+	answer := admit.Admission{Verdict: review.Verdict, Defaults: review.Defaults}
 	if reserved {
 		answer.ReservedSeconds = int64(request.Hold / time.Second)
 	}
@@ -103,21 +105,21 @@ func (a *agent) Apply(ctx context.Context, application api.Application) (api.Adm
 func shortened(name string) string { return name[:min(len(name), 512)] }
 
 // Start implements [api.Gate].
-func (a *agent) Start(ctx context.Context, spec local.Spec, caller local.Caller) (api.Started, error) {
+func (a *agent) Start(ctx context.Context, spec local.Spec, caller peer.Caller) (admit.Started, error) {
 	uid, dryRun := uuid.NewString(), a.current.Load().policy.DryRun
 	review, _, err := a.review(quota.Request{
 		Candidate: admission.Candidate{Pod: spec.Pod()}, Account: admission.UserAccount(caller.UID), ID: uid, Hold: joinPatience,
 	}, false)
-	// By then the pod is in the roster, or never will be.
+	// By then the pod is in the store, or never will be.
 	defer a.book.Release(uid)
 	verdict := review.Verdict
 	switch {
 	case err != nil:
-		return api.Started{}, err
+		return admit.Started{}, err
 	case !verdict.Admit:
-		return api.Started{Verdict: verdict}, nil
+		return admit.Started{Verdict: verdict}, nil
 	case a.local == nil:
-		return api.Started{}, errNoLocalRuntime
+		return admit.Started{}, errNoLocalRuntime
 	case !dryRun: // A default limit could get the pod killed.
 		spec.Requests, spec.Limits = review.Pod.Requests, review.Pod.Limits
 	}
@@ -125,26 +127,26 @@ func (a *agent) Start(ctx context.Context, spec local.Spec, caller local.Caller)
 	defer cancel()
 	joined, err := a.local.Join(ctx, uid, spec, caller)
 	if err != nil {
-		return api.Started{}, err
+		return admit.Started{}, err
 	}
 	a.Log.Debug("started a pod", "pod", spec.Pod().String(), "uid", joined.UID, "user", caller.UID)
-	return api.Started{Verdict: verdict, Pod: &joined}, nil
+	return admit.Started{Verdict: verdict, Pod: &joined}, nil
 }
 
 // End implements [api.Gate].
-func (a *agent) End(ctx context.Context, uid string, caller local.Caller) (api.Ended, error) {
+func (a *agent) End(ctx context.Context, uid string, caller peer.Caller) (admit.Ended, error) {
 	if a.local == nil {
-		return api.Ended{}, errNoLocalRuntime
+		return admit.Ended{}, errNoLocalRuntime
 	}
 	ctx, cancel := context.WithTimeout(ctx, endPatience)
 	defer cancel()
 	// What cannot be cleared away now is the runtime's to try again.
-	if err := a.local.Leave(ctx, uid, caller); errors.Is(err, local.ErrForbidden) {
-		return api.Ended{}, err
+	if err := a.local.Leave(ctx, uid, caller); errors.Is(err, apierror.ErrForbidden) {
+		return admit.Ended{}, err
 	}
 	a.ledger.await(ctx, uid)
 	if record, evicted := a.ledger.evictionOf(uid); evicted {
-		return api.Ended{Eviction: &record}, nil
+		return admit.Ended{Eviction: &record}, nil
 	}
-	return api.Ended{}, nil
+	return admit.Ended{}, nil
 }

@@ -6,8 +6,9 @@ import (
 	"strings"
 
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/local"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime/runc"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -42,19 +43,19 @@ func (a *agent) place() {
 }
 
 // imageLayout returns the layout of the first runtime that has images, if there is one.
-func (a *agent) imageLayout() (roster.Layout, bool) {
+func (a *agent) imageLayout() (runtime.Layout, bool) {
 	for _, f := range a.followers {
-		if !strings.HasPrefix(f.name, config.RuntimeRunc) {
+		if !strings.HasPrefix(f.name, runc.Name) {
 			return f.Layout(), true
 		}
 	}
-	return roster.Layout{}, false
+	return runtime.Layout{}, false
 }
 
 func (a *agent) localPodsCgroup() string { return path.Join(a.Settings.NodeCgroup, local.Slice) }
 
 // rootDir follows the state directory that is in use, which a reload does not change.
-func (a *agent) rootDir(settings *config.Settings, layout roster.Layout) string {
+func (a *agent) rootDir(settings *config.Settings, layout runtime.Layout) string {
 	switch {
 	case settings.RootDir != settings.StateDir:
 		return settings.RootDir

@@ -8,7 +8,7 @@ import (
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/recording"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
@@ -184,7 +184,7 @@ func (l *loop) followRoster() {
 	l.provider.Track(targetsOf(entries))
 }
 
-func podsOf(entries []roster.Entry) []pod.Pod {
+func podsOf(entries []runtime.Entry) []pod.Pod {
 	pods := make([]pod.Pod, len(entries))
 	for i, entry := range entries {
 		pods[i] = entry.Pod
@@ -192,7 +192,7 @@ func podsOf(entries []roster.Entry) []pod.Pod {
 	return pods
 }
 
-func targetsOf(entries []roster.Entry) []stats.Target {
+func targetsOf(entries []runtime.Entry) []stats.Target {
 	targets := make([]stats.Target, len(entries))
 	for i, entry := range entries {
 		targets[i] = entry.Target

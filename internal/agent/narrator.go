@@ -10,7 +10,7 @@ import (
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/metrics"
-	"github.com/evictd/evictd/internal/oom"
+	"github.com/evictd/evictd/internal/monitor/oom"
 	"github.com/evictd/evictd/stats"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/evictd/evictd/admission"
-	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -13,7 +13,7 @@ type nriJudge struct{ agent *agent }
 
 // Admit fails open, as the runtime does when the agent is down.
 func (j nriJudge) Admit(ctx context.Context, sandbox string, candidate admission.Candidate) admission.Verdict {
-	answer, err := j.agent.Apply(ctx, api.Application{Candidate: candidate, ID: sandbox, Reserve: true, Existing: !candidate.Sandbox})
+	answer, err := j.agent.Apply(ctx, admit.Application{Candidate: candidate, ID: sandbox, Reserve: true, Existing: !candidate.Sandbox})
 	if err != nil {
 		j.agent.Log.Warn("admitting a pod without a verdict", "pod", shortened(candidate.String()), "error", err)
 		return admission.Verdict{Admit: true}

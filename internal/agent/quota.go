@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/admission"
-	"github.com/evictd/evictd/internal/api"
-	"github.com/evictd/evictd/internal/config"
-	"github.com/evictd/evictd/internal/quota"
+	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/admit/quota"
+	"github.com/evictd/evictd/internal/runtime/kube"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
@@ -21,7 +21,7 @@ import (
 // listPatience is how long an admission waits for a daemon's first list of its pods.
 const listPatience = time.Second
 
-// keepQuota opens the book, and shows it each change to the roster.
+// keepQuota opens the book, and shows it each change to the store.
 func (a *agent) keepQuota(ctx context.Context, rosterChanged <-chan struct{}) {
 	a.book = quota.Open(quota.Config{
 		File: filepath.Join(a.dirs.run, "reservations.json"), Running: a.charged, Now: stats.Now, Log: a.Log.Logger,
@@ -50,12 +50,12 @@ func (a *agent) rules() admission.Rules {
 // free choice, so it is charged to the user instead.
 func (a *agent) charged() (running []quota.Running) {
 	for _, entry := range a.roster.List() {
-		// The roster lags behind a pod's end, and the next pod may be waiting for its place.
+		// The store lags behind a pod's end, and the next pod may be waiting for its place.
 		if ended, _ := entry.Target.Cgroups.Empty(); ended {
 			continue
 		}
 		switch entry.Pod.Runtime {
-		case config.RuntimeKubernetes:
+		case kube.Name:
 		case local.Name:
 			running = append(running, quota.Running{Pod: entry.Pod, Account: admission.UserAccount(entry.User)})
 		default:
@@ -69,12 +69,12 @@ func namespaceOf(p pod.Pod) admission.Account {
 	return admission.Account{Namespace: cmp.Or(p.Namespace, "default")}
 }
 
-// checkDaemons says why a namespace may have pods that the roster lacks.
+// checkDaemons says why a namespace may have pods that the store lacks.
 func (a *agent) checkDaemons(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, listPatience)
 	defer cancel()
 	for _, f := range a.followers {
-		if _, isGate := f.following.(nriFollower); isGate || f.name == config.RuntimeKubernetes {
+		if _, isGate := f.following.(nriFollower); isGate || f.name == kube.Name {
 			continue
 		}
 		for !f.Answered() && ctx.Err() == nil {
@@ -88,7 +88,7 @@ func (a *agent) checkDaemons(ctx context.Context) error {
 }
 
 // resized returns the running pod that has the ID, as it would be after the change.
-func (a *agent) resized(id string, change api.Resize) (admission.Candidate, bool) {
+func (a *agent) resized(id string, change admit.Resize) (admission.Candidate, bool) {
 	running := a.charged()
 	i := slices.IndexFunc(running, func(p quota.Running) bool { return strings.HasPrefix(p.Pod.UID, id+"-") })
 	if i < 0 {

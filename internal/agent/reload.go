@@ -7,7 +7,6 @@ import (
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/recording"
-	"github.com/evictd/evictd/internal/runtime/systemd"
 )
 
 // configuration is the settings in effect. It is replaced whole, never changed.
@@ -28,11 +27,7 @@ func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings [
 	next.recorded = &recording.Settings{Policy: next.policy, WorkingSet: settings.WorkingSet, CountSwap: settings.CountSwap}
 
 	if a.systemd != nil {
-		rules := make([]systemd.Rule, len(settings.SystemdPods))
-		for i, rule := range settings.SystemdPods {
-			rules[i] = systemd.Rule(rule)
-		}
-		a.systemd.SetRules(rules)
+		a.systemd.SetRules(settings.SystemdPods)
 	}
 	next.stopTriggers = a.startTriggers(ctx, settings)
 	_ = a.Log.SetLevel(settings.LogLevel) // The settings hold no bad level.

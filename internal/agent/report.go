@@ -11,11 +11,12 @@ import (
 	"k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/api"
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -47,11 +48,11 @@ func (a *agent) sources() []stats.Source {
 	return sources
 }
 
-func (a *agent) health() api.Health {
+func (a *agent) health() inspect.Health {
 	v := a.view.Load()
-	health := api.Health{Turning: v.turning(), Ready: v.ready}
+	health := inspect.Health{Turning: v.turning(), Ready: v.ready}
 	for _, source := range a.sources() {
-		reported := api.Source{Name: source.Name}
+		reported := monitor.Source{Name: source.Name}
 		if source.Err != nil {
 			reported.Error = source.Err.Error()
 		}
@@ -73,7 +74,7 @@ func (a *agent) snapshot() metrics.Snapshot {
 func (a *agent) History() []journal.Record { return a.ledger.records() }
 
 // measured returns the node and its pods as they are now, but for sizes younger than diskAge.
-func (a *agent) measured(ctx context.Context, diskAge time.Duration) (stats.Summary, []roster.Entry) {
+func (a *agent) measured(ctx context.Context, diskAge time.Duration) (stats.Summary, []runtime.Entry) {
 	ctx, cancel := context.WithTimeout(ctx, reportPatience)
 	defer cancel()
 	a.readAfresh(ctx, eviction.MemoryAvailable)
@@ -84,30 +85,30 @@ func (a *agent) measured(ctx context.Context, diskAge time.Duration) (stats.Summ
 // Summary implements [api.Reporter].
 func (a *agent) Summary(ctx context.Context) v1alpha1.Summary {
 	summary, pods := a.measured(ctx, summaryDiskAge)
-	return api.KubeletSummary(a.Settings.NodeName, &summary, pods)
+	return inspect.KubeletSummary(a.Settings.NodeName, &summary, pods)
 }
 
 // Status implements [api.Reporter].
-func (a *agent) Status(ctx context.Context, query api.StatusQuery) api.Status {
+func (a *agent) Status(ctx context.Context, query inspect.StatusQuery) inspect.Status {
 	var summary stats.Summary
-	var pods []roster.Entry
-	var line *api.Line
+	var pods []runtime.Entry
+	var line *inspect.Line
 	if query.Line == "" {
 		summary, pods = a.measured(ctx, reportAge)
 	} else {
 		summary, pods, query.Line = a.measuredLive(ctx, query.Line)
-		line = &api.Line{Signal: query.Line, Ranking: a.lineup(query.Line, &summary, podsOf(pods))}
+		line = &inspect.Line{Signal: query.Line, Ranking: a.lineup(query.Line, &summary, podsOf(pods))}
 	}
 	status := a.describe(&summary, pods)
 	status.Line, status.Unowned = line, a.unowned(ctx, query, status.Folded(), &summary, pods)
 	return status
 }
 
-func (a *agent) describe(summary *stats.Summary, pods []roster.Entry) api.Status {
+func (a *agent) describe(summary *stats.Summary, pods []runtime.Entry) inspect.Status {
 	v, current := a.view.Load(), a.current.Load()
-	status := api.Status{
+	status := inspect.Status{
 		Node: a.Settings.NodeName, Version: a.Version, Cgroups: string(a.hierarchy.Mode()), DryRun: current.policy.DryRun,
-		Drained: a.drain.order.Load(), Pods: []api.Pod{}, Sources: a.health().Sources, OOMKills: a.oom.Total(), Warnings: append([]string{}, current.warnings...),
+		Drained: a.drain.order.Load(), Pods: []inspect.Pod{}, Sources: a.health().Sources, OOMKills: a.oom.Total(), Warnings: append([]string{}, current.warnings...),
 	}
 	status.Quotas = a.book.Standings(a.rules())
 	for _, f := range a.followers {
@@ -127,7 +128,7 @@ func (a *agent) describe(summary *stats.Summary, pods []roster.Entry) api.Status
 	for _, entry := range pods {
 		usage := summary.Pods[entry.Pod.UID]
 		bytes, inodes := usage.Disk.Total()
-		status.Pods = append(status.Pods, api.Pod{
+		status.Pods = append(status.Pods, inspect.Pod{
 			Pod: entry.Pod, Started: entry.Started, Evicting: slices.Contains(v.evicting, entry.Pod.UID),
 			Memory: amount(usage.Memory), Tasks: amount(usage.Tasks), Storage: amount(bytes), Inodes: amount(inodes), StorageError: usage.Disk.Error,
 		})
@@ -144,8 +145,8 @@ func amount(usage stats.Usage) *int64 {
 	return &usage.Amount
 }
 
-func conditionStatus(condition eviction.Condition, v *view, transition time.Duration) api.Condition {
-	status := api.Condition{Type: condition.Type, Status: condition.Status, Since: wall(condition.Since)}
+func conditionStatus(condition eviction.Condition, v *view, transition time.Duration) inspect.Condition {
+	status := inspect.Condition{Type: condition.Type, Status: condition.Status, Since: wall(condition.Since)}
 	met := func(t eviction.ThresholdStatus) bool {
 		return t.Met && t.Threshold.Signal.Condition() == condition.Type
 	}
@@ -155,15 +156,15 @@ func conditionStatus(condition eviction.Condition, v *view, transition time.Dura
 	return status
 }
 
-func signalsOf(summary *stats.Summary, v *view) (signals []api.Signal) {
+func signalsOf(summary *stats.Summary, v *view) (signals []inspect.Signal) {
 	for _, signal := range eviction.Signals(summary) {
 		signals = append(signals, signalStatus(signal, summary, v.decision.Thresholds))
 	}
 	return signals
 }
 
-func signalStatus(signal eviction.Signal, summary *stats.Summary, thresholds []eviction.ThresholdStatus) api.Signal {
-	status := api.Signal{Signal: signal, Thresholds: []api.Threshold{}}
+func signalStatus(signal eviction.Signal, summary *stats.Summary, thresholds []eviction.ThresholdStatus) inspect.Signal {
+	status := inspect.Signal{Signal: signal, Thresholds: []inspect.Threshold{}}
 	reading := signal.Reading(summary, stats.Now())
 	if reading.Time != 0 {
 		status.Available, status.Capacity = &reading.Available, &reading.Capacity
@@ -178,7 +179,7 @@ func signalStatus(signal eviction.Signal, summary *stats.Summary, thresholds []e
 		if t.Threshold.Signal != signal {
 			continue
 		}
-		threshold := api.Threshold{
+		threshold := inspect.Threshold{
 			Kind: t.Threshold.Kind(), Setting: config.FormatValue(t.Threshold.Value), Met: t.Met, Tripped: t.Tripped, Reason: journal.Abridge(t.Reason),
 			Signal: signal, MinimumReclaim: t.Threshold.MinimumReclaim.Of(reading.Capacity),
 		}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/api"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/inspect"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -20,7 +20,7 @@ const (
 
 // measuredLive is measured for a caller that keeps asking. It also returns the signal to rank
 // for: the one wanted if there is such, else the nearest. Only a disk's makes it walk the pods.
-func (a *agent) measuredLive(ctx context.Context, wanted eviction.Signal) (stats.Summary, []roster.Entry, eviction.Signal) {
+func (a *agent) measuredLive(ctx context.Context, wanted eviction.Signal) (stats.Summary, []runtime.Entry, eviction.Signal) {
 	ctx, cancel := context.WithTimeout(ctx, livePatience)
 	defer cancel()
 	oldest := stats.Now().Add(-reportAge)
@@ -28,7 +28,7 @@ func (a *agent) measuredLive(ctx context.Context, wanted eviction.Signal) (stats
 	summary := a.provider.Summary()
 	if !slices.Contains(eviction.Signals(&summary), wanted) {
 		wanted = eviction.MemoryAvailable
-		if signals := byNearness(api.Status{Signals: signalsOf(&summary, a.view.Load())}.Folded()); len(signals) > 0 {
+		if signals := byNearness(inspect.Status{Signals: signalsOf(&summary, a.view.Load())}.Folded()); len(signals) > 0 {
 			wanted = signals[0].Signal
 		}
 	}

@@ -6,8 +6,11 @@ import (
 	"strings"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config"
-	"github.com/evictd/evictd/internal/reserve"
+	"github.com/evictd/evictd/internal/reclaim/reserve"
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/docker"
+	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/internal/runtime/runc"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -19,7 +22,7 @@ func (a *agent) keepReserves() {
 		a.provider.ForgetTrends()
 		signal(a.poke)
 	})
-	if a.Settings.Uses(config.RuntimeCRI, config.RuntimeDocker, config.RuntimeRunc, config.RuntimeKubernetes) {
+	if a.Settings.Uses(cri.Name, docker.Name, runc.Name, kube.Name) {
 		a.observers = append(a.observers, func(eviction.Decision) { a.tendReserves() })
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/runtime/docker"
 	"github.com/evictd/evictd/internal/runtime/runc"
 )
 
@@ -16,8 +16,8 @@ func (a *agent) connectRunc(context.Context) error {
 	for _, root := range a.Settings.RuncRoots {
 		if root = resolveExisting(root); !slices.Contains(followed, root) {
 			followed = append(followed, root)
-			a.track(config.RuntimeRunc, runc.New(runc.Config{
-				Root: root, Hierarchy: a.hierarchy, NodeCgroup: a.Settings.NodeCgroup, DockerFollowed: a.Settings.Uses(config.RuntimeDocker),
+			a.track(runc.Name, runc.New(runc.Config{
+				Root: root, Hierarchy: a.hierarchy, NodeCgroup: a.Settings.NodeCgroup, DockerFollowed: a.Settings.Uses(docker.Name),
 			}))
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config"
-	"github.com/evictd/evictd/internal/logtail"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/sys/logtail"
 )
 
 const (
@@ -71,7 +71,7 @@ func (a *agent) stop(ctx context.Context, action eviction.Action) {
 	defer cancel()
 	// The runtime tries again after a failure.
 	if listed {
-		if err := entry.Manager.Remove(removing, uid); err != nil && entry.Pod.Runtime != config.RuntimeLocal && ctx.Err() == nil {
+		if err := entry.Manager.Remove(removing, uid); err != nil && entry.Pod.Runtime != local.Name && ctx.Err() == nil {
 			a.Log.Warn("cannot clear away an evicted pod; trying on", "pod", action.Pod.String(), "error", err)
 		}
 	} else if a.local != nil { // It ended while no agent ran, and may have left its scratch space.
@@ -80,7 +80,7 @@ func (a *agent) stop(ctx context.Context, action eviction.Action) {
 	a.report(ctx, eviction.Removed, uid)
 }
 
-// awaitWord waits until a victim is in the roster or known to have ended, and reports whether
+// awaitWord waits until a victim is in the store or known to have ended, and reports whether
 // it is. After a restart, its daemon may not have answered yet.
 func (a *agent) awaitWord(ctx context.Context, uid string) bool {
 	for {
@@ -99,17 +99,17 @@ func (a *agent) awaitWord(ctx context.Context, uid string) bool {
 	}
 }
 
-func (a *agent) dismissal(action eviction.Action) roster.Dismissal {
+func (a *agent) dismissal(action eviction.Action) runtime.Dismissal {
 	uid := action.Pod.UID
 	record, _ := a.ledger.underwayFor(uid)
-	return roster.Dismissal{
+	return runtime.Dismissal{
 		UID: uid, Grace: action.Grace, Signal: record.Signal, Message: record.Message,
 		Note: func(sentence string) { a.ledger.amend(uid, sentence) },
 	}
 }
 
 // ask reports whether the pod's manager allows its eviction, which has then begun.
-func (a *agent) ask(ctx context.Context, entry roster.Entry, dismissal roster.Dismissal) bool {
+func (a *agent) ask(ctx context.Context, entry runtime.Entry, dismissal runtime.Dismissal) bool {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	a.thaw(entry.Pod.Ref)
@@ -122,13 +122,13 @@ func (a *agent) ask(ctx context.Context, entry roster.Entry, dismissal roster.Di
 	return err == nil
 }
 
-func (a *agent) awaitEnd(ctx context.Context, entry roster.Entry, grace time.Duration) error {
+func (a *agent) awaitEnd(ctx context.Context, entry runtime.Entry, grace time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	return entry.Target.Cgroups.Wait(ctx)
 }
 
-func (a *agent) askToEnd(ctx context.Context, entry roster.Entry, dismissal roster.Dismissal) error {
+func (a *agent) askToEnd(ctx context.Context, entry runtime.Entry, dismissal runtime.Dismissal) error {
 	a.thaw(entry.Pod.Ref)
 	a.dismiss(ctx, entry, dismissal)
 	return a.awaitEnd(ctx, entry, dismissal.Grace)
@@ -136,7 +136,7 @@ func (a *agent) askToEnd(ctx context.Context, entry roster.Entry, dismissal rost
 
 // dismiss tells the pod's manager beside the caller, and returns a channel that is closed
 // when that is over.
-func (a *agent) dismiss(ctx context.Context, entry roster.Entry, dismissal roster.Dismissal) <-chan struct{} {
+func (a *agent) dismiss(ctx context.Context, entry runtime.Entry, dismissal runtime.Dismissal) <-chan struct{} {
 	told := make(chan struct{})
 	a.workers.Go(func() {
 		defer close(told)
@@ -147,7 +147,7 @@ func (a *agent) dismiss(ctx context.Context, entry roster.Entry, dismissal roste
 	return told
 }
 
-func (a *agent) kill(ctx context.Context, entry roster.Entry, dismissal roster.Dismissal) error {
+func (a *agent) kill(ctx context.Context, entry runtime.Entry, dismissal runtime.Dismissal) error {
 	began := time.Now()
 	if entry.Supervised {
 		a.giveNotice(ctx, entry, dismissal)
@@ -165,7 +165,7 @@ func (a *agent) kill(ctx context.Context, entry roster.Entry, dismissal roster.D
 
 // giveNotice tells the pod's manager not to restart it. The call goes on if the
 // kill cannot wait for it any longer.
-func (a *agent) giveNotice(ctx context.Context, entry roster.Entry, dismissal roster.Dismissal) {
+func (a *agent) giveNotice(ctx context.Context, entry runtime.Entry, dismissal runtime.Dismissal) {
 	patience := frozenNotice
 	if a.freeze(entry.Pod.UID) != nil {
 		patience = unfrozenNotice

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/api"
-	"github.com/evictd/evictd/internal/dirtree"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/inspect"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/dirtree"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -82,7 +82,7 @@ func (s *survey) over() bool {
 	}
 }
 
-func (s *survey) report(ctx context.Context, into *api.Unowned) {
+func (s *survey) report(ctx context.Context, into *inspect.Unowned) {
 	select {
 	case <-s.done:
 	case <-ctx.Done():
@@ -106,7 +106,7 @@ func (s *survey) report(ctx context.Context, into *api.Unowned) {
 }
 
 // unowned reports on the filesystems that the query asks for.
-func (a *agent) unowned(ctx context.Context, query api.StatusQuery, signals []api.Signal, summary *stats.Summary, pods []roster.Entry) []api.Unowned {
+func (a *agent) unowned(ctx context.Context, query inspect.StatusQuery, signals []inspect.Signal, summary *stats.Summary, pods []runtime.Entry) []inspect.Unowned {
 	maxAge, patience := time.Second, surveyPatience
 	if query.Line != "" {
 		maxAge, patience = liveDiskAge, livePatience
@@ -114,16 +114,16 @@ func (a *agent) unowned(ctx context.Context, query api.StatusQuery, signals []ap
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 
-	reports := []api.Unowned{}
+	reports := []inspect.Unowned{}
 	for _, signal := range signals {
 		resource := signal.Signal.Resource()
-		wanted := query.Directories != "" && signal.Met() || query.Directories == api.DirectoriesAlways && resource == eviction.Storage
+		wanted := query.Directories != "" && signal.Met() || query.Directories == inspect.DirectoriesAlways && resource == eviction.Storage
 		// A filesystem with no reading may be hung.
 		if !wanted || signal.Mount == "" || signal.Available == nil {
 			continue
 		}
 		filesystem, _ := summary.Filesystem(signal.Signal.Filesystem())
-		report := api.Unowned{
+		report := inspect.Unowned{
 			Mount: signal.Mount, Resource: resource, Directories: []dirtree.Heap{}, Withheld: !query.Trusted,
 			Amount: remainder(*signal.Capacity-*signal.Available, a.lineup(signal.Signal, summary, podsOf(pods))),
 		}
@@ -148,7 +148,7 @@ func remainder(used int64, ranking []eviction.Rank) *int64 {
 
 // directoriesOf resolves links only for a pod that has files on the device, as another's may
 // lead to a hung mount.
-func directoriesOf(pods []roster.Entry, summary *stats.Summary, device uint64) (paths []string) {
+func directoriesOf(pods []runtime.Entry, summary *stats.Summary, device uint64) (paths []string) {
 	for _, entry := range pods {
 		for _, directory := range entry.Target.Directories {
 			if directory.Resolve && summary.Pods[entry.Pod.UID].Disk.On(device).Inodes.Amount > 0 {

@@ -14,22 +14,25 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/inspect"
+	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/sys/apierror"
 )
 
 func TestProbesFailApartAndListTheSources(t *testing.T) {
-	sources := []Source{{Name: "memory"}, {Name: "nodefs", Error: "hung\n"}}
+	sources := []monitor.Source{{Name: "memory"}, {Name: "nodefs", Error: "hung\n"}}
 	for _, c := range []struct {
-		health     Health
+		health     inspect.Health
 		path, body string
 		code       int
 	}{
-		{Health{Turning: true}, "/healthz", "ok", 200},
-		{Health{Turning: true}, "/readyz", "the first full reading is not in yet", 503},
-		{Health{Ready: true}, "/healthz", "the loop has stopped turning", 503},
-		{Health{Turning: true, Sources: sources}, "/healthz?verbose", "[+]memory ok\n[-]nodefs failed: \"hung\\n\"\nok", 200},
+		{inspect.Health{Turning: true}, "/healthz", "ok", 200},
+		{inspect.Health{Turning: true}, "/readyz", "the first full reading is not in yet", 503},
+		{inspect.Health{Ready: true}, "/healthz", "the loop has stopped turning", 503},
+		{inspect.Health{Turning: true, Sources: sources}, "/healthz?verbose", "[+]memory ok\n[-]nodefs failed: \"hung\\n\"\nok", 200},
 	} {
 		answer := httptest.NewRecorder()
-		Routes{Health: func() Health { return c.health }}.Public().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, c.path, nil))
+		Routes{Health: func() inspect.Health { return c.health }}.Public().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, c.path, nil))
 		if answer.Code != c.code || answer.Body.String() != c.body {
 			t.Errorf("%s with %+v: %d %q", c.path, c.health, answer.Code, answer.Body)
 		}
@@ -70,7 +73,7 @@ func TestIdleClientsCannotShutOthersOut(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	served := make(chan error, 1)
 	go func() {
-		served <- Serve(ctx, listener, answer(func(*http.Request) (any, error) { return Status{Node: "n"}, nil }))
+		served <- Serve(ctx, listener, answer(func(*http.Request) (any, error) { return inspect.Status{Node: "n"}, nil }))
 	}()
 
 	idle := make([]net.Conn, maxConnections)
@@ -98,7 +101,7 @@ func TestIdleClientsCannotShutOthersOut(t *testing.T) {
 
 func TestOnlyAMissingVerdictFailsOpen(t *testing.T) {
 	for err, want := range map[error]bool{
-		nil: false, io.EOF: true, &Error{Code: 503}: true, &Error{Code: 400}: false, &Error{Code: 403}: false, &Error{Code: 409}: false,
+		nil: false, io.EOF: true, &apierror.Error{Code: 503}: true, &apierror.Error{Code: 400}: false, &apierror.Error{Code: 403}: false, &apierror.Error{Code: 409}: false,
 	} {
 		if Unavailable(err) != want {
 			t.Errorf("Unavailable(%#v) is not %t", err, want)

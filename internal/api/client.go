@@ -12,8 +12,11 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/sys/apierror"
 )
 
 const (
@@ -27,8 +30,8 @@ const (
 type Client string
 
 // Status returns the node's signals, conditions and pods.
-func (c Client) Status(ctx context.Context) (Status, error) {
-	return call[Status](ctx, c, callTimeout, http.MethodGet, "/v1/status", nil)
+func (c Client) Status(ctx context.Context) (inspect.Status, error) {
+	return call[inspect.Status](ctx, c, callTimeout, http.MethodGet, "/v1/status", nil)
 }
 
 // History returns the past evictions and removals, oldest first.
@@ -37,24 +40,24 @@ func (c Client) History(ctx context.Context) ([]journal.Record, error) {
 }
 
 // Admit asks whether the node would take a pod.
-func (c Client) Admit(ctx context.Context, application Application) (Admission, error) {
-	return call[Admission](ctx, c, admitTimeout, http.MethodPost, "/v1/admit", application)
+func (c Client) Admit(ctx context.Context, application admit.Application) (admit.Admission, error) {
+	return call[admit.Admission](ctx, c, admitTimeout, http.MethodPost, "/v1/admit", application)
 }
 
 // Start asks admission and, if it is given, makes the calling process a pod.
-func (c Client) Start(ctx context.Context, spec local.Spec) (Started, error) {
-	return call[Started](ctx, c, callTimeout, http.MethodPost, "/v1/pods", spec)
+func (c Client) Start(ctx context.Context, spec local.Spec) (admit.Started, error) {
+	return call[admit.Started](ctx, c, callTimeout, http.MethodPost, "/v1/pods", spec)
 }
 
 // End reports that a pod's command has exited, and asks whether it was evicted.
-func (c Client) End(ctx context.Context, uid string) (Ended, error) {
-	return call[Ended](ctx, c, callTimeout, http.MethodPost, "/v1/pods/"+url.PathEscape(uid)+"/end", nil)
+func (c Client) End(ctx context.Context, uid string) (admit.Ended, error) {
+	return call[admit.Ended](ctx, c, callTimeout, http.MethodPost, "/v1/pods/"+url.PathEscape(uid)+"/end", nil)
 }
 
 // Unavailable reports whether an error says that the agent gave no verdict, as
 // opposed to finding fault with the request.
 func Unavailable(err error) bool {
-	answered, ok := errors.AsType[*Error](err)
+	answered, ok := errors.AsType[*apierror.Error](err)
 	return err != nil && (!ok || answered.Code >= http.StatusInternalServerError)
 }
 
@@ -97,7 +100,7 @@ func send(ctx context.Context, socket Client, timeout time.Duration, method, pat
 	}
 	if response.StatusCode != http.StatusOK {
 		defer func() { _ = response.Body.Close() }()
-		failure := &Error{Code: response.StatusCode, Message: "the agent answered " + response.Status}
+		failure := &apierror.Error{Code: response.StatusCode, Message: "the agent answered " + response.Status}
 		_ = json.NewDecoder(response.Body).Decode(failure) // The status is the message otherwise.
 		return nil, failure
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/sys/apierror"
 )
 
 const (
@@ -41,7 +42,7 @@ func (r Routes) collect(w http.ResponseWriter, request *http.Request) {
 	var asked collectRequest
 	err := decode(request, &asked)
 	if uid := callerOf(request).UID; uid != 0 && int64(uid) != int64(os.Geteuid()) {
-		err = &Error{http.StatusForbidden, "only root may collect garbage"}
+		err = &apierror.Error{Code: http.StatusForbidden, Message: "only root may collect garbage"}
 	}
 	if err != nil {
 		fail(w, err)

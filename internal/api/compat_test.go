@@ -4,10 +4,14 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/evictor"
+	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/local"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 	"github.com/evictd/evictd/test/compat"
@@ -15,22 +19,22 @@ import (
 
 func TestKeysOfRoutesAreStillOffered(t *testing.T) {
 	compat.Offers(t, "keys-of-routes", compat.Keys(map[string]any{
-		"GET /v1/status":          Status{},
+		"GET /v1/status":          inspect.Status{},
 		"GET /v1/history":         []journal.Record{},
-		"GET /v1/explain":         Explanation{},
+		"GET /v1/explain":         inspect.Explanation{},
 		"GET /v1/events":          events.Event{},
-		"GET /v1/drain":           Drain{},
-		"GET /v1/evictions/{uid}": Departure{},
-		"POST /v1/evictions":      Eviction{},
-		"POST /v1/evictions body": EvictionOrder{},
+		"GET /v1/drain":           admit.Drain{},
+		"GET /v1/evictions/{uid}": evictor.Departure{},
+		"POST /v1/evictions":      evictor.Receipt{},
+		"POST /v1/evictions body": evictor.Order{},
 		"POST /v1/gc":             collectLine{},
 		"POST /v1/gc body":        collectRequest{},
-		"POST /v1/admit":          Admission{},
-		"POST /v1/admit body":     Application{},
-		"POST /v1/pods":           Started{},
+		"POST /v1/admit":          admit.Admission{},
+		"POST /v1/admit body":     admit.Application{},
+		"POST /v1/pods":           admit.Started{},
 		"POST /v1/pods body":      local.Spec{},
-		"POST /v1/pods/{uid}/end": Ended{},
-		"a failure":               Error{},
+		"POST /v1/pods/{uid}/end": admit.Ended{},
+		"a failure":               apierror.Error{},
 	}))
 }
 
@@ -63,9 +67,9 @@ func TestKeysOfTheSummaryAreStillOffered(t *testing.T) {
 	for _, name := range []string{"nodefs", "imagefs", "containerfs"} {
 		summary.Filesystems = append(summary.Filesystems, stats.Filesystem{Name: name, Bytes: reading, Inodes: reading})
 	}
-	entry := roster.Entry{Pod: pod.Pod{Ref: pod.Ref{UID: "uid"}, Limits: pod.Resources{Memory: 2}}, Started: now.Wall()}
+	entry := runtime.Entry{Pod: pod.Pod{Ref: pod.Ref{UID: "uid"}, Limits: pod.Resources{Memory: 2}}, Started: now.Wall()}
 	var answer any
-	text, err := json.Marshal(KubeletSummary("node", &summary, []roster.Entry{entry}))
+	text, err := json.Marshal(inspect.KubeletSummary("node", &summary, []runtime.Entry{entry}))
 	if err == nil {
 		err = json.Unmarshal(text, &answer)
 	}

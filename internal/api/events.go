@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/sys/apierror"
 )
 
 // eventPatience is how long a reader may leave its connection full before it is cut off.
@@ -28,13 +29,13 @@ type EventQuery struct {
 
 func parseEventQuery(values url.Values) (query EventQuery, filter events.Filter, err error) {
 	if query.Since, err = strconv.ParseUint(cmp.Or(values.Get("since"), "0"), 10, 64); err != nil {
-		return query, filter, &Error{http.StatusBadRequest, "since: it must be the seq of an event"}
+		return query, filter, &apierror.Error{Code: http.StatusBadRequest, Message: "since: it must be the seq of an event"}
 	}
 	if query.Follow, err = strconv.ParseBool(cmp.Or(values.Get("follow"), strconv.FormatBool(values.Has("follow")))); err != nil {
-		return query, filter, &Error{http.StatusBadRequest, "follow: it must be true or false"}
+		return query, filter, &apierror.Error{Code: http.StatusBadRequest, Message: "follow: it must be true or false"}
 	}
 	if filter, err = events.ParseFilter(values.Get("fieldSelector")); err != nil {
-		return query, filter, &Error{http.StatusBadRequest, "fieldSelector: " + err.Error()}
+		return query, filter, &apierror.Error{Code: http.StatusBadRequest, Message: "fieldSelector: " + err.Error()}
 	}
 	return query, filter, nil
 }

@@ -1,3 +1,4 @@
+// Package api is the agent's HTTP: the routes, who may call them, and a client.
 package api
 
 import (
@@ -9,9 +10,13 @@ import (
 
 	"k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
+	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/sys/apierror"
+	"github.com/evictd/evictd/internal/sys/peer"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -23,26 +28,27 @@ const (
 
 // Reporter answers questions about the node.
 type Reporter interface {
-	Status(ctx context.Context, query StatusQuery) Status
+	Status(ctx context.Context, query inspect.StatusQuery) inspect.Status
 	Summary(ctx context.Context) v1alpha1.Summary
 	History() []journal.Record
 }
 
 // Gate lets pods in and out.
 type Gate interface {
-	Apply(ctx context.Context, application Application) (Admission, error)
-	Start(ctx context.Context, spec local.Spec, caller local.Caller) (Started, error)
-	End(ctx context.Context, uid string, caller local.Caller) (Ended, error)
+	Apply(ctx context.Context, application admit.Application) (admit.Admission, error)
+	Start(ctx context.Context, spec local.Spec, caller peer.Caller) (admit.Started, error)
+	End(ctx context.Context, uid string, caller peer.Caller) (admit.Ended, error)
 }
 
 // Routes is what stands behind the agent's HTTP.
 type Routes struct {
-	Health    func() Health
+	Health    func() inspect.Health
 	Metrics   http.Handler
 	Reporter  Reporter
 	Explainer Explainer
 	Gate      Gate
-	Operator  Operator
+	Evictor   Evictor
+	Drainer   Drainer
 	Collector Collector
 	Events    *events.Buffer
 }
@@ -50,8 +56,8 @@ type Routes struct {
 // Public returns the routes for anyone who can reach the TCP listener.
 func (r Routes) Public() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", r.probe("the loop has stopped turning", func(h Health) bool { return h.Turning }))
-	mux.HandleFunc("GET /readyz", r.probe("the first full reading is not in yet", func(h Health) bool { return h.Ready }))
+	mux.HandleFunc("GET /healthz", r.probe("the loop has stopped turning", func(h inspect.Health) bool { return h.Turning }))
+	mux.HandleFunc("GET /readyz", r.probe("the first full reading is not in yet", func(h inspect.Health) bool { return h.Ready }))
 	mux.Handle("GET /metrics", queued(make(chan struct{}, concurrentReports), r.Metrics))
 	return mux
 }
@@ -94,7 +100,7 @@ func (r Routes) Control() *http.ServeMux {
 // disclosed keeps the victims' logs from all but root.
 func disclosed(ctx context.Context, records ...journal.Record) []journal.Record {
 	records = append([]journal.Record{}, records...)
-	if caller, known := ctx.Value(callerKey{}).(local.Caller); !known || caller.UID != 0 {
+	if caller, known := ctx.Value(callerKey{}).(peer.Caller); !known || caller.UID != 0 {
 		for i := range records {
 			records[i].LogTail = ""
 		}
@@ -102,14 +108,14 @@ func disclosed(ctx context.Context, records ...journal.Record) []journal.Record 
 	return records
 }
 
-func mayClaim(caller local.Caller, claimed pod.Pod) error {
+func mayClaim(caller peer.Caller, claimed pod.Pod) error {
 	if claimed.Critical() && caller.UID != 0 {
-		return fmt.Errorf("%w: only root may claim a critical priority (%d or more) or a static pod", local.ErrForbidden, pod.CriticalPriority)
+		return fmt.Errorf("%w: only root may claim a critical priority (%d or more) or a static pod", apierror.ErrForbidden, pod.CriticalPriority)
 	}
 	return nil
 }
 
-func (r Routes) probe(failure string, passes func(Health) bool) http.HandlerFunc {
+func (r Routes) probe(failure string, passes func(inspect.Health) bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		health, verdict := r.Health(), "ok"
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
@@ -138,9 +144,9 @@ func decode(request *http.Request, into any) error {
 		err = errors.New("there is more after the JSON value")
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return &Error{http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is over %d bytes", maxBody)}
+		return &apierror.Error{Code: http.StatusRequestEntityTooLarge, Message: fmt.Sprintf("the request body is over %d bytes", maxBody)}
 	} else if err != nil {
-		return &Error{http.StatusBadRequest, "request body: " + err.Error()}
+		return &apierror.Error{Code: http.StatusBadRequest, Message: "request body: " + err.Error()}
 	}
 	return nil
 }
@@ -155,27 +161,14 @@ func answer(produce func(*http.Request) (any, error)) http.HandlerFunc {
 	}
 }
 
-func fail(w http.ResponseWriter, err error) { respond(w, codeOf(err), Error{Message: err.Error()}) }
+func fail(w http.ResponseWriter, err error) {
+	respond(w, apierror.Code(err), apierror.Error{Message: err.Error()})
+}
 
 func respond(w http.ResponseWriter, code int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
-}
-
-func codeOf(err error) int {
-	switch coded, ok := errors.AsType[*Error](err); {
-	case ok:
-		return coded.Code
-	case errors.Is(err, local.ErrInvalid):
-		return http.StatusBadRequest
-	case errors.Is(err, local.ErrForbidden):
-		return http.StatusForbidden
-	case errors.Is(err, local.ErrConflict):
-		return http.StatusConflict
-	default:
-		return http.StatusServiceUnavailable
-	}
 }
 
 // queued makes requests take turns at putting their answers together.

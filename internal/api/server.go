@@ -5,16 +5,13 @@ import (
 	"errors"
 	"io"
 	"log"
-	"math"
 	"net"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/sys/peer"
 )
 
 const (
@@ -25,26 +22,11 @@ const (
 type callerKey struct{}
 
 // callerOf returns who is at the other end. One who cannot be told is nobody's user.
-func callerOf(request *http.Request) local.Caller {
-	if caller, ok := request.Context().Value(callerKey{}).(local.Caller); ok {
+func callerOf(request *http.Request) peer.Caller {
+	if caller, ok := request.Context().Value(callerKey{}).(peer.Caller); ok {
 		return caller
 	}
-	return local.Caller{UID: math.MaxUint32, GID: math.MaxUint32}
-}
-
-func withCaller(ctx context.Context, conn net.Conn) context.Context {
-	socket, ok := conn.(*net.UnixConn)
-	if !ok {
-		return ctx
-	}
-	if raw, err := socket.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-				ctx = context.WithValue(ctx, callerKey{}, local.Caller{PID: int(peer.Pid), UID: peer.Uid, GID: peer.Gid})
-			}
-		})
-	}
-	return ctx
+	return peer.Unknown
 }
 
 // Serve answers on the listener until the context ends, and closes it.
@@ -53,8 +35,10 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 		Handler: handler, MaxHeaderBytes: 16 << 10,
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: time.Minute, WriteTimeout: time.Minute, IdleTimeout: time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
-		ConnContext: withCaller,
-		ConnState:   new(crowd).track,
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, callerKey{}, peer.Of(conn))
+		},
+		ConnState: new(crowd).track,
 		// Its complaints are about clients, and the standard logger could block.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}

@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/admission"
-	"github.com/evictd/evictd/internal/config/document"
-	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/sys/document"
+	"github.com/evictd/evictd/internal/sys/quantity"
 )
 
 const (
@@ -181,12 +183,12 @@ func (l *loader) warnOfIdleRules() {
 		}
 	}
 	byUser := func(q admission.Quota) bool { return q.Scope.User != "" }
-	if len(rules.Quotas) > 0 && l.Uses(RuntimeLocal) && !slices.ContainsFunc(rules.Quotas, byUser) {
+	if len(rules.Quotas) > 0 && l.Uses(local.Name) && !slices.ContainsFunc(rules.Quotas, byUser) {
 		l.warn(`no quota bounds "evictd run": local pods are charged to their user, whatever their --namespace; add one with user: "*"`)
 	}
 }
 
 // OnlyKubernetes reports whether every pod has an API server to apply limits to it.
 func (s *Settings) OnlyKubernetes() bool {
-	return slices.Equal(s.Runtimes, []string{RuntimeKubernetes})
+	return slices.Equal(s.Runtimes, []string{kube.Name})
 }

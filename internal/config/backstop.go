@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime/kube"
 )
 
 // cacheMargin is the least by which memory.available must lead the kubelet's to be of any use
@@ -21,7 +22,7 @@ type backstop struct {
 }
 
 func (s *Settings) readBackstop() backstop {
-	if s.KubeletConfig == "" || !s.kubeletConfigGiven && !s.Uses(RuntimeKubernetes) {
+	if s.KubeletConfig == "" || !s.kubeletConfigGiven && !s.Uses(kube.Name) {
 		return backstop{}
 	}
 	switch kubelet, err := loadKubelet(s.KubeletConfig); {
@@ -37,7 +38,7 @@ func (s *Settings) readBackstop() backstop {
 // setBackstops tells each threshold where the kubelet's hard one on the same signal lies. Only
 // the runtime knows whether nodefs and imagefs share a disk, so neither stands in for the other.
 func (s *Settings) setBackstops() {
-	if s.backstop.kubelet == nil || !s.Uses(RuntimeKubernetes) {
+	if s.backstop.kubelet == nil || !s.Uses(kube.Name) {
 		return
 	}
 	for _, theirs := range s.backstop.kubelet.Policy.Thresholds {
@@ -67,7 +68,7 @@ func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warning
 			warnings = append(warnings, warning)
 		}
 	}
-	if named := kubelet.given[fieldCRIEndpoint].origin != originDefault; named && s.Uses(RuntimeKubernetes) && !samePlace(kubelet.CRISocket, s.CRISocket) {
+	if named := kubelet.given[fieldCRIEndpoint].origin != originDefault; named && s.Uses(kube.Name) && !samePlace(kubelet.CRISocket, s.CRISocket) {
 		warnings = append(warnings, fmt.Sprintf("the kubelet uses the runtime at %q, not %q; set --container-runtime-endpoint", kubelet.CRISocket, s.CRISocket))
 	}
 	return warnings

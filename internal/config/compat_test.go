@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/sys/document"
 	"github.com/evictd/evictd/test/compat"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/sys/document"
 )
 
 func (l *loader) containerTable() []field {

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/sys/document"
 )
 
 // The fields that code outside the table refers to.
@@ -89,7 +90,7 @@ func (l *loader) table() []field {
 			"on cgroup v1, have the kernel say when the memory threshold is reached", scalar(&l.MemcgNotification, document.Bool)},
 		{fieldFilesystems, "filesystem", "", false, pairs,
 			"watch a further filesystem, given as `NAME=PATH`", store{set: l.setFilesystems, rows: l.showFilesystems}},
-		{"runtime", "runtime", RuntimeLocal, false, list,
+		{"runtime", "runtime", local.Name, false, list,
 			"`list` of the runtimes whose pods may be evicted: local, systemd, cri, docker, runc, kubernetes", store{set: l.setRuntimes, show: joined(&l.Runtimes)}},
 		{fieldSystemdPods, "", "", false, list, "", store{set: l.setSystemdPods, rows: l.showSystemdPods}},
 		{"hostnameOverride", "hostname-override", "", false, single,

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/sys/document"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/sys/document"
 )
 
 func TestSpellingsReadTheSame(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/sys/document"
 )
 
 // Each filesystem costs a worker and some metric series.

@@ -6,6 +6,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/docker"
+	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/internal/runtime/runc"
 )
 
 const (
@@ -39,20 +44,20 @@ func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
 			found.daemon, found.path, strings.Join(flags, " ")))
 	}
 
-	runtime := RuntimeCRI
+	name := cri.Name
 	if exists(kubeletSocket) {
-		runtime = RuntimeKubernetes
+		name = kube.Name
 	}
 	// The agent follows one CRI runtime, and the kubelet's pods only through the kubernetes one.
-	followed := s.Uses(runtime, RuntimeKubernetes) && exists(s.CRISocket)
+	followed := s.Uses(name, kube.Name) && exists(s.CRISocket)
 	for _, found := range criSockets {
 		servesOnlyDocker := found.path == containerdSocket && exists(dockerSocket) && !exists(criTasks)
 		if followed || servesOnlyDocker || !exists(found.path) {
 			continue
 		}
 		var flags []string
-		if !s.Uses(runtime, RuntimeKubernetes) {
-			flags = append(flags, "--runtime="+s.runtimesWith(runtime))
+		if !s.Uses(name, kube.Name) {
+			flags = append(flags, "--runtime="+s.runtimesWith(name))
 		}
 		if !samePlace(found.path, s.CRISocket) {
 			flags = append(flags, "--container-runtime-endpoint=unix://"+found.path)
@@ -61,7 +66,7 @@ func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
 	}
 
 	var endpoints []string
-	if s.Uses(RuntimeDocker) {
+	if s.Uses(docker.Name) {
 		endpoints = slices.DeleteFunc(slices.Clone(s.DockerSockets), func(path string) bool { return !exists(path) })
 	}
 	for _, found := range dockerSockets {
@@ -70,8 +75,8 @@ func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
 			continue
 		}
 		var flags []string
-		if !s.Uses(RuntimeDocker) {
-			flags = append(flags, "--runtime="+s.runtimesWith(RuntimeDocker))
+		if !s.Uses(docker.Name) {
+			flags = append(flags, "--runtime="+s.runtimesWith(docker.Name))
 		}
 		if endpoints = append(endpoints, found.path); !slices.Equal(endpoints, s.DockerSockets) {
 			flags = append(flags, "--docker-endpoint=unix://"+strings.Join(endpoints, ",unix://"))
@@ -79,8 +84,8 @@ func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
 		hint(found, flags...)
 	}
 
-	if containers, _ := fs.ReadDir(root, runcRoot[1:]); len(containers) > 0 && !s.Uses(RuntimeRunc) && !exists(podmanState) {
-		hint(daemonSocket{"runc", runcRoot}, "--runtime="+s.runtimesWith(RuntimeRunc))
+	if containers, _ := fs.ReadDir(root, runcRoot[1:]); len(containers) > 0 && !s.Uses(runc.Name) && !exists(podmanState) {
+		hint(daemonSocket{"runc", runcRoot}, "--runtime="+s.runtimesWith(runc.Name))
 	}
 	return hints
 }

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config/document"
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/hooks"
+	"github.com/evictd/evictd/internal/sys/document"
 )
 
 const (

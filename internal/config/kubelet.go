@@ -3,7 +3,7 @@ package config
 import (
 	"slices"
 
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/sys/document"
 )
 
 const (

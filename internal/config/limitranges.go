@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/evictd/evictd/admission"
-	"github.com/evictd/evictd/internal/config/document"
-	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/internal/sys/document"
+	"github.com/evictd/evictd/internal/sys/quantity"
 	"github.com/evictd/evictd/pod"
 )
 

@@ -6,7 +6,13 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/docker"
+	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/runtime/runc"
+	"github.com/evictd/evictd/internal/runtime/systemd"
+	"github.com/evictd/evictd/internal/sys/document"
 )
 
 // A value's origin is one of these, or the path of a file.
@@ -150,7 +156,7 @@ func (l *loader) warn(format string, args ...any) {
 }
 
 func (l *loader) setRuntimes(n *document.Node) (err error) {
-	if l.Runtimes, err = parseList(n, oneOf(RuntimeLocal, RuntimeSystemd, RuntimeCRI, RuntimeDocker, RuntimeRunc, RuntimeKubernetes)); err == nil && len(l.Runtimes) == 0 {
+	if l.Runtimes, err = parseList(n, oneOf(local.Name, systemd.Name, cri.Name, docker.Name, runc.Name, kube.Name)); err == nil && len(l.Runtimes) == 0 {
 		return n.Errorf("no runtime is named; use --dry-run to watch without evicting")
 	}
 	return err

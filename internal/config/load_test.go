@@ -13,6 +13,7 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -120,16 +121,20 @@ func TestDefaults(t *testing.T) {
 	})
 	equal(t, "settings", values(s), Settings{
 		Policy:          eviction.Policy{Thresholds: s.Policy.Thresholds, MaxPodGrace: 30 * time.Second, TransitionPeriod: 5 * time.Minute},
-		EventBufferSize: 1000, MemcgNotification: true, Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/",
-		RootDir: "/var/lib/evictd", StateDir: "/var/lib/evictd", RunDir: "/run/evictd", Socket: "/run/evictd/evictd.sock",
+		EventBufferSize: 1000, MemcgNotification: true,
+		StateDir: "/var/lib/evictd", RunDir: "/run/evictd", Socket: "/run/evictd/evictd.sock",
 		Listen: "127.0.0.1:10290", LogFormat: "text", LogLevel: "info",
-		CRISocket: "/run/containerd/containerd.sock", ImageSocket: "/run/containerd/containerd.sock", NRISocket: "/run/nri/nri.sock",
-		DockerSockets: []string{"/run/docker.sock"}, RuncRoots: []string{"/run/runc"}, ReserveBytes: 32 << 20,
-		GC: gc.Policy{
-			HighPercent: 85, LowPercent: 80, MinImageAge: 2 * time.Minute, MaxDead: -1, MaxDeadPerContainer: 1,
-			ImagePeriod: 5 * time.Minute, ContainerPeriod: time.Minute,
+		ReserveBytes:  32 << 20,
+		KubeletConfig: "/var/lib/kubelet/config.yaml", ReservationPeriod: 30 * time.Second,
+		Settings: runtime.Settings{
+			Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/", RootDir: "/var/lib/evictd",
+			CRISocket: "/run/containerd/containerd.sock", ImageSocket: "/run/containerd/containerd.sock", NRISocket: "/run/nri/nri.sock",
+			DockerSockets: []string{"/run/docker.sock"}, RuncRoots: []string{"/run/runc"}, MemoryTaintEffect: "PreferNoSchedule",
+			GC: gc.Policy{
+				HighPercent: 85, LowPercent: 80, MinImageAge: 2 * time.Minute, MaxDead: -1, MaxDeadPerContainer: 1,
+				ImagePeriod: 5 * time.Minute, ContainerPeriod: time.Minute,
+			},
 		},
-		KubeletConfig: "/var/lib/kubelet/config.yaml", MemoryTaintEffect: "PreferNoSchedule", ReservationPeriod: 30 * time.Second,
 	})
 }
 
@@ -202,17 +207,22 @@ protectingNamespaces: [db-*]`))
 	})
 	equal(t, "file", values(file), Settings{
 		Policy:     eviction.Policy{Thresholds: file.Policy.Thresholds, MaxPodGrace: 20 * time.Second, IgnoreStorageLimits: true},
-		WorkingSet: true, CountSwap: true, Filesystems: []Filesystem{{"data", "/srv/data"}}, Runtimes: []string{"systemd", "local"},
-		NodeName: "n", NodeCgroup: "/ci.slice", RootDir: "/r", RootDirGiven: true, StateDir: "/s", RunDir: "/u", Socket: "/k",
+		WorkingSet: true, CountSwap: true, Filesystems: []Filesystem{{"data", "/srv/data"}},
+		RootDirGiven: true, StateDir: "/s", RunDir: "/u", Socket: "/k",
 		DryRun: true, LogFormat: "json", LogLevel: "debug",
-		CRISocket: "/c.sock", ImageSocket: "/i.sock", NRIGate: true, NRISocket: "/n.sock", DockerSockets: []string{"/d.sock", "/p.sock"},
-		RuncRoots: []string{"/rr"}, Disposable: []string{"ci-*", "job=*"}, ReserveBytes: gi,
-		GC: gc.Policy{
-			HighPercent: 70, LowPercent: 60, MinImageAge: time.Minute, MaxImageAge: time.Hour, KeepImages: []string{"postgres"},
-			LocalImages: true, BuildCache: true, MinContainerAge: 3 * time.Second, MaxDead: 9, MaxDeadPerContainer: 2,
-			ImagePeriod: 2 * time.Second, ContainerPeriod: 4 * time.Second,
+		ReserveBytes:    gi,
+		EventBufferSize: 1000, ReservationPeriod: 30 * time.Second,
+		Settings: runtime.Settings{
+			Runtimes: []string{"systemd", "local"}, NodeName: "n", NodeCgroup: "/ci.slice",
+			RootDir: "/r", CRISocket: "/c.sock", ImageSocket: "/i.sock",
+			NRIGate: true, NRISocket: "/n.sock", DockerSockets: []string{"/d.sock", "/p.sock"},
+			RuncRoots: []string{"/rr"}, Disposable: []string{"ci-*", "job=*"}, Kubeconfig: "/kc",
+			MemoryTaintEffect: "NoSchedule", ProtectingNamespaces: []string{"db-*"}, GC: gc.Policy{
+				HighPercent: 70, LowPercent: 60, MinImageAge: time.Minute, MaxImageAge: time.Hour, KeepImages: []string{"postgres"},
+				LocalImages: true, BuildCache: true, MinContainerAge: 3 * time.Second, MaxDead: 9, MaxDeadPerContainer: 2,
+				ImagePeriod: 2 * time.Second, ContainerPeriod: 4 * time.Second,
+			},
 		},
-		EventBufferSize: 1000, Kubeconfig: "/kc", MemoryTaintEffect: "NoSchedule", ReservationPeriod: 30 * time.Second, ProtectingNamespaces: []string{"db-*"},
 	})
 }
 
@@ -262,7 +272,7 @@ systemdPods:
   - {unit: test-*, priority: 5, <<: *build}
   - cgroup: /batch.slice/*`))
 	requests, charge := pod.Resources{Memory: 2 * gi, EphemeralStorage: 1e9}, []string{"/var/lib/build/%i"}
-	equal(t, "pods", s.SystemdPods, []SystemdPod{
+	equal(t, "pods", s.SystemdPods, []runtime.SystemdPod{
 		{Unit: "build@*.service", Priority: -10, Requests: requests, Charge: charge},
 		{Unit: "test-*", Priority: 5, Requests: requests, Charge: charge},
 		{Cgroup: "/batch.slice/*", GracePeriod: 30 * time.Second},

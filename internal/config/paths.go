@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/evictd/evictd/internal/runtime/kube"
 )
 
 const (
@@ -93,7 +95,7 @@ func (l *loader) derive() (err error) {
 	}
 	switch l.RootDirGiven = l.given[fieldRootDir].origin != originDefault; {
 	case l.RootDirGiven:
-	case l.Uses(RuntimeKubernetes):
+	case l.Uses(kube.Name):
 		l.RootDir = kubeletRootDir
 	default:
 		l.RootDir = l.StateDir

@@ -1,8 +1,8 @@
 package config
 
 import (
-	"github.com/evictd/evictd/internal/config/document"
-	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/internal/sys/document"
+	"github.com/evictd/evictd/internal/sys/quantity"
 	"github.com/evictd/evictd/pod"
 )
 

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evictd/evictd/internal/config/document"
-	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/document"
+	"github.com/evictd/evictd/internal/sys/quantity"
 )
 
 const defaultUnitGrace = 30 * time.Second
@@ -32,8 +33,8 @@ func (l *loader) setSystemdPods(n *document.Node) error {
 	return nil
 }
 
-func parseSystemdPod(n *document.Node) (SystemdPod, error) {
-	p := SystemdPod{GracePeriod: defaultUnitGrace}
+func parseSystemdPod(n *document.Node) (runtime.SystemdPod, error) {
+	p := runtime.SystemdPod{GracePeriod: defaultUnitGrace}
 	err := expectFields(n, "unit", "cgroup", "priority", "requests", "gracePeriod", "charge")
 	if err != nil {
 		return p, err

@@ -3,6 +3,11 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/docker"
+	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/internal/runtime/runc"
 )
 
 // periodicFields steer the collection that, on a Kubernetes node, is the kubelet's.
@@ -15,20 +20,20 @@ var periodicFields = []string{
 func runtimesNeeded(field string) []string {
 	switch field {
 	case fieldCRIEndpoint, "imageServiceEndpoint":
-		return []string{RuntimeCRI, RuntimeKubernetes}
+		return []string{cri.Name, kube.Name}
 	case "nriGate", "nriEndpoint":
-		return []string{RuntimeCRI}
+		return []string{cri.Name}
 	case "dockerEndpoints", "collectLocalImages", "collectBuildCache":
-		return []string{RuntimeDocker}
+		return []string{docker.Name}
 	case "runcRoots":
-		return []string{RuntimeRunc}
+		return []string{runc.Name}
 	case "kubeconfig", "daemonSet", "memoryTaintEffect", "protectingNamespaces":
-		return []string{RuntimeKubernetes}
+		return []string{kube.Name}
 	case "keepImages", "imageMinimumGCAge", "imageGCPeriod":
-		return []string{RuntimeCRI, RuntimeDocker, RuntimeKubernetes}
+		return []string{cri.Name, docker.Name, kube.Name}
 	}
 	if field == "disposableContainers" || slices.Contains(periodicFields, field) {
-		return []string{RuntimeCRI, RuntimeDocker, RuntimeRunc}
+		return []string{cri.Name, docker.Name, runc.Name}
 	}
 	return nil
 }
@@ -43,7 +48,7 @@ func (l *loader) warnOfUnusedSettings() {
 		isDefault := f.store.show() == f.initial || set.node.Text != "" && set.node.Text == f.initial
 		switch {
 		case isDefault, l.kubelet && f.kubelet && set.origin != originFlag:
-		case l.Uses(RuntimeKubernetes) && slices.Contains(periodicFields, f.name):
+		case l.Uses(kube.Name) && slices.Contains(periodicFields, f.name):
 			l.warn("%v", set.node.Errorf("has no effect, as periodic collection is left to the kubelet"))
 		default:
 			l.warn("%v", set.node.Errorf("has no effect without --runtime=%s", strings.Join(needed, " or ")))

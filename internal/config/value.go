@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/internal/sys/quantity"
 )
 
 const maxDecimals = 20

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/sys/document"
 	"github.com/evictd/evictd/pod"
 )
 

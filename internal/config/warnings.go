@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime/systemd"
 )
 
 // A threshold in bytes below this has most likely lost its unit.
@@ -34,7 +35,7 @@ func (l *loader) warnOfDoubtfulSettings() {
 	if l.WorkingSet && l.given[fieldAccounting].origin == originDefault {
 		l.warn("a %s selects the working set, which counts active page cache as used, so reading files can cause an eviction; --memory-accounting=available avoids that", kubeletKind)
 	}
-	switch named := slices.Contains(l.Runtimes, RuntimeSystemd); {
+	switch named := slices.Contains(l.Runtimes, systemd.Name); {
 	case named && len(l.SystemdPods) == 0:
 		l.warn("the systemd runtime is named but systemdPods is empty, so no unit can be evicted")
 	case !named && len(l.SystemdPods) > 0:

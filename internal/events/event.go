@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/config/document"
 	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/sys/document"
 	"github.com/evictd/evictd/pod"
 )
 

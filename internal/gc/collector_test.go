@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -59,7 +59,7 @@ func (h *fakeHost) Inventory(ctx context.Context) (Inventory, error) {
 		<-ctx.Done()
 	}
 	if h.listTakes > 0 {
-		sleep.For(ctx, h.listTakes)
+		wait.Sleep(ctx, h.listTakes)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

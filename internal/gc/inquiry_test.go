@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 // doubt has the first image's registry give the answer after a while, and counts the questions.
@@ -17,7 +17,7 @@ func (h *fakeHost) doubt(takes time.Duration, answer error) *atomic.Int32 {
 	var questions atomic.Int32
 	h.images[0].Confirm = func(ctx context.Context) error {
 		questions.Add(1)
-		sleep.For(ctx, takes)
+		wait.Sleep(ctx, takes)
 		return answer
 	}
 	return &questions

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -87,7 +87,7 @@ func call(ctx context.Context, patience time.Duration, daemon func(context.Conte
 
 // settle waits for what a removal frees, and returns the most that was available meanwhile.
 func (s *sweep) settle(ctx context.Context, directory string, before stats.Filesystem, expected int64) (best stats.Filesystem) {
-	for began, gained := time.Now(), time.Now(); time.Since(began) < settlePatience; sleep.For(ctx, settlePoll) {
+	for began, gained := time.Now(), time.Now(); time.Since(began) < settlePatience; wait.Sleep(ctx, settlePoll) {
 		now := s.measure(ctx, directory)
 		if now.Bytes.Time == 0 {
 			break

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -69,7 +69,7 @@ func (c *Collector) tend(ctx context.Context, source *source) {
 	var unfinished []Goal
 	for rest := firstRest; ctx.Err() == nil; {
 		if !source.usable() {
-			sleep.For(ctx, downPause)
+			wait.Sleep(ctx, downPause)
 			continue
 		}
 		s := &sweep{Collector: c, source: source, occasion: periodic}
@@ -99,7 +99,7 @@ func (c *Collector) tend(ctx context.Context, source *source) {
 			continue
 		}
 		if unfinished = nil; err != nil {
-			sleep.For(ctx, failurePause)
+			wait.Sleep(ctx, failurePause)
 			continue
 		}
 

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -98,7 +98,7 @@ func (s *source) take(ctx context.Context) (_ context.Context, release func(), e
 		}
 		s.mu.Unlock()
 		<-s.turn
-		sleep.For(ctx, yieldPause)
+		wait.Sleep(ctx, yieldPause)
 	}
 }
 

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictd/evictd/internal/jsonfile"
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -163,7 +163,7 @@ func (u *Usage) Run(ctx context.Context) {
 		if u.save(); last {
 			return
 		}
-		sleep.For(ctx, savePause)
+		wait.Sleep(ctx, savePause)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/jsonfile"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
 )
 
 const checkpointVersion = 1

@@ -11,7 +11,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/evictd/evictd/internal/jsonfile"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictd/evictd/admission"
-	"github.com/evictd/evictd/internal/config/document"
+	"github.com/evictd/evictd/internal/sys/document"
 	"github.com/evictd/evictd/pod"
 )
 

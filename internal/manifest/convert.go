@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/evictd/evictd/internal/config/document"
-	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/internal/sys/document"
+	"github.com/evictd/evictd/internal/sys/quantity"
 )
 
 // enums are the closed sets in which a misspelling would change the verdict.

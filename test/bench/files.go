@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictd/evictd/internal/dirtree"
+	"github.com/evictd/evictd/internal/sys/dirtree"
 	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"

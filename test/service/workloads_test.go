@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/freezer"
+	"github.com/evictd/evictd/internal/evictor/freezer"
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"

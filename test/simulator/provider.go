@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/trend"
+	"github.com/evictd/evictd/internal/sys/trend"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 	"github.com/evictd/evictd/test/simulator/scenario"

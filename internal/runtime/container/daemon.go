@@ -1,13 +1,13 @@
 // Package container is what the runtimes of container hosts have in common: it follows
-// a daemon's pods into the roster, reads their labels, and keeps its victims down.
+// a daemon's pods into the store, reads their labels, and keeps its victims down.
 package container
 
 import (
 	"context"
 	"time"
 
-	"github.com/evictd/evictd/internal/logtail"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/logtail"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
@@ -32,7 +32,7 @@ type Daemon interface {
 // Listing is a daemon at one moment.
 type Listing struct {
 	Pods   []Found
-	Layout roster.Layout
+	Layout runtime.Layout
 	// Warnings say which containers will not be evicted, and why.
 	Warnings []string
 }
@@ -61,7 +61,7 @@ type Found struct {
 	AutoRemove bool
 	// Protected is for a pod that must not be evicted whatever its labels say.
 	Protected bool
-	// Recheck is as in [roster.Entry].
+	// Recheck is as in [runtime.Entry].
 	Recheck func() error
 	// Supervised means that a restart policy or the daemon would bring it back.
 	Supervised bool

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -16,7 +16,7 @@ import (
 type heldPod struct {
 	tracker    *Tracker
 	found      Found
-	entry      roster.Entry
+	entry      runtime.Entry
 	disposable bool
 	// fault is why the pod is protected against its labels' word.
 	fault error
@@ -25,7 +25,7 @@ type heldPod struct {
 // UIDOf differs for each run of a container, since one that is restarted keeps its ID.
 func UIDOf(found Found) string { return fmt.Sprintf("%s-%x", found.ID, found.Started.UnixMilli()) }
 
-// hold makes the roster agree with a list. It and the methods below need t.mu held.
+// hold makes the store agree with a list. It and the methods below need t.mu held.
 func (t *Tracker) hold(pods []Found) {
 	patterns, listed := t.config.Disposable(), make(map[string]bool, len(pods))
 	for _, found := range pods {
@@ -37,7 +37,7 @@ func (t *Tracker) hold(pods []Found) {
 		}
 		p := t.describe(found, groups, patterns)
 		if listed[uid], t.held[uid] = true, p; !p.entry.Same(before.entry) || p.disposable != before.disposable {
-			t.config.Roster.Put(p.entry)
+			t.config.Pods.Put(p.entry)
 		}
 		for _, group := range before.entry.Target.Cgroups {
 			if !slices.Contains(groups, group) {
@@ -86,7 +86,7 @@ func (t *Tracker) describe(found Found, groups cgroups.Set, patterns Patterns) *
 	for i := range directories {
 		directories[i].Kept = directories[i].Kept || !p.disposable
 	}
-	p.entry = roster.Entry{
+	p.entry = runtime.Entry{
 		Pod: described, Started: found.Started.UTC(), Manager: p, Supervised: found.Supervised, Recheck: found.Recheck, Logs: found.Logs, Images: found.Images,
 		// A container's tmpfs mounts go when it stops.
 		Target: stats.Target{UID: described.UID, Started: found.Started, Cgroups: groups, Directories: directories, OutsideAllocatable: true, ScratchInMemory: true},
@@ -106,7 +106,7 @@ func (t *Tracker) releaseEnded() {
 func (t *Tracker) release(uid string) {
 	if p := t.held[uid]; p != nil {
 		delete(t.held, uid)
-		t.config.Roster.Delete(uid)
+		t.config.Pods.Delete(uid)
 		for _, group := range p.entry.Target.Cgroups {
 			group.Close()
 		}

@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evictd/evictd/internal/config/document"
-	"github.com/evictd/evictd/internal/config/quantity"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/document"
+	"github.com/evictd/evictd/internal/sys/quantity"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -30,6 +31,12 @@ const (
 )
 
 var knownLabels = []string{labelPriority, labelMemory, labelStorage, labelLimit, labelGrace, labelProtected, labelDisposable}
+
+// AdviceBy returns the advice for pods that are set up by "label" or by "annotation".
+func AdviceBy(kind string) runtime.Advice {
+	prefix := "the " + kind + " " + labelPrefix
+	return runtime.Advice{Request: prefix + "request.%s=%dMi", Priority: prefix + "priority=%d", Protection: prefix + "protected=true"}
+}
 
 // Merged lets a label outweigh an annotation.
 func Merged(annotations, labels map[string]string) map[string]string {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/runtime/roster"
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -31,14 +31,14 @@ type Config struct {
 	Runtime   string
 	Daemon    Daemon
 	Hierarchy cgroups.Hierarchy
-	Roster    *roster.Roster
+	Pods      *runtime.Store
 	// Disposable returns the patterns that are in effect.
 	Disposable func() Patterns
 	// Moved is called after the first list, and when the layout has changed.
 	Moved func()
 }
 
-// Tracker keeps one daemon's pods in the roster. While the daemon does not answer they
+// Tracker keeps one daemon's pods in the store. While the daemon does not answer they
 // stay as they were last seen, and can still be evicted. It is safe for concurrent use.
 type Tracker struct {
 	config Config
@@ -48,7 +48,7 @@ type Tracker struct {
 	// held and victims are keyed by UID.
 	held              map[string]*heldPod
 	victims           map[string]*victim
-	layout            roster.Layout
+	layout            runtime.Layout
 	warnings          []string
 	listErr, watchErr error
 }
@@ -69,7 +69,7 @@ func (t *Tracker) Run(ctx context.Context) {
 		if !t.list(ctx) || t.followUp(ctx, &lanes) {
 			pause = retryPeriod
 		}
-		sleep.For(ctx, listPause)
+		wait.Sleep(ctx, listPause)
 		select {
 		case <-ctx.Done():
 		case <-t.due:
@@ -103,7 +103,7 @@ func (t *Tracker) watch(ctx context.Context) {
 		if err := t.config.Daemon.Watch(ctx, func() { note(nil) }); err != nil && ctx.Err() == nil {
 			note(fmt.Errorf("follow events: %w", err))
 		}
-		sleep.For(ctx, retryPeriod)
+		wait.Sleep(ctx, retryPeriod)
 	}
 }
 
@@ -133,7 +133,7 @@ func (t *Tracker) list(ctx context.Context) bool {
 }
 
 // Layout returns where the daemon last said that it keeps things.
-func (t *Tracker) Layout() roster.Layout {
+func (t *Tracker) Layout() runtime.Layout {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.layout

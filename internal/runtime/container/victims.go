@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 // FollowUpPatience is how long a daemon that fails is asked again to stop or remove a victim.
@@ -37,8 +37,8 @@ func (p *heldPod) condemn() *victim {
 	return t.victims[uid]
 }
 
-// Dismiss implements [roster.Manager].
-func (p *heldPod) Dismiss(ctx context.Context, dismissal roster.Dismissal) error {
+// Dismiss implements [runtime.Manager].
+func (p *heldPod) Dismiss(ctx context.Context, dismissal runtime.Dismissal) error {
 	err := p.tracker.stop(ctx, p.condemn(), dismissal.Grace)
 	if err != nil && ctx.Err() == nil && dismissal.Grace > 0 {
 		// The pod still gets its warning if the daemon is down.
@@ -57,7 +57,7 @@ func (t *Tracker) stop(ctx context.Context, v *victim, grace time.Duration) erro
 	return err
 }
 
-// Remove implements [roster.Manager]. Only a disposable pod is removed; any other is
+// Remove implements [runtime.Manager]. Only a disposable pod is removed; any other is
 // stopped and kept. What the daemon fails to do now it is asked again later.
 func (p *heldPod) Remove(ctx context.Context, uid string) error {
 	t, v := p.tracker, p.condemn()

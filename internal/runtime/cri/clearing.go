@@ -11,7 +11,7 @@ import (
 
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -48,7 +48,7 @@ func AwaitCleared(ctx context.Context, paths []string) error {
 		if paths = slices.DeleteFunc(paths, cleared); len(paths) == 0 {
 			return nil
 		}
-		if sleep.For(ctx, clearingLook); ctx.Err() != nil {
+		if wait.Sleep(ctx, clearingLook); ctx.Err() != nil {
 			return fmt.Errorf("%s has not yet been removed", paths[0])
 		}
 	}

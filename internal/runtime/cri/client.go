@@ -20,7 +20,7 @@ import (
 	"google.golang.org/grpc/status"
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 const (
@@ -89,13 +89,13 @@ func (c *Client) Close() {
 
 // Layout returns where the runtime keeps images and writable layers. It names no nodefs:
 // the runtime's own root is imagefs, and the logs are elsewhere.
-func (c *Client) Layout(ctx context.Context) (roster.Layout, error) {
+func (c *Client) Layout(ctx context.Context) (runtime.Layout, error) {
 	reply, err := c.images.ImageFsInfo(ctx, &criapi.ImageFsInfoRequest{})
 	if err != nil {
-		return roster.Layout{}, fmt.Errorf("find the image filesystem: %w", err)
+		return runtime.Layout{}, fmt.Errorf("find the image filesystem: %w", err)
 	}
 	images := firstMountpoint(reply.GetImageFilesystems())
-	return roster.Layout{Images: images, Containers: cmp.Or(firstMountpoint(reply.GetContainerFilesystems()), images)}, nil
+	return runtime.Layout{Images: images, Containers: cmp.Or(firstMountpoint(reply.GetContainerFilesystems()), images)}, nil
 }
 
 // firstMountpoint goes by the first filesystem, which is that of the default snapshotter.

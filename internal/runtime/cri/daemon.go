@@ -10,8 +10,8 @@ import (
 
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/evictd/evictd/internal/logtail"
 	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/sys/logtail"
 	"github.com/evictd/evictd/stats"
 )
 

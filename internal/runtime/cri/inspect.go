@@ -13,8 +13,8 @@ import (
 	"google.golang.org/grpc/metadata"
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/evictd/evictd/internal/dirtree"
 	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/sys/dirtree"
 	"github.com/evictd/evictd/pod"
 )
 

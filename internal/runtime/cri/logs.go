@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/evictd/evictd/internal/dirtree"
+	"github.com/evictd/evictd/internal/sys/dirtree"
 )
 
 // removeLogs removes the log files of containers that are about to go, since containerd

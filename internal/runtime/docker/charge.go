@@ -11,8 +11,8 @@ import (
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
-	"github.com/evictd/evictd/internal/logtail"
 	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/sys/logtail"
 	"github.com/evictd/evictd/stats"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 const (
@@ -77,7 +77,7 @@ func (h *host) namespace() string {
 
 // layout takes the snapshotter's directory, if a container's layer has shown it. The API
 // does not, so until then it is looked for in the usual places.
-func (h *host) layout(snapshots string) roster.Layout {
+func (h *host) layout(snapshots string) runtime.Layout {
 	candidates := []string{filepath.Join(h.root, h.driver)}
 	if h.snapshotter {
 		directory := snapshotterPrefix + "." + h.driver
@@ -91,7 +91,7 @@ func (h *host) layout(snapshots string) roster.Layout {
 		}
 	}
 	layers = cmp.Or(layers, h.root)
-	return roster.Layout{Root: h.root, Images: layers, Containers: layers}
+	return runtime.Layout{Root: h.root, Images: layers, Containers: layers}
 }
 
 // snapshotsOf returns the directory of the snapshotter that holds a writable layer, or "".

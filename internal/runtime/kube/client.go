@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -40,12 +40,12 @@ func newClient(kubeconfig, node string) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	scheme := runtime.NewScheme()
+	scheme := apiruntime.NewScheme()
 	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{}, &corev1.PodList{}, &corev1.Node{}, &corev1.NodeList{}, &corev1.Event{})
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
 	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	config.ContentType = runtime.ContentTypeProtobuf
+	config.ContentType = apiruntime.ContentTypeProtobuf
 	config.UserAgent, config.WarningHandler = component, rest.NoWarnings{}
 	// Each caller paces itself, so that a kill never queues behind a report.
 	config.QPS = -1
@@ -76,7 +76,7 @@ func loadConfig(kubeconfig string) (*rest.Config, error) {
 }
 
 // call makes one attempt, and decodes the answer unless into is nil.
-func call(ctx context.Context, request *rest.Request, into runtime.Object) error {
+func call(ctx context.Context, request *rest.Request, into apiruntime.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	result := request.MaxRetries(0).Do(ctx)

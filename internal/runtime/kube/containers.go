@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/evictd/evictd/internal/logtail"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/cri"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/sys/logtail"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -46,7 +46,7 @@ func (r *Runtime) listContainers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.health.move(func(l *roster.Layout) { l.Images, l.Containers = layout.Images, layout.Containers }) {
+	if r.health.move(func(l *runtime.Layout) { l.Images, l.Containers = layout.Images, layout.Containers }) {
 		r.config.Moved()
 	}
 	sandboxes, err := r.config.CRI.KubeletSandboxes(ctx)

@@ -8,7 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
 )
 
 // DaemonSetGone reports whether the DaemonSet "NAMESPACE/NAME" is deleted, or being deleted.
@@ -22,7 +22,7 @@ func DaemonSetGone(ctx context.Context, kubeconfig, daemonSet string) (bool, err
 	namespace, name, _ := strings.Cut(daemonSet, "/")
 	// As JSON, since the client knows no type outside the core group.
 	result := c.rest.Get().AbsPath("/apis/apps/v1").Namespace(namespace).Resource("daemonsets").Name(name).
-		SetHeader("Accept", runtime.ContentTypeJSON).Do(ctx)
+		SetHeader("Accept", apiruntime.ContentTypeJSON).Do(ctx)
 	var found metav1.PartialObjectMetadata
 	if err = result.Error(); err == nil {
 		body, _ := result.Raw()

@@ -46,7 +46,7 @@ type container struct {
 
 func describe(p *corev1.Pod) description {
 	d := description{pod: manifest.FromPod(p), id: string(p.UID), started: p.CreationTimestamp.UTC(), phase: p.Status.Phase}
-	d.pod.Runtime, d.pod.Budgeted = runtimeName, true
+	d.pod.Runtime, d.pod.Budgeted = Name, true
 	// Anybody can write the other annotation of a static pod, but a kubelet never runs a pod with this one.
 	var hash string
 	if hash, d.pod.Static = p.Annotations[corev1.MirrorPodAnnotationKey]; d.pod.Static {

@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
 )
 
-// enter puts a pod that has processes in the roster. It needs r.mu held.
+// enter puts a pod that has processes in the store. It needs r.mu held.
 func (r *Runtime) enter(p *heldPod) {
 	settings, files := r.config.Settings(), r.files[p.id]
 	// The kubelet does not count a finished container's layer, so limits are set with no room for it.
@@ -25,7 +25,7 @@ func (r *Runtime) enter(p *heldPod) {
 		// The kubelet frees nothing until it hears of the deletion, so only growth is worth a kill.
 		directory.Kept = r.cutOff
 	}
-	entry := roster.Entry{
+	entry := runtime.Entry{
 		Pod: p.pod, Started: p.started, Supervised: true, Logs: files.logs, Images: files.images,
 		Manager: manager{r, p},
 		Target:  stats.Target{UID: p.pod.UID, Started: p.started, Cgroups: cgroups.Set{p.group}, Directories: directories, ScratchInMemory: !r.cutOff},
@@ -34,6 +34,6 @@ func (r *Runtime) enter(p *heldPod) {
 	entry.Pod.Terminating = p.pod.Terminating || p.deleted
 	if !entry.Same(p.entry) {
 		p.entry = entry
-		r.config.Roster.Put(entry)
+		r.config.Pods.Put(entry)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evictd/evictd/pod"
@@ -38,7 +38,7 @@ func (c *client) postEviction(ctx context.Context, ref pod.Ref, options *metav1.
 	if err != nil {
 		return err
 	}
-	return call(ctx, onPod(c.rest.Post(), ref).SubResource("eviction").SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body), nil)
+	return call(ctx, onPod(c.rest.Post(), ref).SubResource("eviction").SetHeader("Content-Type", apiruntime.ContentTypeJSON).Body(body), nil)
 }
 
 // evict has the kubelet stop a pod, if its disruption budget allows.

@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/evictd/evictd/internal/runtime/roster"
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -38,7 +38,7 @@ func (r *Runtime) followCgroups(ctx context.Context) {
 		case <-ctx.Done():
 		case <-again:
 		case <-r.podsDue:
-			sleep.For(ctx, shortestLook/2)
+			wait.Sleep(ctx, shortestLook/2)
 		}
 	}
 }
@@ -49,7 +49,7 @@ func (r *Runtime) inspectPods(all bool) (pause time.Duration, unsettled bool) {
 	defer r.mu.Unlock()
 	// The allocatable signal is wanted before the first pod comes.
 	if r.Layout().PodsCgroup == "" && len(parents()) > 0 {
-		r.health.move(func(l *roster.Layout) { l.PodsCgroup = parents()[0] })
+		r.health.move(func(l *runtime.Layout) { l.PodsCgroup = parents()[0] })
 		r.config.Moved()
 	}
 	pause = longestLook

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 var errNoAnswerYet = errors.New("it has not answered yet")
@@ -25,7 +25,7 @@ const (
 type health struct {
 	mu     sync.Mutex
 	faults [taskCount]error
-	layout roster.Layout
+	layout runtime.Layout
 }
 
 // set reports whether this is the task's first result.
@@ -55,14 +55,14 @@ func (h *health) fault(tasks ...task) error {
 	return nil
 }
 
-func (h *health) currentLayout() roster.Layout {
+func (h *health) currentLayout() runtime.Layout {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.layout
 }
 
 // move reports whether the edit changed the layout.
-func (h *health) move(edit func(*roster.Layout)) bool {
+func (h *health) move(edit func(*runtime.Layout)) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	before := h.layout

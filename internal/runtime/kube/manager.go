@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/cri"
-	"github.com/evictd/evictd/internal/runtime/roster"
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -26,14 +26,14 @@ const (
 	kubeletHeadStart = 2 * time.Second
 )
 
-// manager implements [roster.Manager] for one pod, which it still knows once it has left the node.
+// manager implements [runtime.Manager] for one pod, which it still knows once it has left the node.
 type manager struct {
 	runtime *Runtime
 	held    *heldPod
 }
 
 // Dismiss asks the Eviction API if there is a grace, and otherwise deletes the pod.
-func (m manager) Dismiss(ctx context.Context, dismissal roster.Dismissal) error {
+func (m manager) Dismiss(ctx context.Context, dismissal runtime.Dismissal) error {
 	r := m.runtime
 	r.mu.Lock()
 	p := *m.held
@@ -75,7 +75,7 @@ func (m manager) Dismiss(ctx context.Context, dismissal roster.Dismissal) error 
 func (m manager) awaitEcho(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, echoPatience)
 	defer cancel()
-	for ; ctx.Err() == nil; sleep.For(ctx, echoLook) {
+	for ; ctx.Err() == nil; wait.Sleep(ctx, echoLook) {
 		m.runtime.mu.Lock()
 		heard := m.held.pod.Terminating || m.held.deleted
 		m.runtime.mu.Unlock()
@@ -127,7 +127,7 @@ func (m manager) Remove(ctx context.Context, uid string) error {
 // It waits for the pod's last status, which the kubelet takes from those containers.
 func (r *Runtime) removeLeftContainers(ctx context.Context, uid, id string) error {
 	for r.active(uid) && ctx.Err() == nil {
-		sleep.For(ctx, revivalLook)
+		wait.Sleep(ctx, revivalLook)
 	}
 	select {
 	case <-ctx.Done():

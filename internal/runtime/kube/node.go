@@ -10,7 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 )
@@ -61,7 +61,7 @@ func (n *nodeReporter) run(ctx context.Context) {
 	})
 }
 
-func (n *nodeReporter) changed(_ watch.EventType, changed runtime.Object) {
+func (n *nodeReporter) changed(_ watch.EventType, changed apiruntime.Object) {
 	node, ok := changed.(*corev1.Node)
 	if wanted := n.wanted.Load(); ok && wanted != nil {
 		if _, differ := wanted.taints(node.Spec.Taints); differ || len(wanted.conditions(node.Status.Conditions)) > 0 {

@@ -48,7 +48,7 @@ func (r *Runtime) Observe(decision eviction.Decision, ready, drained bool) {
 		if slices.ContainsFunc(r.seen.overLimit, func(e eviction.Excess) bool { return e.Pod == excess.Pod }) {
 			continue
 		}
-		if entry, listed := r.config.Roster.Get(excess.Pod.UID); listed && entry.Pod.Runtime == runtimeName {
+		if entry, listed := r.config.Pods.Get(excess.Pod.UID); listed && entry.Pod.Runtime == Name {
 			r.events.record(podEvent(entry.Pod, corev1.EventTypeWarning, reasonOverLimit, excess.Message+"It is critical or protected, and is not evicted. "))
 		}
 	}

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 // heldPod is a pod that is bound to the node. The runtime's mutex guards it, and is needed
@@ -26,10 +26,10 @@ type heldPod struct {
 	// announced means that its eviction has had its event.
 	announced bool
 
-	// group is nil unless the pod has processes, and is then in the roster.
+	// group is nil unless the pod has processes, and is then in the store.
 	group *cgroups.Group
 	// entry is the last that was made.
-	entry roster.Entry
+	entry runtime.Entry
 	vital bool
 	// children are the containers' cgroups, as last seen.
 	children []string
@@ -54,8 +54,8 @@ func (r *Runtime) replacePods(all *corev1.PodList) {
 }
 
 // podChanged returns the handler of the watch.
-func (r *Runtime) podChanged(ctx context.Context, lanes *sync.WaitGroup) func(watch.EventType, runtime.Object) {
-	return func(kind watch.EventType, changed runtime.Object) {
+func (r *Runtime) podChanged(ctx context.Context, lanes *sync.WaitGroup) func(watch.EventType, apiruntime.Object) {
+	return func(kind watch.EventType, changed apiruntime.Object) {
 		object, ok := changed.(*corev1.Pod)
 		if !ok {
 			return
@@ -89,7 +89,7 @@ func (r *Runtime) update(object *corev1.Pod) *heldPod {
 	return p
 }
 
-// inspect makes the roster agree with a pod's description and its cgroup.
+// inspect makes the store agree with a pod's description and its cgroup.
 func (r *Runtime) inspect(p *heldPod, parents func() []string) {
 	if p.group != nil {
 		// A static pod outlives its mirror, and is listed again under the next one.
@@ -114,7 +114,7 @@ func (r *Runtime) hold(p *heldPod, parents []string) {
 	if p.group, parent = openRunning(r.config.Hierarchy, parents, p.id); p.group == nil {
 		return
 	}
-	if r.health.move(func(l *roster.Layout) { l.PodsCgroup = parent }) {
+	if r.health.move(func(l *runtime.Layout) { l.PodsCgroup = parent }) {
 		r.config.Moved()
 	}
 	p.vital = p.group.HoldsVitalProcess()
@@ -130,7 +130,7 @@ func (r *Runtime) noticeContainers(p *heldPod) {
 
 func (r *Runtime) release(p *heldPod) {
 	if p.group != nil {
-		r.config.Roster.Delete(p.pod.UID)
+		r.config.Pods.Delete(p.pod.UID)
 		p.group.Close()
 		p.group, p.children = nil, nil
 	}

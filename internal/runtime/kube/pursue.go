@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -43,9 +43,9 @@ func (vs *victims) pursue(ctx context.Context, v *victim) {
 			break
 		}
 		if !deleted.IsZero() && time.Since(deleted) > lateRevival {
-			sleep.For(ctx, longestLook)
+			wait.Sleep(ctx, longestLook)
 		}
-		sleep.For(ctx, revivalLook)
+		wait.Sleep(ctx, revivalLook)
 	}
 	cancel()
 	telling.Wait()
@@ -64,7 +64,7 @@ func (vs *victims) tell(ctx context.Context, v *victim) {
 		_ = c.markDisrupted(ctx, v.Pod, v.Message) // It is tried again before the deletion.
 		v.markDown()
 		for time.Now().Before(v.due) && vs.runtime.node.closed() && vs.runtime.active(v.Pod.UID) && ctx.Err() == nil {
-			sleep.For(ctx, firstRetry)
+			wait.Sleep(ctx, firstRetry)
 		}
 	}
 	for retry := (backoff{}); ; retry.wait(ctx) {

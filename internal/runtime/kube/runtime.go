@@ -1,4 +1,4 @@
-// Package kube runs beside a kubelet. It follows the node's pods into the roster, evicts them
+// Package kube runs beside a kubelet. It follows the node's pods into the store, evicts them
 // through the API server, and reports pressure as conditions, taints and events.
 package kube
 
@@ -14,17 +14,14 @@ import (
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/cri"
-	"github.com/evictd/evictd/internal/runtime/roster"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
-const (
-	runtimeName = "kubernetes"
-	// component is how the agent signs its requests and events.
-	component = "evictd"
-)
+// component is how the agent signs its requests and events.
+const component = "evictd"
 
 // Config is what the runtime works with.
 type Config struct {
@@ -32,7 +29,7 @@ type Config struct {
 	Kubeconfig, NodeName string
 	Hierarchy            cgroups.Hierarchy
 	NodeCgroup, RunDir   string
-	Roster               *roster.Roster
+	Pods                 *runtime.Store
 	CRI                  *cri.Client
 	// Used is told of the images that containers have.
 	Used func(images ...string)
@@ -152,7 +149,7 @@ func (r *Runtime) Check() error { return r.health.fault(podWatch, nodeWatch, nod
 func (r *Runtime) CheckContainers() error { return r.health.fault(containerList) }
 
 // Layout returns where the kubelet and the container runtime keep things.
-func (r *Runtime) Layout() roster.Layout { return r.health.currentLayout() }
+func (r *Runtime) Layout() runtime.Layout { return r.health.currentLayout() }
 
 // Warnings says what an operator would not expect of the pods.
 func (r *Runtime) Warnings() []string {

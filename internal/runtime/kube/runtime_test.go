@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -38,7 +38,7 @@ func idleRuntime(t *testing.T, server string) *Runtime {
 	hierarchy, err := cgroups.Detect(dir)
 	check(t, err)
 	r, err := New(Config{
-		Kubeconfig: dir + "/kubeconfig", NodeName: "node", Hierarchy: hierarchy, NodeCgroup: "/", RunDir: dir, Roster: roster.New(func() {}),
+		Kubeconfig: dir + "/kubeconfig", NodeName: "node", Hierarchy: hierarchy, NodeCgroup: "/", RunDir: dir, Pods: runtime.NewStore(func() {}),
 		Settings: func() Settings { return Settings{RootDir: dir} }, Moved: func() {}, Log: slog.New(slog.DiscardHandler),
 	})
 	check(t, err)
@@ -52,7 +52,7 @@ func TestStaticPodIsListedOnceWhenItsMirrorIsReplaced(t *testing.T) {
 	hear := r.podChanged(t.Context(), nil)
 	wantListed := func(uid string) {
 		t.Helper()
-		if all := r.config.Roster.List(); len(all) != 1 || all[0].Pod.UID != uid || all[0].Pod.Terminating {
+		if all := r.config.Pods.List(); len(all) != 1 || all[0].Pod.UID != uid || all[0].Pod.Terminating {
 			t.Errorf("want %s alone, and not terminating: %+v", uid, all)
 		}
 	}
@@ -96,7 +96,7 @@ func TestFinishedInitContainerIsChargedForItsLogsAlone(t *testing.T) {
 				ContainerStatuses:     []corev1.ContainerStatus{{Name: "main", State: c.state}},
 			},
 		})
-		entry, _ := r.config.Roster.Get("6f1c")
+		entry, _ := r.config.Pods.Get("6f1c")
 		if got := entry.Target.Directories[1:]; !slices.Equal(got, c.want) { // The first is etc-hosts.
 			t.Errorf("the pod is charged for %v, want %v", got, c.want)
 		}
@@ -110,7 +110,7 @@ func TestKillDoesNotWaitOutAKnownOutage(t *testing.T) {
 	r.reportWatch(errors.New("no answer"))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	err := manager{r, r.pods["6f1c"]}.Dismiss(ctx, roster.Dismissal{UID: "6f1c"})
+	err := manager{r, r.pods["6f1c"]}.Dismiss(ctx, runtime.Dismissal{UID: "6f1c"})
 	if err == nil || ctx.Err() != nil || r.victims.byUID["6f1c"] == nil {
 		t.Errorf("want a failure before the caller's deadline, and the deletion still owed: %v, %v", err, r.victims.byUID)
 	}

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictd/evictd/internal/jsonfile"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
 	"github.com/evictd/evictd/pod"
 )
 

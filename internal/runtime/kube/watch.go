@@ -11,11 +11,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/runtime"
+	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
-	"github.com/evictd/evictd/internal/sleep"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 var errWatchEnded = errors.New("the connection was closed")
 
 type list interface {
-	runtime.Object
+	apiruntime.Object
 	metav1.ListInterface
 }
 
@@ -41,7 +41,7 @@ type stream[L list] struct {
 	newList         func() L
 	// listed is given all the objects: at the start, and when changes have been missed.
 	listed  func(L)
-	changed func(watch.EventType, runtime.Object)
+	changed func(watch.EventType, apiruntime.Object)
 	// report is given each failure, and nil when a watch has begun.
 	report func(error)
 
@@ -122,7 +122,7 @@ type backoff struct{ pause time.Duration }
 
 func (b *backoff) wait(ctx context.Context) {
 	b.pause = min(max(2*b.pause, firstRetry), longestRetry)
-	sleep.For(ctx, b.pause+rand.N(b.pause/2))
+	wait.Sleep(ctx, b.pause+rand.N(b.pause/2))
 }
 
 // nudge is a wish for a worker to look again. Several count as one.
@@ -149,6 +149,6 @@ func (n nudge) serve(ctx context.Context, pause time.Duration, work func(context
 		for retry := (backoff{}); work(ctx) != nil && ctx.Err() == nil; {
 			retry.wait(ctx)
 		}
-		sleep.For(ctx, pause)
+		wait.Sleep(ctx, pause)
 	}
 }

@@ -8,7 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/evictd/evictd/internal/dirtree"
+	"github.com/evictd/evictd/internal/sys/apierror"
+	"github.com/evictd/evictd/internal/sys/dirtree"
 )
 
 // checksPerUser bounds the threads that one user can lose to a mount that never answers.
@@ -60,7 +61,7 @@ func checkCharge(directory string, user uint32) error {
 	}
 	switch {
 	case user != 0 && (err != nil || stat.Uid != user):
-		return fmt.Errorf("%w: --charge %.200q is not a directory of yours that the agent can see", ErrForbidden, directory)
+		return fmt.Errorf("%w: --charge %.200q is not a directory of yours that the agent can see", apierror.ErrForbidden, directory)
 	case err != nil:
 		return fmt.Errorf("%w: --charge %.200q: %w", ErrInvalid, directory, errors.Unwrap(err))
 	default:

@@ -11,8 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictd/evictd/internal/dirtree"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/apierror"
+	"github.com/evictd/evictd/internal/sys/dirtree"
+	"github.com/evictd/evictd/internal/sys/peer"
 )
 
 // sweepPeriod is how soon a pod is cleared away if nobody reports its end.
@@ -63,7 +65,7 @@ func (r *Runtime) noticeEnd(p *localPod) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if p.state == live {
-		r.config.Roster.Delete(p.Pod.UID)
+		r.config.Pods.Delete(p.Pod.UID)
 		r.markEnded(p)
 	}
 	return p.state == ended
@@ -85,14 +87,14 @@ func (r *Runtime) forget(p *localPod) {
 }
 
 // Leave clears a pod away at its owner's word, if it has indeed ended.
-func (r *Runtime) Leave(ctx context.Context, uid string, caller Caller) error {
+func (r *Runtime) Leave(ctx context.Context, uid string, caller peer.Caller) error {
 	if p, _ := r.find(uid); p != nil && caller.UID != 0 && caller.UID != p.Owner {
-		return fmt.Errorf("%w: the pod is another user's", ErrForbidden)
+		return fmt.Errorf("%w: the pod is another user's", apierror.ErrForbidden)
 	}
 	return r.Remove(ctx, uid)
 }
 
-// Remove implements [roster.Manager]. It leaves a pod that has a process alone.
+// Remove implements [runtime.Manager]. It leaves a pod that has a process alone.
 func (r *Runtime) Remove(ctx context.Context, uid string) error {
 	p, _ := r.find(uid)
 	if p == nil || !r.noticeEnd(p) {
@@ -143,12 +145,12 @@ func (r *Runtime) HasGarbage() bool {
 }
 
 // Garbage lists the ended pods, oldest first.
-func (r *Runtime) Garbage() []roster.Garbage {
+func (r *Runtime) Garbage() []runtime.Garbage {
 	pods := slices.DeleteFunc(r.all(), func(p *localPod) bool { return !r.noticeEnd(p) })
 	slices.SortFunc(pods, func(a, b *localPod) int { return a.Started.Compare(b.Started) })
-	garbage := make([]roster.Garbage, len(pods))
+	garbage := make([]runtime.Garbage, len(pods))
 	for i, p := range pods {
-		garbage[i] = roster.Garbage{Pod: p.Pod.Ref, Remove: func(ctx context.Context) error { return r.Remove(ctx, p.Pod.UID) }}
+		garbage[i] = runtime.Garbage{Pod: p.Pod.Ref, Remove: func(ctx context.Context) error { return r.Remove(ctx, p.Pod.UID) }}
 	}
 	return garbage
 }

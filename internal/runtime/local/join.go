@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/jsonfile"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
+	"github.com/evictd/evictd/internal/sys/peer"
 )
 
 // Joined is a pod that has started.
@@ -23,7 +24,7 @@ type Joined struct {
 
 // Join makes the calling process a pod, whose UID is a new UUID. The agent runs no
 // command: the caller goes on to do that, as itself.
-func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller Caller) (Joined, error) {
+func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.Caller) (Joined, error) {
 	if err := errors.Join(spec.Validate(), r.Check()); err != nil {
 		return Joined{}, err
 	}
@@ -85,7 +86,7 @@ func (r *Runtime) reserve(p *localPod) error {
 	}
 }
 
-func (r *Runtime) makeScratch(scratch string, caller Caller) error {
+func (r *Runtime) makeScratch(scratch string, caller peer.Caller) error {
 	// Users pass through the parent, but do not list it. The chmod undoes any umask.
 	err := os.Mkdir(r.scratchDir(), 0o711)
 	if err == nil {
@@ -101,8 +102,8 @@ func (r *Runtime) makeScratch(scratch string, caller Caller) error {
 }
 
 // place moves the caller into a new cgroup, which it returns even on failure.
-func (r *Runtime) place(ctx context.Context, p *localPod, caller Caller) (*cgroups.Group, error) {
-	process, err := caller.identify()
+func (r *Runtime) place(ctx context.Context, p *localPod, caller peer.Caller) (*cgroups.Group, error) {
+	process, err := identify(caller)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +112,7 @@ func (r *Runtime) place(ctx context.Context, p *localPod, caller Caller) (*cgrou
 		return group, err
 	}
 	// A PID that was reused meanwhile is a stranger's, who must not become a candidate.
-	if after, err := caller.identify(); err != nil || after != process {
+	if after, err := identify(caller); err != nil || after != process {
 		return group, errors.New("the caller went away")
 	}
 	return group, nil

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/jsonfile"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
 	"github.com/evictd/evictd/pod"
 )
 

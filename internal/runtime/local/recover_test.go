@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/evictd/evictd/internal/jsonfile"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
 	"github.com/evictd/evictd/pod"
 )
 

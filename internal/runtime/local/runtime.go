@@ -15,14 +15,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
 const (
-	// Name is the runtime's name.
-	Name = "local"
 	// Slice is the pods' common parent, beneath the node's cgroup.
 	Slice = "evictd.slice"
 
@@ -47,7 +45,7 @@ type Config struct {
 	StateDir string
 	// RunDir is this agent's own, and lasts as long as the boot.
 	RunDir string
-	Roster *roster.Roster
+	Pods   *runtime.Store
 	// Ending is called before a pod's cgroup, and the counters in it, are removed.
 	Ending func()
 	Log    *slog.Logger
@@ -144,7 +142,7 @@ func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
 	for _, charged := range p.Charge {
 		directories = append(directories, stats.Directory{Path: charged, Kind: "charged", Kept: true, Owner: p.Owner})
 	}
-	r.config.Roster.Put(roster.Entry{
+	r.config.Pods.Put(runtime.Entry{
 		Pod: p.Pod, Started: p.Started, Manager: r, User: p.Owner,
 		Target: stats.Target{UID: p.Pod.UID, Started: p.Started, Cgroups: cgroups.Set{group}, Directories: directories, ScratchInMemory: r.scratchInMemory},
 	})
@@ -166,8 +164,8 @@ func (r *Runtime) Owns(user uint32, uid string) bool {
 	return p != nil && p.Owner == user
 }
 
-// Dismiss implements [roster.Manager]. Nothing restarts a local pod.
-func (r *Runtime) Dismiss(_ context.Context, dismissal roster.Dismissal) error {
+// Dismiss implements [runtime.Manager]. Nothing restarts a local pod.
+func (r *Runtime) Dismiss(_ context.Context, dismissal runtime.Dismissal) error {
 	if _, group := r.find(dismissal.UID); group != nil && dismissal.Grace > 0 {
 		return group.Signal(unix.SIGTERM)
 	}

@@ -1,12 +1,13 @@
 package local
 
 import (
-	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"time"
 
+	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -19,9 +20,8 @@ const (
 
 // Ways in which a request can be at fault.
 var (
-	ErrInvalid   = errors.New("invalid pod")
-	ErrForbidden = errors.New("not allowed")
-	ErrConflict  = errors.New("cannot start the pod")
+	ErrInvalid  = apierror.New(http.StatusBadRequest, "invalid pod")
+	ErrConflict = apierror.New(http.StatusConflict, "cannot start the pod")
 )
 
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/kernelfile"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
 )
 
 const (

@@ -5,21 +5,10 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/internal/runtime"
 )
-
-// Rule opts units or cgroups in. One of Unit and Cgroup is a [path.Match] pattern.
-type Rule struct {
-	Unit        string
-	Cgroup      string
-	Priority    int32
-	Requests    pod.Resources
-	GracePeriod time.Duration
-	Charge      []string
-}
 
 // vital names what no pattern can make a candidate: the machine's own plumbing, the
 // ways in to it, and the runtimes.
@@ -53,7 +42,7 @@ func keepBackslashes(pattern string) string { return strings.ReplaceAll(pattern,
 
 // match is a cgroup that a rule opts in.
 type match struct {
-	rule   Rule
+	rule   runtime.SystemdPod
 	cgroup string
 	// unit is empty unless systemd owns the cgroup.
 	unit string
@@ -88,9 +77,9 @@ func unitOf(cgroup string) string {
 
 // findMatches goes by the cgroup tree, which answers even when systemd does not.
 // The first rule to match a cgroup applies, and a pod is never inside another.
-func findMatches(hierarchy cgroups.Hierarchy, rules []Rule, booted bool, skip string) []match {
+func findMatches(hierarchy cgroups.Hierarchy, rules []runtime.SystemdPod, booted bool, skip string) []match {
 	var units []string
-	if booted && slices.ContainsFunc(rules, func(r Rule) bool { return r.Unit != "" }) {
+	if booted && slices.ContainsFunc(rules, func(r runtime.SystemdPod) bool { return r.Unit != "" }) {
 		units = unitsBeneath(hierarchy, "/", skip)
 	}
 	found := map[string]match{}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 const localPods = "/node/evictd.slice"
@@ -60,27 +61,27 @@ func TestRulesFindUnitsAndCgroups(t *testing.T) {
 	)
 	for _, test := range []struct {
 		name      string
-		rules     []Rule
+		rules     []runtime.SystemdPod
 		noSystemd bool
 		// want lists "name unit priority".
 		want []string
 	}{
 		{name: "no rule"},
-		{name: "one unit", rules: []Rule{{Unit: "web.service"}}, want: []string{"web.service web.service 0"}},
-		{name: "instance in a nested slice", rules: []Rule{{Unit: "ci@*.service"}}, want: []string{"ci@1.service ci@1.service 0"}},
-		{name: "name that systemd prefixed", rules: []Rule{{Unit: "cpu.service"}}, want: []string{"cpu.service cpu.service 0"}},
-		{name: "escaped unit", rules: []Rule{{Unit: `a\x2d*.scope`}}, want: []string{`a\x2db.scope a\x2db.scope 0`}},
-		{name: "escaped cgroup", rules: []Rule{{Cgroup: `/system.slice/a\x2db.scope`}}, want: []string{`a\x2db.scope a\x2db.scope 0`}},
-		{name: "unit of a user's systemd", rules: []Rule{{Unit: "inner.service"}}},
-		{name: "mount unit", rules: []Rule{{Unit: "data.*"}}},
-		{name: "unit without systemd", rules: []Rule{{Unit: "*"}}, noSystemd: true},
-		{name: "plain cgroups", rules: []Rule{{Cgroup: "/batch/*"}}, want: []string{"a  0", "b  0"}},
-		{name: "cgroup of a unit", rules: []Rule{{Cgroup: "/system.slice/w*"}}, want: []string{"web.service web.service 0"}},
-		{name: "the same without systemd", rules: []Rule{{Cgroup: "/system.slice/w*"}}, noSystemd: true, want: []string{"web.service  0"}},
-		{name: "first rule applies", rules: []Rule{{Cgroup: "/batch/a", Priority: 1}, {Cgroup: "/batch/*", Priority: 2}}, want: []string{"a  1", "b  2"}},
-		{name: "outermost is the pod", rules: []Rule{{Cgroup: "/batch/a/deep"}, {Cgroup: "/batch"}}, want: []string{"batch  0"}},
-		{name: "slices", rules: []Rule{{Cgroup: "/*.slice"}, {Cgroup: "/*/*.slice"}}},
-		{name: "local pods and their parents", rules: []Rule{{Cgroup: "/node"}, {Cgroup: "/node/*/*"}, {Unit: "pod-*.scope"}}},
+		{name: "one unit", rules: []runtime.SystemdPod{{Unit: "web.service"}}, want: []string{"web.service web.service 0"}},
+		{name: "instance in a nested slice", rules: []runtime.SystemdPod{{Unit: "ci@*.service"}}, want: []string{"ci@1.service ci@1.service 0"}},
+		{name: "name that systemd prefixed", rules: []runtime.SystemdPod{{Unit: "cpu.service"}}, want: []string{"cpu.service cpu.service 0"}},
+		{name: "escaped unit", rules: []runtime.SystemdPod{{Unit: `a\x2d*.scope`}}, want: []string{`a\x2db.scope a\x2db.scope 0`}},
+		{name: "escaped cgroup", rules: []runtime.SystemdPod{{Cgroup: `/system.slice/a\x2db.scope`}}, want: []string{`a\x2db.scope a\x2db.scope 0`}},
+		{name: "unit of a user's systemd", rules: []runtime.SystemdPod{{Unit: "inner.service"}}},
+		{name: "mount unit", rules: []runtime.SystemdPod{{Unit: "data.*"}}},
+		{name: "unit without systemd", rules: []runtime.SystemdPod{{Unit: "*"}}, noSystemd: true},
+		{name: "plain cgroups", rules: []runtime.SystemdPod{{Cgroup: "/batch/*"}}, want: []string{"a  0", "b  0"}},
+		{name: "cgroup of a unit", rules: []runtime.SystemdPod{{Cgroup: "/system.slice/w*"}}, want: []string{"web.service web.service 0"}},
+		{name: "the same without systemd", rules: []runtime.SystemdPod{{Cgroup: "/system.slice/w*"}}, noSystemd: true, want: []string{"web.service  0"}},
+		{name: "first rule applies", rules: []runtime.SystemdPod{{Cgroup: "/batch/a", Priority: 1}, {Cgroup: "/batch/*", Priority: 2}}, want: []string{"a  1", "b  2"}},
+		{name: "outermost is the pod", rules: []runtime.SystemdPod{{Cgroup: "/batch/a/deep"}, {Cgroup: "/batch"}}, want: []string{"batch  0"}},
+		{name: "slices", rules: []runtime.SystemdPod{{Cgroup: "/*.slice"}, {Cgroup: "/*/*.slice"}}},
+		{name: "local pods and their parents", rules: []runtime.SystemdPod{{Cgroup: "/node"}, {Cgroup: "/node/*/*"}, {Unit: "pod-*.scope"}}},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			var got []string
@@ -95,7 +96,7 @@ func TestRulesFindUnitsAndCgroups(t *testing.T) {
 }
 
 func TestChargedDirectories(t *testing.T) {
-	rule := Rule{Charge: []string{"/a/%i", "/b/%n"}}
+	rule := runtime.SystemdPod{Charge: []string{"/a/%i", "/b/%n"}}
 	for unit, want := range map[string][]string{
 		"ci@7.service":   {"/a/7", "/b/ci@7.service"},
 		"ci@a.b.service": {"/a/a.b", "/b/ci@a.b.service"},

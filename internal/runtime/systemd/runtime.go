@@ -12,15 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
 const (
-	// Name is the runtime's name, and the namespace of its pods.
-	Name = "systemd"
-
 	listPeriod = 2 * time.Second
 	// hurriedPeriod is the least time between lists when a threshold is near.
 	hurriedPeriod = 100 * time.Millisecond
@@ -30,8 +27,8 @@ const (
 type Config struct {
 	Hierarchy cgroups.Hierarchy
 	// Bus is nil on a host without systemd, where only cgroups can be opted in.
-	Bus    *Bus
-	Roster *roster.Roster
+	Bus  *Bus
+	Pods *runtime.Store
 	// LocalPods is the cgroup of the local runtime's pods, which no rule reaches.
 	LocalPods string
 }
@@ -40,7 +37,7 @@ type heldPod struct {
 	match
 	id    uint64
 	found stats.Instant
-	entry roster.Entry
+	entry runtime.Entry
 }
 
 // Runtime is safe for concurrent use.
@@ -55,7 +52,7 @@ type Runtime struct {
 	held    map[string]*heldPod
 
 	mu       sync.Mutex
-	rules    []Rule
+	rules    []runtime.SystemdPod
 	stopping map[string]bool
 	// stoppingAt is when that was asked, since a name may since have passed to a new pod.
 	stoppingAt stats.Instant
@@ -78,7 +75,7 @@ func New(config Config) (*Runtime, error) {
 
 // SetRules replaces the rules. A pod that none matches any more is no candidate
 // by the time it returns.
-func (r *Runtime) SetRules(rules []Rule) {
+func (r *Runtime) SetRules(rules []runtime.SystemdPod) {
 	r.mu.Lock()
 	r.rules = rules
 	r.mu.Unlock()
@@ -95,7 +92,7 @@ func (r *Runtime) Hurry() {
 	}
 }
 
-// Run keeps the roster up to date until the context ends.
+// Run keeps the store up to date until the context ends.
 func (r *Runtime) Run(ctx context.Context) {
 	var lanes sync.WaitGroup
 	if r.config.Bus != nil {
@@ -153,7 +150,7 @@ func (r *Runtime) list() {
 	r.mu.Unlock()
 
 	held, units := map[string]*heldPod{}, map[string]string{}
-	var changed []roster.Entry
+	var changed []runtime.Entry
 	for _, m := range findMatches(r.config.Hierarchy, rules, r.config.Bus != nil, r.config.LocalPods) {
 		p := r.hold(m)
 		if p == nil {
@@ -170,11 +167,11 @@ func (r *Runtime) list() {
 	r.units = units
 	r.mu.Unlock()
 	for _, entry := range changed {
-		r.config.Roster.Put(entry)
+		r.config.Pods.Put(entry)
 	}
 	for cgroup, p := range r.held {
 		if held[cgroup] != p {
-			r.config.Roster.Delete(p.entry.Pod.UID)
+			r.config.Pods.Delete(p.entry.Pod.UID)
 			p.entry.Target.Cgroups[0].Close()
 		}
 	}
@@ -198,14 +195,14 @@ func (r *Runtime) hold(m match) *heldPod {
 		return p
 	}
 	// A restarted unit has a new cgroup, and so is a new pod.
-	p := &heldPod{match: m, id: id, found: stats.Now(), entry: roster.Entry{Started: time.Now().UTC(), Manager: r, Supervised: m.unit != ""}}
+	p := &heldPod{match: m, id: id, found: stats.Now(), entry: runtime.Entry{Started: time.Now().UTC(), Manager: r, Supervised: m.unit != ""}}
 	p.entry.Pod.UID = uuid.NewSHA1(r.boot, fmt.Appendf(nil, "%s %d", m.cgroup, id)).String()
 	p.entry.Pod.Protected = isVital(m.cgroup) || group.HoldsVitalProcess()
 	p.entry.Target = stats.Target{UID: p.entry.Pod.UID, Cgroups: cgroups.Set{group}, OutsideAllocatable: true}
 	return p
 }
 
-func (r *Runtime) describe(p *heldPod, stopping bool) roster.Entry {
+func (r *Runtime) describe(p *heldPod, stopping bool) runtime.Entry {
 	entry := p.entry
 	entry.Pod = pod.Pod{
 		Ref: pod.Ref{Name: p.name(), Namespace: Name, UID: entry.Pod.UID}, Runtime: Name,
@@ -220,10 +217,10 @@ func (r *Runtime) describe(p *heldPod, stopping bool) roster.Entry {
 	return entry
 }
 
-// Dismiss implements [roster.Manager].
-func (r *Runtime) Dismiss(ctx context.Context, dismissal roster.Dismissal) error {
+// Dismiss implements [runtime.Manager].
+func (r *Runtime) Dismiss(ctx context.Context, dismissal runtime.Dismissal) error {
 	uid, graceful := dismissal.UID, dismissal.Grace > 0
-	entry, ok := r.config.Roster.Get(uid)
+	entry, ok := r.config.Pods.Get(uid)
 	if !ok {
 		return nil
 	}
@@ -249,7 +246,7 @@ func (r *Runtime) Dismiss(ctx context.Context, dismissal roster.Dismissal) error
 	}
 }
 
-// Remove implements [roster.Manager]. Nothing of a unit's is ever deleted.
+// Remove implements [runtime.Manager]. Nothing of a unit's is ever deleted.
 func (r *Runtime) Remove(context.Context, string) error {
 	r.list()
 	return nil

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/evictd/evictd/internal/runtime/roster"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 // startRuntime never runs the lanes, so the bus is never dialled.
-func startRuntime(t *testing.T, tr tree, rules ...Rule) (*Runtime, *roster.Roster) {
+func startRuntime(t *testing.T, tr tree, rules ...runtime.SystemdPod) (*Runtime, *runtime.Store) {
 	t.Helper()
-	pods := roster.New(func() {})
-	r, err := New(Config{Hierarchy: tr.Hierarchy, Bus: NewBus(t.Context()), Roster: pods, LocalPods: localPods})
+	pods := runtime.NewStore(func() {})
+	r, err := New(Config{Hierarchy: tr.Hierarchy, Bus: NewBus(t.Context()), Pods: pods, LocalPods: localPods})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -30,8 +30,8 @@ func TestCase17NoPatternMakesThePlumbingACandidate(t *testing.T) {
 		"/user.slice/user-1.slice/session-3.scope", "/kubepods.slice/kubepods-pod1.slice/cri-containerd-1.scope")
 	tr.write("/system.slice/renamed-agent.service", "cgroup.procs", fmt.Sprintln(os.Getpid()))
 	tr.write("/system.slice/renamed-init.service", "cgroup.procs", "1\n")
-	for _, rule := range []Rule{{Unit: "*"}, {Cgroup: "/*/*"}} {
-		_, pods := startRuntime(t, tr, rule, Rule{Cgroup: "/*"}, Rule{Cgroup: "/*/*/*"})
+	for _, rule := range []runtime.SystemdPod{{Unit: "*"}, {Cgroup: "/*/*"}} {
+		_, pods := startRuntime(t, tr, rule, runtime.SystemdPod{Cgroup: "/*"}, runtime.SystemdPod{Cgroup: "/*/*/*"})
 		var candidates []string
 		for _, entry := range pods.List() {
 			if entry.Pod.Evictable() {
@@ -46,14 +46,14 @@ func TestCase17NoPatternMakesThePlumbingACandidate(t *testing.T) {
 
 func TestPodLastsAsLongAsItsCgroup(t *testing.T) {
 	const web = "/system.slice/web.service"
-	tr, rule := newTree(t, web), Rule{Unit: "web.service"}
+	tr, rule := newTree(t, web), runtime.SystemdPod{Unit: "web.service"}
 	r, pods := startRuntime(t, tr, rule)
 	first := pods.List()[0].Pod
 
 	if _, again := startRuntime(t, tr, rule); again.List()[0].Pod.UID != first.UID {
 		t.Error("another agent gave the pod another UID")
 	}
-	r.SetRules([]Rule{{Unit: "w*", Priority: 5}})
+	r.SetRules([]runtime.SystemdPod{{Unit: "w*", Priority: 5}})
 	if got := pods.List()[0].Pod; got.UID != first.UID || got.Priority != 5 {
 		t.Errorf("after a change of rules the pod is %+v, want the same one at priority 5", got)
 	}
@@ -73,8 +73,8 @@ func TestPodLastsAsLongAsItsCgroup(t *testing.T) {
 }
 
 func TestPodThatIsOptedOutIsDroppedAtOnce(t *testing.T) {
-	r, pods := startRuntime(t, newTree(t, "/batch/a", "/batch/b"), Rule{Cgroup: "/batch/*"})
-	r.SetRules([]Rule{{Cgroup: "/batch/b"}})
+	r, pods := startRuntime(t, newTree(t, "/batch/a", "/batch/b"), runtime.SystemdPod{Cgroup: "/batch/*"})
+	r.SetRules([]runtime.SystemdPod{{Cgroup: "/batch/b"}})
 	if got := pods.List(); len(got) != 1 || got[0].Pod.Name != "b" {
 		t.Errorf("the pods are %+v, want b alone", got)
 	}

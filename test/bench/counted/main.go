@@ -15,7 +15,7 @@ import (
 
 	"github.com/evictd/evictd/internal/agent"
 	"github.com/evictd/evictd/internal/config"
-	"github.com/evictd/evictd/internal/logging"
+	"github.com/evictd/evictd/internal/sys/logging"
 )
 
 func main() {

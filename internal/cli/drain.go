@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/sys/draw"
+)
+
+func newDrainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "drain", Short: "Close the node to new pods, and evict those that it has", Args: noArguments,
+		Long: `Drain closes admission, evicts every pod at once, and waits until all are gone. It
+leaves critical, static, protected and DaemonSet pods, and says so. While a disruption
+budget refuses, it tries again every 5 seconds.
+
+The node stays closed until "evictd undrain", also after a timeout, an interrupt or a
+reboot. Only root may drain.`,
+		Example: `  evictd drain --timeout 10m && reboot`,
+	}
+	flags := addEvictionFlags(cmd)
+	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		order, err := flags.order("")
+		if err != nil {
+			return err
+		}
+		ctx, stop := flags.context(cmd.Context())
+		defer stop()
+		// Closing is not interrupted, so that it is known whether the node is closed.
+		state, err := client().Close(cmd.Context())
+		if err != nil {
+			return err
+		}
+		warnIfUnsaved(state)
+
+		out := cmd.OutOrStdout()
+		if output.isJSON() {
+			out = io.Discard
+		}
+		if state.DryRun {
+			say(out, "The agent is in a dry run: the node is not closed, and no pod is evicted.")
+		} else {
+			say(out, "Closed the node to new pods.")
+		}
+		d := newDrainer(client(), order, state, newProgress(out))
+		failure := d.run(ctx)
+		report := d.report(failure)
+		printDrainReport(out, report)
+		if output.isJSON() {
+			err = printJSON(cmd.OutOrStdout(), report)
+		}
+		return errors.Join(err, describeFailure(failure, report))
+	}
+	return cmd
+}
+
+func printDrainReport(out io.Writer, report drainReport) {
+	for _, left := range report.Left {
+		say(out, "Left %s: %s.", left.Ref, left.Why)
+	}
+	if report.Drained && !report.DryRun {
+		say(out, `The node is drained: %d evicted, %d left. "evictd undrain" opens it again.`, len(report.Evicted), len(report.Left))
+	}
+}
+
+func describeFailure(failure error, report drainReport) error {
+	if failure == nil {
+		return nil
+	}
+	lines := []error{fmt.Errorf("the drain did not finish: %w", failure)}
+	for _, p := range report.Remaining {
+		lines = append(lines, errors.New(draw.Printable(fmt.Sprintf("%s remains: %s", p.Ref, p.Why))))
+	}
+	for _, runtime := range report.Silent {
+		lines = append(lines, errors.New(draw.Printable(describeSilence(runtime))))
+	}
+	if report.Closed {
+		lines = append(lines, errors.New(`the node stays closed to new pods until "evictd undrain"`))
+	}
+	return errors.Join(lines...)
+}
+
+func describeSilence(runtime monitor.Source) string {
+	return fmt.Sprintf("the runtime %s does not answer, and may have more pods: %s", runtime.Name, runtime.Error)
+}
+
+func warnIfUnsaved(state admit.Drain) {
+	if state.Unsaved != "" {
+		warn("warning: a reboot would undo this until the agent can save it, which it keeps trying: %s", state.Unsaved)
+	}
+}
+
+func newUndrainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "undrain", Short: "Open a drained node to new pods", Args: noArguments,
+		Long: `Undrain opens admission again, and ends a drain that is under way. Evictions that
+have begun go on, and no evicted pod is started again. Only root may undrain.`,
+	}
+	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		state, err := client().Open(cmd.Context())
+		if err != nil {
+			return err
+		}
+		warnIfUnsaved(state)
+		if output.isJSON() {
+			return printJSON(cmd.OutOrStdout(), map[string]bool{"closed": state.Drained != nil})
+		}
+		say(cmd.OutOrStdout(), "The node is open to new pods.")
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/inspect"
+	"github.com/evictd/evictd/internal/sys/draw"
+)
+
+// orderCaveat goes with each line that is not a decision.
+const orderCaveat = "Pods above their request go first, then the lower priority, then the larger excess. " +
+	"The first in line may be spared: only the pods that are needed to end a shortage are evicted."
+
+func newExplainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "explain [POD]", Short: "Say why a pod was evicted, or who would go next and why",
+		Long: `Explain gives, for a pod that was evicted, the ground, the readings, the garbage that
+went first, the ranking, what came back and, to root, the end of its log. For a living pod
+it gives its place in each line, and what would move it. With no POD it explains the last
+eviction and who would go next. POD is NAME, NAMESPACE/NAME, or a UID or the start of one.`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 || len(args) == 1 && args[0] == "" {
+				return usageError{errors.New("explain takes the name of one pod, or nothing")}
+			}
+			return nil
+		},
+	}
+	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		explanation, err := client().Explain(cmd.Context(), strings.Join(args, ""))
+		switch {
+		case err != nil:
+			return err
+		case output.isJSON():
+			return printJSON(cmd.OutOrStdout(), explanation)
+		default:
+			return printPage(cmd.OutOrStdout(), func(page *draw.Page) { drawExplanation(page, explanation, len(args) > 0, time.Now()) })
+		}
+	}
+	return cmd
+}
+
+func drawExplanation(page *draw.Page, explanation inspect.Explanation, named bool, now time.Time) {
+	if explanation.Earlier > 0 {
+		page.Wrap(0, draw.Dim.Of(fmt.Sprintf("Earlier evictions, in \"evictd history\": %d.", explanation.Earlier)))
+	}
+	for _, past := range explanation.Evictions {
+		page.Gap()
+		drawEviction(page, past, now)
+	}
+	if !named && len(explanation.Evictions) == 0 {
+		page.Sayf(0, "Nothing has been evicted.")
+	}
+	page.Gap()
+	if explanation.Pod != nil {
+		drawLiving(page, *explanation.Pod, explanation.Places)
+	} else if !named {
+		drawNext(page, explanation.Next)
+	}
+}
+
+func drawNext(page *draw.Page, lines []inspect.Line) {
+	switch {
+	case len(lines) == 0:
+		page.Sayf(0, "No threshold is set, so no pod is in line.")
+		return
+	case len(lines[0].Ranking) == 0:
+		page.Sayf(0, "There are no pods, so none is in line.")
+		return
+	}
+	page.Wrap(0, draw.Bold.Of(fmt.Sprintf("Next in line for %s, which is nearest to a threshold:", lines[0].Signal)))
+	page.Table(2, lineTable(lines[0].Signal, lines[0].Ranking))
+	page.Gap()
+	for _, line := range lines[1:] {
+		if first := line.Ranking[0]; first.Fate == eviction.FateUndecided {
+			page.Sayf(0, "First for %s: %s, at priority %d, %s.", line.Signal, first.Ref, first.Priority, describeUsage(line.Signal, first))
+		}
+	}
+	page.Gap()
+	page.Wrap(0, draw.Dim.Of(orderCaveat))
+}
+
+func requestable(signal eviction.Signal) bool {
+	return signal.Resource() == eviction.Memory || signal.Resource() == eviction.Storage
+}
+
+func describeUsage(signal eviction.Signal, rank eviction.Rank) string {
+	text := "using " + figure(signal.Resource(), rank.Usage)
+	switch {
+	case rank.Usage == nil:
+		return "with its usage unknown"
+	case !requestable(signal):
+		return text
+	case rank.Request == 0:
+		return text + " with no request"
+	case *rank.Usage > rank.Request:
+		return text + ", above its request of " + figure(signal.Resource(), &rank.Request)
+	default:
+		return text + ", within its request of " + figure(signal.Resource(), &rank.Request)
+	}
+}

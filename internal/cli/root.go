@@ -1,0 +1,69 @@
+// Package cli has the commands, one to a file.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit statuses. 75 is EX_TEMPFAIL, and 137 is how a shell reports SIGKILL.
+const (
+	exitFailure = 1
+	exitUsage   = 2
+	exitRefused = 75
+	exitEvicted = 137
+)
+
+// usageError is a fault in the command line or the settings.
+type usageError struct{ err error }
+
+func (e usageError) Error() string { return e.err.Error() }
+func (e usageError) Unwrap() error { return e.err }
+
+// exitError ends the program with a status, all having been said already.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main runs the command line and returns the exit status. The version may be empty.
+func Main(linkedVersion string) int {
+	version = linkedVersion
+	return statusOf(newRootCommand().Execute())
+}
+
+func statusOf(err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitError](err); ok {
+		return int(status)
+	}
+	for line := range strings.Lines(err.Error()) {
+		warn("%s", strings.TrimSuffix(line, "\n"))
+	}
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func newRootCommand() *cobra.Command {
+	root := newAgentCommand()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(
+		newRunCommand(), newJoinCommand(), newAdmitCommand(), newGateCommand(), newCheckCommand(),
+		newStatusCommand(), newHistoryCommand(), newGCCommand(), newReplayCommand(), newThawCommand(), newVersionCommand(),
+		newEventsCommand(), newHookCommand(), newEvictCommand(), newDrainCommand(), newUndrainCommand(), newUntaintCommand(), newTopCommand(), newExplainCommand(),
+	)
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.Args, cmd.RunE = noArguments, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
+	return root
+}

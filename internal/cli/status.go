@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/inspect"
+	"github.com/evictd/evictd/internal/sys/draw"
+)
+
+func newStatusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "status", Short: "Show the signals, thresholds, conditions and pods", Args: noArguments,
+		Long: `Status shows each signal as a bar of what is used, with a mark for each threshold,
+and says what stands in the way of recovery. On a filesystem with a met threshold it
+lists, for root, the largest directories that belong to no pod.`,
+	}
+	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
+	always := cmd.Flags().Bool("directories", false, "list the largest directories of no pod's even where no threshold is met")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		query := inspect.StatusQuery{Directories: inspect.DirectoriesIfMet}
+		if *always {
+			query.Directories = inspect.DirectoriesAlways
+		}
+		status, err := client().Inspect(cmd.Context(), query)
+		switch {
+		case err != nil:
+			return err
+		case output.isJSON():
+			return printJSON(cmd.OutOrStdout(), status)
+		default:
+			return printPage(cmd.OutOrStdout(), func(page *draw.Page) { drawStatus(page, status, time.Now()) })
+		}
+	}
+	return cmd
+}
+
+func printPage(out io.Writer, fill func(*draw.Page)) error {
+	page := draw.For(out)
+	fill(page)
+	_, err := io.WriteString(out, page.String())
+	return err
+}
+
+func drawStatus(page *draw.Page, status inspect.Status, now time.Time) {
+	drawHeading(page, status)
+	page.Gap()
+	for _, condition := range status.Conditions {
+		page.Wrap(0, draw.Join("  ", draw.Plain.Of(string(condition.Type)).Pad(len(eviction.MemoryPressure)),
+			styleOf(condition).Of(string(condition.Status)).Pad(len(eviction.False)), draw.Dim.Of("for "+lapse(now.Sub(condition.Since)))))
+	}
+	page.Gap()
+	drawSignals(page, status)
+	page.Gap()
+	for _, obstacle := range obstacles(status, now) {
+		page.Wrap(0, obstacle)
+	}
+	for _, unowned := range status.Unowned {
+		page.Gap()
+		drawUnowned(page, unowned, now)
+	}
+	page.Gap()
+	drawPods(page, status.Pods)
+	printQuotas(page, status.Quotas)
+	page.Gap()
+	for _, warning := range warningsOf(status) {
+		page.Wrap(0, draw.Join(" ", draw.Yellow.Of("warning:"), draw.Plain.Of(warning)))
+	}
+}
+
+func drawHeading(page *draw.Page, status inspect.Status) {
+	page.Wrap(0, draw.Join("", draw.Bold.Of("Node "+status.Node),
+		draw.Plain.Of(fmt.Sprintf(", evictd %s, cgroups %s", status.Version, cmp.Or(status.Cgroups, "absent")))))
+	if status.DryRun {
+		page.Wrap(0, draw.Yellow.Of("This is a dry run: no pod is evicted or refused."))
+	}
+	if order := status.Drained; order != nil {
+		page.Wrap(0, draw.Yellow.Of(fmt.Sprintf("Drained by %s at %s: new pods are refused until \"evictd undrain\".",
+			order.By, order.Since.Local().Format(time.DateTime))))
+	}
+}
+
+func styleOf(condition inspect.Condition) draw.Style {
+	return map[eviction.Status]draw.Style{eviction.True: draw.Red, eviction.False: draw.Green, eviction.Unknown: draw.Yellow}[condition.Status]
+}
+
+// lapse spells a duration to the precision that people care for.
+func lapse(d time.Duration) string {
+	switch d = max(d, 0).Round(time.Second); {
+	case d >= 48*time.Hour:
+		return fmt.Sprintf("%dd", d/(24*time.Hour))
+	case d >= time.Hour:
+		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
+	default:
+		return d.String()
+	}
+}
+
+func drawPods(page *draw.Page, pods []inspect.Pod) {
+	if len(pods) == 0 {
+		page.Sayf(0, "No pods.")
+		return
+	}
+	t := draw.Table{Headings: []string{"POD", "PRIORITY", "MEMORY", "STORAGE", "INODES", "TASKS", "STATE"}}
+	plain := draw.Plain.Of
+	for _, p := range pods {
+		t.Add(plain(p.String()), plain(fmt.Sprint(p.Priority)), plain(figure(eviction.Memory, p.Memory)), plain(figure(eviction.Storage, p.Storage)),
+			plain(figure(eviction.Inodes, p.Inodes)), plain(figure(eviction.PIDs, p.Tasks)), stateOf(p))
+	}
+	page.Table(0, t)
+}
+
+func stateOf(p inspect.Pod) draw.Text {
+	switch {
+	case p.Evicting:
+		return draw.Red.Of("being evicted")
+	case p.Terminating:
+		return draw.Yellow.Of("terminating")
+	case p.Critical():
+		return draw.Cyan.Of("critical")
+	case p.Protected:
+		return draw.Cyan.Of("protected")
+	default:
+		return draw.Plain.Of("running")
+	}
+}

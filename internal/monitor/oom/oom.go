@@ -1,0 +1,98 @@
+// Package oom counts and reports the kills of the kernel's OOM killer.
+package oom
+
+import (
+	"os"
+	"sync"
+	"time"
+
+	"github.com/google/cadvisor/utils/oomparser"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
+)
+
+// Counter counts the node's OOM kills from the kernel's counters. The kernel's log
+// would not do: it is rate-limited, and is the whole machine's.
+type Counter struct {
+	// node is nil when the node is the whole machine.
+	node *cgroups.Group
+
+	mu sync.Mutex
+	// machine is the whole machine's count at the last look.
+	machine int64
+	byGroup map[string]int64
+	total   int64
+}
+
+// NewCounter returns a counter that starts at zero. The node may be nil.
+func NewCounter(node *cgroups.Group) *Counter {
+	c := &Counter{machine: -1}
+	if node != nil && !node.HostRoot() {
+		c.node = node
+	}
+	c.Total()
+	c.total = 0
+	return c
+}
+
+// Total looks at the kernel's counters and returns the kills so far.
+func (c *Counter) Total() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	vmstat, _ := os.ReadFile("/proc/vmstat")
+	machine, ok := kernelfile.Field(vmstat, "oom_kill")
+	if !ok || machine == c.machine {
+		return c.total
+	}
+	kills := map[string]int64{".": machine}
+	if c.node != nil {
+		var err error
+		if kills, err = c.node.OOMKills(); err != nil {
+			return c.total
+		}
+	}
+	for group, count := range kills {
+		c.total += max(count-c.byGroup[group], 0)
+	}
+	c.machine, c.byGroup = machine, kills
+	return c.total
+}
+
+// Kill is one kill, as the kernel's log tells it.
+type Kill struct {
+	Process string
+	// Cgroup is the victim's, by its path outside any cgroup namespace.
+	Cgroup string
+}
+
+// Follow streams the kills that the kernel logs from now on. The parser cannot be
+// stopped, so there is one for the life of the process.
+var Follow = sync.OnceValues(func() (<-chan Kill, error) {
+	began := time.Now()
+	parser, err := oomparser.New()
+	if err != nil {
+		return nil, err
+	}
+	logged, kills := make(chan *oomparser.OomInstance), make(chan Kill, 16)
+	go parser.StreamOoms(logged)
+	go func() {
+		for kill := range logged {
+			if isNew(kill.TimeOfDeath.Sub(began), time.Since(began)) {
+				select {
+				case kills <- Kill{kill.ProcessName, kill.ContainerName}:
+				default:
+				}
+			}
+		}
+	}()
+	return kills, nil
+})
+
+// isNew tells a new kill from the old ones that the parser replays first, by how long
+// after the start it was logged and was read. The log's times are good to a second at
+// best, and fall behind for good when the machine is suspended or its clock drifts.
+func isNew(logged, read time.Duration) bool {
+	const longestReplay = 10 * time.Second
+	return logged > -time.Second || read > longestReplay
+}

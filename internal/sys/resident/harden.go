@@ -1,0 +1,34 @@
+package resident
+
+import (
+	"log/slog"
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// maxProcessors keeps the garbage collector of a large machine to a few threads.
+	maxProcessors = 4
+	// heapSlack, in percent, is half of Go's own: locked memory is never given back, so the peak stays.
+	heapSlack = 50
+	// spareThreads covers the processors, the walks and the kills at once.
+	spareThreads = 24
+)
+
+// Harden readies the process for a node that has nothing left to give it.
+func Harden(log *slog.Logger) {
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxProcessors))
+	debug.SetGCPercent(heapSlack)
+	ReserveThreads(spareThreads)
+	keepOwnPages()
+	// ONFAULT locks only what is used, which is a fraction of what is mapped.
+	if err := unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT); err != nil {
+		log.Info("cannot lock the agent in memory, so thrashing may slow it", "error", err)
+	}
+	if err := os.WriteFile("/proc/self/oom_score_adj", []byte("-1000"), 0); err != nil {
+		log.Info("cannot exempt the agent from the OOM killer", "error", err)
+	}
+}
