@@ -84,54 +84,54 @@ linters:
           allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, &runtime github.com/evictd/evictd/internal/runtime]
         edges:
           list-mode: lax
-          files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/recording/**", "${base-path}/internal/events/**", "${base-path}/internal/hooks/**", "${base-path}/internal/metrics/**"]
+          files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/recording/**", "${base-path}/internal/events/**", "${base-path}/internal/hooks/**", "${base-path}/internal/metrics/**", "${base-path}/internal/publisher/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, &config github.com/evictd/evictd/internal/config, &journal github.com/evictd/evictd/internal/journal, &recording github.com/evictd/evictd/internal/recording, &events github.com/evictd/evictd/internal/events, &hooks github.com/evictd/evictd/internal/hooks, &metrics github.com/evictd/evictd/internal/metrics]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, &config github.com/evictd/evictd/internal/config, &journal github.com/evictd/evictd/internal/journal, &recording github.com/evictd/evictd/internal/recording, &events github.com/evictd/evictd/internal/events, &hooks github.com/evictd/evictd/internal/hooks, &metrics github.com/evictd/evictd/internal/metrics, &publisher github.com/evictd/evictd/internal/publisher]
         monitor:
           list-mode: lax
           files: ["${base-path}/internal/monitor/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, &monitor github.com/evictd/evictd/internal/monitor]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, &monitor github.com/evictd/evictd/internal/monitor]
         evictor:
           list-mode: lax
           files: ["${base-path}/internal/evictor/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, &evictor github.com/evictd/evictd/internal/evictor]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, &evictor github.com/evictd/evictd/internal/evictor]
         reclaim:
           list-mode: lax
           files: ["${base-path}/internal/reclaim/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, &reclaim github.com/evictd/evictd/internal/reclaim]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, &reclaim github.com/evictd/evictd/internal/reclaim]
         admit:
           list-mode: lax
           files: ["${base-path}/internal/admit/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, &admit github.com/evictd/evictd/internal/admit]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, &admit github.com/evictd/evictd/internal/admit]
         controller:
           list-mode: lax
           files: ["${base-path}/internal/controller/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, &controller github.com/evictd/evictd/internal/controller]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, &controller github.com/evictd/evictd/internal/controller]
         inspect:
           list-mode: lax
           files: ["${base-path}/internal/inspect/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, *controller, &inspect github.com/evictd/evictd/internal/inspect]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, &inspect github.com/evictd/evictd/internal/inspect]
         api:
           list-mode: lax
           files: ["${base-path}/internal/api/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, &api github.com/evictd/evictd/internal/api]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, &api github.com/evictd/evictd/internal/api]
         agent:
           list-mode: lax
           files: ["${base-path}/internal/agent/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, *api, &agent github.com/evictd/evictd/internal/agent]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, *api, &agent github.com/evictd/evictd/internal/agent]
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, *api, *agent, &cli github.com/evictd/evictd/internal/cli]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *inspect, *api, *agent, &cli github.com/evictd/evictd/internal/cli]
         shipped:
           files: ["$all", "!${base-path}/test/**"]
           deny: [{pkg: github.com/evictd/evictd/test, desc: the harness is not part of the product}]
@@ -151,7 +151,8 @@ linters:
   exclusions:
     presets: [common-false-positives, std-error-handling]
     rules:
-      # Every layer is held to what the releases offered.
+      # Unit tests may use the fake runtime, and every layer is held to what the releases offered.
+      - {path: _test\.go$, linters: [depguard], text: evictd/test/fake}
       - {path: /compat_test\.go$, linters: [depguard], text: evictd/test/compat}
 
 formatters:

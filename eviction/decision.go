@@ -31,6 +31,8 @@ type ThresholdStatus struct {
 	Threshold Threshold
 	// Value is the amount available below which the threshold is met.
 	Value int64
+	// Target is Value plus minimum reclaim, which a tripped threshold must get back to.
+	Target int64
 	// Known is false when the signal has no current reading. Met and Tripped are
 	// then as they last were.
 	Known bool
@@ -55,8 +57,10 @@ const (
 	Reclaim ActionKind = "reclaim"
 	// RunHook runs the operator's reclaim hook for Signal, with the same Target.
 	RunHook ActionKind = "run-hook"
-	Freeze  ActionKind = "freeze"
-	Thaw    ActionKind = "thaw"
+	// Delete deletes a pod that admission rejected, once Grace has passed.
+	Delete ActionKind = "delete"
+	Freeze ActionKind = "freeze"
+	Thaw   ActionKind = "thaw"
 )
 
 // Action is one thing to do.

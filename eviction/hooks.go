@@ -25,7 +25,7 @@ func (p *pass) startHooks(tripped []*observation) {
 		signal := o.Threshold.Signal
 		if !p.policy.DryRun && slices.Contains(p.policy.ReclaimHooks, signal) && p.hookIndex(signal) < 0 {
 			p.state.Hooks = append(p.state.Hooks, hookRun{Signal: signal, Pool: o.pool, Began: p.Now})
-			p.act(Action{Kind: RunHook, Signal: signal, Target: o.target})
+			p.act(Action{Kind: RunHook, Signal: signal, Target: o.Target})
 		}
 	}
 }

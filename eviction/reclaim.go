@@ -10,7 +10,7 @@ func (p *pass) startReclaim(tripped []*observation) {
 		rests := p.state.ReclaimFutile && p.within(firstBackoff, p.state.ReclaimEnded)
 		if p.state.ReclaimBegan == 0 && !rests && !p.policy.DryRun && !p.MorePods && p.victimAwaitedBy(o) == nil {
 			p.state.ReclaimBegan = p.Now
-			p.act(Action{Kind: Reclaim, Signal: o.Threshold.Signal, Target: o.target})
+			p.act(Action{Kind: Reclaim, Signal: o.Threshold.Signal, Target: o.Target})
 		}
 		return
 	}

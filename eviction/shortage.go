@@ -40,7 +40,7 @@ func (p *pass) shortageOf(o *observation) *shortage {
 		return s
 	}
 	s.account = *p.accountOf(o.Threshold.Signal)
-	s.ranking, s.shortfall = p.rank(o, &s.account), o.target-o.reading.Available
+	s.ranking, s.shortfall = p.rank(o, &s.account), o.Target-o.reading.Available
 	s.margin, s.room = o.Value, o.reading.Available
 	// Once past the backstop, there is only exhaustion left to prevent.
 	if backstop := o.Threshold.Backstop.Of(o.reading.Capacity); backstop < min(s.room, s.margin) {

@@ -59,8 +59,9 @@ type stateData struct {
 	Accounts   []account         `json:"accounts,omitempty"`
 	Victims    []victim          `json:"victims,omitempty"`
 	// Evicted holds the UIDs of evicted pods that are still listed.
-	Evicted []string `json:"evicted,omitempty"`
-	Owners  []owner  `json:"owners,omitempty"`
+	Evicted  []string        `json:"evicted,omitempty"`
+	Owners   []owner         `json:"owners,omitempty"`
+	Rejected []rejectedOwner `json:"rejected,omitempty"`
 	// DryRun says whether those evictions were only pretended.
 	DryRun bool `json:"dryRun,omitempty"`
 
@@ -79,6 +80,7 @@ func (s stateData) clone() stateData {
 	s.Evicted = slices.Clone(s.Evicted)
 	s.Hooks = slices.Clone(s.Hooks)
 	s.Owners = slices.Clone(s.Owners)
+	s.Rejected = slices.Clone(s.Rejected)
 	s.Setbacks = slices.Clone(s.Setbacks)
 	s.Accounts = slices.Clone(s.Accounts)
 	s.Frozen = slices.Clone(s.Frozen)
@@ -186,7 +188,7 @@ func (p *pass) forgetEndedEpisodes(observations []*observation) {
 		return !slices.ContainsFunc(observations, func(o *observation) bool {
 			// A few blocks can take a disk over its threshold and back.
 			if e.Stranded > 0 && e.Pool.Resource.onDisk() && o.pool == e.Pool && o.Known {
-				return o.Tripped || o.reading.Available < sum(o.target, e.Pool.Resource.noise())
+				return o.Tripped || o.reading.Available < sum(o.Target, e.Pool.Resource.noise())
 			}
 			// A filesystem with no reading may not have a device to compare yet.
 			return o.Tripped && (o.pool == e.Pool || !o.Known && o.pool.Resource == e.Pool.Resource)

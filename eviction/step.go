@@ -21,6 +21,8 @@ type Input struct {
 	Outcomes []Outcome
 	// Requests have too. One for a pod that is not listed or not evictable is ignored.
 	Requests []Request
+	// Rejections have too. Each is answered with a Delete action.
+	Rejections []Rejection `json:",omitempty"`
 }
 
 // Outcome reports on an earlier action.
@@ -78,6 +80,7 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.followVictims(observations)
 	p.updateAccounts(observations)
 	p.grantRequests()
+	p.deleteRejected()
 	p.enforceStorageLimits()
 	p.decideTripped(observations)
 	p.thawUnneeded()

@@ -13,8 +13,6 @@ type observation struct {
 	row     signalRow
 	pool    pool
 	reading stats.Reading
-	// target is the value plus minimum reclaim.
-	target int64
 	// askedAt is when a decision began to wait for the pods' usage.
 	askedAt stats.Instant
 }
@@ -57,10 +55,10 @@ func (o *observation) compare(now stats.Instant) {
 	if o.row.stall && o.Threshold.Value != (Value{}) {
 		o.Value = max(o.reading.Capacity-o.Value, 0)
 	}
-	o.target = sum(o.Value, o.Threshold.MinimumReclaim.Of(o.reading.Capacity))
+	o.Target = sum(o.Value, o.Threshold.MinimumReclaim.Of(o.reading.Capacity))
 
 	wasMet := o.Met
-	o.Met = o.reading.Available < o.Value || o.Tripped && o.reading.Available < o.target
+	o.Met = o.reading.Available < o.Value || o.Tripped && o.reading.Available < o.Target
 	switch {
 	case !o.Met:
 		o.MetSince = 0

@@ -1,8 +1,11 @@
 package test
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -125,4 +128,32 @@ func TestReloadWarnsOfSettingsThatDoNotSuitTheHost(t *testing.T) {
 	reloadWith(t, a, "filesystems: {data: /mnt/missing}\nevictionHard: {nodefs.available: 1Gi}\n", reloadDone)
 	faultAwaitWarning(t, a, "nodefs.available<1Gi is always met")
 	faultAwaitWarning(t, a, `"/mnt/missing" of the filesystem data does not exist`)
+}
+
+// Each reload here changes the threshold, so that the kernel's triggers must be armed anew.
+func TestFloodOfReloadsTakesNoThreads(t *testing.T) {
+	const reloads, slack = 1000, 8
+	settings := func(mebibytes int) string {
+		return fmt.Sprintf("evictionHard: {memory.available: %dMi, memory.stall: 90%%}\n", mebibytes)
+	}
+	a := reloadStart(t, settings(50))
+	before, _ := a.Metric("go_threads")
+	// The file is replaced through the node's root, as a command would take far longer than a reload.
+	file := fmt.Sprintf("/proc/%d/root%s", a.PID(), reloadFile)
+	nodetest.Eventually(t, func() error {
+		for i := range 100 {
+			nodetest.Check(t, errors.Join(os.WriteFile(file+".new", []byte(settings(50+i)), 0o600), os.Rename(file+".new", file)))
+			a.Signal(syscall.SIGHUP)
+			time.Sleep(time.Millisecond) // This paces the signals, which would otherwise merge.
+		}
+		if done := strings.Count(a.Stderr(), reloadDone); done < reloads {
+			return fmt.Errorf("only %d reloads", done)
+		}
+		return nil
+	})
+	if after, _ := a.Metric("go_threads"); after > before+slack {
+		t.Errorf("the agent went from %v threads to %v", before, after)
+	}
+	reloadWith(t, a, settings(33), reloadDone)
+	reloadAwaitMetric(t, a, `evictd_threshold_bytes{kind="hard",signal="memory.available"}`, 33*node.MiB)
 }

@@ -1,102 +1,120 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
-	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/controller"
+	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/evictor/freezer"
+	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/inspect"
+	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
-	"github.com/evictd/evictd/internal/monitor/oom"
+	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/publisher"
+	"github.com/evictd/evictd/internal/reclaim"
+	"github.com/evictd/evictd/internal/reclaim/reserve"
 	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/runtime"
-	"github.com/evictd/evictd/internal/runtime/local"
-	"github.com/evictd/evictd/internal/runtime/systemd"
-	"github.com/evictd/evictd/stats"
+	"github.com/evictd/evictd/internal/runtime/registry"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
-// assemble makes the parts, starts their workers, and returns the state to go on from.
-func (a *agent) assemble(ctx context.Context) (state eviction.State, err error) {
-	a.freezer = freezer.New(a.hierarchy, a.Settings.RunDir)
-	a.thawAll()
-
-	wake := func() { signal(a.wake) }
-	podsCgroup := a.localPodsCgroup()
-	a.provider = stats.NewProvider(stats.Config{Hierarchy: a.hierarchy, Node: a.node, PodsCgroup: podsCgroup, Changed: func() { signal(a.read) }})
-	rosterChanged := make(chan struct{}, 1)
-	a.roster = runtime.NewStore(func() { wake(); signal(rosterChanged) })
-	a.keepQuota(ctx, rosterChanged)
-	a.oom = oom.NewCounter(a.node)
-	a.metrics = metrics.New(a.Version, a.snapshot)
-	a.openEvents(ctx)
-	a.manager = newServiceManager()
-	a.recorder = recording.NewRecorder(filepath.Join(a.dirs.state, "recordings"), a.Settings.NodeName, a.Version, a.Log.Logger)
-	a.ledger, state = openLedger(a.dirs, a.Log.Logger)
-	a.surveyor = newSurveyor(ctx)
-	a.startDrain(ctx)
-	a.openUsage()
-	a.keepReserves()
-
-	var bus *systemd.Bus
-	if systemd.Booted() && os.Geteuid() == 0 {
-		bus = systemd.NewBus(ctx)
-	}
-	if a.Settings.Uses(local.Name) {
-		localConfig := local.Config{
-			Hierarchy: a.hierarchy, NodeCgroup: a.Settings.NodeCgroup, StateDir: a.dirs.state, RunDir: a.dirs.run,
-			Pods: a.roster, Ending: func() { a.oom.Total() }, Log: a.Log.Logger,
-		}
-		if bus != nil && a.Settings.NodeCgroup == "/" {
-			localConfig.Scopes = bus
-		}
-		if a.local, err = local.New(localConfig); err != nil {
-			return state, err
-		}
-		a.workers.Go(func() { a.local.Run(ctx) })
-	}
-	if a.Settings.Uses(systemd.Name) {
-		if a.systemd, err = systemd.New(systemd.Config{Hierarchy: a.hierarchy, Bus: bus, Pods: a.roster, LocalPods: podsCgroup}); err != nil {
-			return state, err
-		}
-		a.workers.Go(func() { a.systemd.Run(ctx) })
-	}
-
-	if err := a.connectRuntimes(ctx); err != nil {
-		return state, err
-	}
-
-	a.makeCollector(ctx)
-	a.apply(ctx, a.Settings, nil)
-	a.startCollecting(ctx)
-	for _, f := range a.followers {
-		a.workers.Go(func() { f.Run(ctx) })
-	}
-	a.workers.Go(func() { a.ledger.history.Run(ctx) })
-	a.workers.Go(func() { a.recorder.Run(ctx) })
-	a.workers.Go(func() { a.manager.run(ctx) })
-	a.workers.Go(func() { a.serveReloads(ctx) })
-	a.workers.Go(func() { a.reportOOMKills(ctx) })
-	return state, nil
+// parts is an agent that is ready for its first Step.
+type parts struct {
+	controller *controller.Controller
+	routes     api.Routes
+	// release is set even if assemble fails, and is called once the workers have ended.
+	release func()
 }
 
-func (a *agent) disassemble() {
-	a.thawAll()
-	a.reserves.Close()
-	if a.local != nil {
-		a.local.Close()
+// assemble makes each part from those before it, and starts their workers.
+func assemble(ctx context.Context, options Options, h host, spawn func(func())) (parts, error) {
+	log, dirs, live := options.Log.Logger, h.dirs, newReloader(options)
+	settings, wake := live.settings, wait.NewSignal()
+	pods, runtimes := runtime.NewStore(wake.Send), &runtime.Set{}
+	var inspector *inspect.Inspector // Nothing is scraped before the first Step.
+	counters := metrics.New(options.Version, func() metrics.Snapshot { return inspector.Metrics() })
+	events := publisher.New(ctx, settings, counters, log, spawn)
+	history := journal.OpenHistory(dirs.State, log)
+	cordon := admit.OpenCordon(dirs.State, dirs.Run)
+	images, err := gc.OpenUsage(dirs.State)
+	if err != nil {
+		log.Warn("the images' times are damaged; starting afresh and setting the file aside", "error", err)
 	}
-	if a.systemd != nil {
-		a.systemd.Close()
-	}
-	a.provider.Close()
-}
 
-func (a *agent) thawAll() {
-	switch thawed, err := a.freezer.ThawAll(); {
-	case err != nil:
-		a.Log.Error("cannot thaw a frozen pod", "error", err)
-	case thawed > 0:
-		a.Log.Info("thawed the pods that were left frozen", "pods", thawed)
+	node := monitor.New(monitor.Config{
+		Settings: settings, Hierarchy: h.hierarchy, Node: h.node, StateFilesystem: dirs.StateFilesystem, Pods: pods, Runtimes: runtimes,
+		Metrics: counters, Publish: events.Publish, Log: log,
+	})
+	// Named after the state directory, so that two agents leave each other's alone.
+	reserves := reserve.NewKeeper("evictd-reserve-"+strings.TrimPrefix(filepath.Base(dirs.Run), "state-"), log, func() {
+		node.ForgetTrends()
+		node.RefreshDue.Send()
+	})
+	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // Without it, all boots look alike.
+	evictions, state := evictor.Open(ctx, evictor.Config{
+		Pods: pods, Runtimes: runtimes, Freezer: freezer.New(h.hierarchy, options.Settings.RunDir), History: history,
+		RunDir: dirs.Run, BootID: string(bytes.TrimSpace(bootID)), Images: images, MakeRoom: reserves.Release, ForgetTrends: node.ForgetTrends,
+		Draining: func() bool { return cordon.Order() != nil || settings().DryRun },
+		Wake:     wake, Spawn: spawn, Metrics: counters, Publish: events.Publish, Log: log,
+	})
+	evictions.ThawAll()
+	assembled := parts{release: func() {
+		evictions.ThawAll()
+		reserves.Close()
+		node.Close()
+	}}
+	admitter := admit.New(admit.Config{
+		Settings: settings, Pods: pods, Runtimes: runtimes, Cordon: cordon, Evictor: evictions, RunDir: dirs.Run,
+		Wake: wake, Metrics: counters, Publish: events.Publish, Log: log,
+	})
+	if err := runtimes.Open(ctx, registry.Named(options.Settings.Runtimes...), runtime.Env{
+		Settings: func() *runtime.Settings { return &settings().Settings }, Hierarchy: h.hierarchy, Pods: pods,
+		StateDir: dirs.State, RunDir: dirs.Run, Images: images, Monitor: node, Admitter: admitter, Evictor: evictions, Log: log,
+	}); err != nil {
+		return assembled, err
 	}
+	reclaimer := reclaim.Start(ctx, reclaim.Config{
+		Settings: settings, Runtimes: runtimes, Monitor: node, Images: images, Reserves: reserves, StateDir: dirs.State,
+		History: history, EvictionOf: evictions.EvictionOf, Publisher: events, Spawn: spawn, Metrics: counters, Log: log,
+	})
+	recorder := recording.NewRecorder(filepath.Join(dirs.State, "recordings"), options.Settings.NodeName, options.Version, log)
+	loop := controller.New(controller.Config{
+		Settings: settings, Pods: pods, Runtimes: runtimes, Monitor: node, Evictor: evictions, Reclaimer: reclaimer, Admitter: admitter,
+		Recorder: recorder, StateDirErr: dirs.Check, Wake: wake, Stepped: wait.NewSignal(), Metrics: counters, Publish: events.Publish, Log: log,
+	}, state)
+	inspector = inspect.New(ctx, inspect.Config{
+		NodeName: options.Settings.NodeName, Version: options.Version, CgroupMode: h.hierarchy.Mode(), Controller: loop, Settings: settings,
+		SettingsWarnings: live.warnings, ReloadErr: live.err, DroppedLogLines: options.Log.Dropped,
+	})
+
+	live.resyncs = []func(){events.Resync, node.Resync, reclaimer.Collector.Resync}
+	workers := []func(context.Context){
+		history.Run, recorder.Run, cordon.Run, admitter.Run, node.RunTriggers,
+		func(ctx context.Context) { node.ReportOOMKills(ctx, options.OOMKills) },
+		func(ctx context.Context) { notifySystemd(ctx, loop) },
+		func(ctx context.Context) { live.run(ctx, node.HostWarnings) },
+	}
+	for _, instance := range runtimes.All {
+		live.resyncs, workers = append(live.resyncs, instance.Resync), append(workers, instance.Run)
+		if instance.Gate != nil {
+			workers = append(workers, instance.Gate.Run)
+		}
+	}
+	live.apply(options.Settings)
+	for _, work := range workers {
+		spawn(func() { work(ctx) })
+	}
+	assembled.controller, assembled.routes = loop, api.Routes{
+		Health: inspector.Health, Metrics: counters.Handler(), Reporter: inspector, Explainer: inspector,
+		Gate: admitter, Evictor: evictions, Drainer: admitter, Collector: reclaimer.Collector, Events: events.Buffer,
+	}
+	return assembled, nil
 }

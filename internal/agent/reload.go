@@ -3,92 +3,96 @@ package agent
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync/atomic"
 
-	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
-	"github.com/evictd/evictd/internal/recording"
 )
 
-// configuration is the settings in effect. It is replaced whole, never changed.
-type configuration struct {
+// reloader holds the settings in effect, and replaces them on SIGHUP. The core's timers go on.
+type reloader struct {
+	options Options
+	// resyncs are called after each change.
+	resyncs []func()
+	current atomic.Pointer[loaded]
+}
+
+// loaded is replaced whole, never changed.
+type loaded struct {
 	settings *config.Settings
-	policy   eviction.Policy
-	recorded *recording.Settings
 	warnings []string
-	// reloadErr is why the last reload was refused.
-	reloadErr    error
-	stopTriggers context.CancelFunc
+	// err is why the last reload failed.
+	err error
 }
 
-// apply puts settings into effect. The timers are in the loop's state, and go on.
-func (a *agent) apply(ctx context.Context, settings *config.Settings, warnings []string) {
-	next := &configuration{settings: settings, policy: settings.Policy, warnings: append(warnings, settings.Warnings...)}
-	next.policy.DryRun = settings.DryRun
-	next.recorded = &recording.Settings{Policy: next.policy, WorkingSet: settings.WorkingSet, CountSwap: settings.CountSwap}
+func newReloader(options Options) *reloader {
+	r := &reloader{options: options}
+	r.current.Store(&loaded{settings: options.Settings})
+	return r
+}
 
-	if a.systemd != nil {
-		a.systemd.SetRules(settings.SystemdPods)
-	}
-	next.stopTriggers = a.startTriggers(ctx, settings)
-	_ = a.Log.SetLevel(settings.LogLevel) // The settings hold no bad level.
-	a.metrics.Expect(next.policy)
-	a.events.Resize(settings.EventBufferSize)
-	for _, hook := range settings.Hooks {
-		a.metrics.HookFailures.WithLabelValues(hook.Name) // So that the first shows as an increase.
-	}
-	if previous := a.current.Swap(next); previous != nil {
-		previous.stopTriggers()
-	}
-	a.place()
-	a.collector.Resync()
-	for _, f := range a.followers {
-		f.Resync()
-	}
-	for _, warning := range next.warnings {
-		a.Log.Warn("check the settings", "warning", warning)
+func (r *reloader) settings() *config.Settings { return r.current.Load().settings }
+func (r *reloader) warnings() []string         { return r.current.Load().warnings }
+func (r *reloader) err() error                 { return r.current.Load().err }
+
+func (r *reloader) apply(settings *config.Settings) {
+	_ = r.options.Log.SetLevel(settings.LogLevel) // The settings hold no bad level.
+	r.warn(loaded{settings: settings}, append(needingRestart(r.options.Settings, settings), settings.Warnings...))
+	for _, resync := range r.resyncs {
+		resync()
 	}
 }
 
-func (a *agent) serveReloads(ctx context.Context) {
-	a.addHostWarnings(ctx, a.Settings)
+// warn puts next into effect with further warnings.
+func (r *reloader) warn(next loaded, warnings []string) {
+	next.warnings = slices.Concat(next.warnings, warnings)
+	r.current.Store(&next)
+	for _, warning := range warnings {
+		r.options.Log.Warn("check the settings", "warning", warning)
+	}
+}
+
+// run serves reloads until the context ends. hostWarnings may wait for a hung filesystem, so it follows apply.
+func (r *reloader) run(ctx context.Context, hostWarnings func(context.Context, *config.Settings) []string) {
 	for {
+		if current := *r.current.Load(); current.err == nil {
+			if warnings := hostWarnings(ctx, current.settings); ctx.Err() == nil {
+				r.warn(current, warnings)
+			}
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-a.Reloads:
+		case <-r.options.Reloads:
 		}
-		settings, err := a.Load()
-		if err != nil {
-			kept := *a.current.Load()
-			kept.reloadErr = err
-			a.current.Store(&kept)
-			a.Log.Error("refused to reload; keeping the old settings", "error", err)
-			continue
+		if settings, err := r.options.Load(); err != nil {
+			r.current.Store(&loaded{r.settings(), r.warnings(), err})
+			r.options.Log.Error("refused to reload; keeping the old settings", "error", err)
+		} else {
+			r.apply(settings)
+			r.options.Log.Info("reloaded the settings")
 		}
-		a.apply(ctx, settings, a.needingRestart(settings))
-		a.Log.Info("reloaded the settings")
-		a.addHostWarnings(ctx, settings)
 	}
 }
 
 // needingRestart warns of the changed settings that a reload cannot apply.
-func (a *agent) needingRestart(next *config.Settings) (warnings []string) {
+func needingRestart(started, next *config.Settings) (warnings []string) {
 	for _, setting := range [][3]string{
-		{"runtime", fmt.Sprint(a.Settings.Runtimes), fmt.Sprint(next.Runtimes)},
-		{"stateDir", a.Settings.StateDir, next.StateDir},
-		{"runDir", a.Settings.RunDir, next.RunDir},
-		{"socket", a.Settings.Socket, next.Socket},
-		{"listen", a.Settings.Listen, next.Listen},
-		{"nodeCgroup", a.Settings.NodeCgroup, next.NodeCgroup},
-		{"hostnameOverride", a.Settings.NodeName, next.NodeName},
-		{"containerRuntimeEndpoint", a.Settings.CRISocket, next.CRISocket},
-		{"imageServiceEndpoint", a.Settings.ImageSocket, next.ImageSocket},
-		{"nriGate", fmt.Sprint(a.Settings.NRIGate), fmt.Sprint(next.NRIGate)},
-		{"nriEndpoint", a.Settings.NRISocket, next.NRISocket},
-		{"dockerEndpoints", fmt.Sprint(a.Settings.DockerSockets), fmt.Sprint(next.DockerSockets)},
-		{"runcRoots", fmt.Sprint(a.Settings.RuncRoots), fmt.Sprint(next.RuncRoots)},
-		{"kubeconfig", a.Settings.Kubeconfig, next.Kubeconfig},
-		{"logFormat", a.Settings.LogFormat, next.LogFormat},
+		{"runtime", fmt.Sprint(started.Runtimes), fmt.Sprint(next.Runtimes)},
+		{"stateDir", started.StateDir, next.StateDir},
+		{"runDir", started.RunDir, next.RunDir},
+		{"socket", started.Socket, next.Socket},
+		{"listen", started.Listen, next.Listen},
+		{"nodeCgroup", started.NodeCgroup, next.NodeCgroup},
+		{"hostnameOverride", started.NodeName, next.NodeName},
+		{"containerRuntimeEndpoint", started.CRISocket, next.CRISocket},
+		{"imageServiceEndpoint", started.ImageSocket, next.ImageSocket},
+		{"nriGate", fmt.Sprint(started.NRIGate), fmt.Sprint(next.NRIGate)},
+		{"nriEndpoint", started.NRISocket, next.NRISocket},
+		{"dockerEndpoints", fmt.Sprint(started.DockerSockets), fmt.Sprint(next.DockerSockets)},
+		{"runcRoots", fmt.Sprint(started.RuncRoots), fmt.Sprint(next.RuncRoots)},
+		{"kubeconfig", started.Kubeconfig, next.Kubeconfig},
+		{"logFormat", started.LogFormat, next.LogFormat},
 	} {
 		if name, running, wanted := setting[0], setting[1], setting[2]; running != wanted {
 			warnings = append(warnings, fmt.Sprintf("%s stays %q until the agent is restarted", name, running))

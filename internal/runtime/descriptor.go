@@ -1,5 +1,7 @@
 package runtime
 
+import "context"
+
 // Descriptor is all that the rest of the program knows of a kind of runtime.
 type Descriptor struct {
 	// Name is what --runtime takes, and what the runtime's pods carry.
@@ -14,6 +16,12 @@ type Descriptor struct {
 	Orchestrated bool
 	// Advice is how its users change a pod's place in the ranking.
 	Advice Advice
+	// Scratch means that its pods write to the agent's state directory.
+	Scratch bool
+	// Endpoints, if set, gives one instance for each. One that is down leaves the others working.
+	Endpoints func(*Settings) []string
+	// Open must succeed while the daemon is down.
+	Open func(ctx context.Context, env Env) (Parts, error)
 }
 
 // Advice has a format for each setting of a pod. Request takes a resource and a number of

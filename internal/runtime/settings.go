@@ -37,6 +37,9 @@ type Settings struct {
 	ProtectingNamespaces []string
 }
 
+// LocalSlice is the common parent of the local pods, beneath the node's cgroup.
+const LocalSlice = "evictd.slice"
+
 // Uses reports whether any of the runtimes is named.
 func (s *Settings) Uses(runtimes ...string) bool {
 	return slices.ContainsFunc(runtimes, func(name string) bool { return slices.Contains(s.Runtimes, name) })

@@ -1,26 +1,17 @@
-// Package runtime is where the runtimes enter their live pods for the agent.
 package runtime
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/pod"
 )
 
 const departedKept = 16
 
-// Garbage is something that a runtime could remove without harm.
-type Garbage struct {
-	Pod    pod.Ref
-	Remove func(context.Context) error
-}
-
-// Store is safe for concurrent use.
+// Store has the live pods of every runtime. It is safe for concurrent use.
 type Store struct {
 	changed func()
 
@@ -34,9 +25,6 @@ type Store struct {
 func NewStore(changed func()) *Store {
 	return &Store{changed: changed, entries: map[string]Entry{}}
 }
-
-// Put adds or replaces an entry.
-func (s *Store) Put(entry Entry) { s.edit(func() { s.entries[entry.Pod.UID] = entry }) }
 
 // Delete removes an entry.
 func (s *Store) Delete(uid string) {
@@ -80,7 +68,7 @@ func (s *Store) Revision() uint64 {
 }
 
 // List returns the entries by namespace and name. A pod that two runtimes have entered
-// is there once, as the one that knows more of it describes it.
+// is there once, as the one of higher precedence describes it.
 func (s *Store) List() []Entry {
 	s.mu.Lock()
 	entries := slices.Collect(maps.Values(s.entries))
@@ -92,18 +80,14 @@ func (s *Store) List() []Entry {
 	return entries
 }
 
-// byKnowledge lists the runtimes that can see one cgroup, those that know least first.
-var byKnowledge = []string{"systemd", "runc", "cri", "docker", "kubernetes"}
-
 func withoutDoubles(entries []Entry) []Entry {
 	best := make(map[string]int, len(entries))
 	for _, entry := range entries {
 		for _, group := range entry.Target.Cgroups {
-			best[group.Path()] = max(best[group.Path()], slices.Index(byKnowledge, entry.Pod.Runtime)+1)
+			best[group.Path()] = max(best[group.Path()], entry.Instance.Precedence)
 		}
 	}
 	return slices.DeleteFunc(entries, func(entry Entry) bool {
-		own := slices.Index(byKnowledge, entry.Pod.Runtime) + 1
-		return slices.ContainsFunc(entry.Target.Cgroups, func(group *cgroups.Group) bool { return best[group.Path()] > own })
+		return slices.ContainsFunc(entry.Target.Cgroups, func(group *cgroups.Group) bool { return best[group.Path()] > entry.Instance.Precedence })
 	})
 }

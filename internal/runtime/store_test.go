@@ -14,7 +14,7 @@ func TestChangesAreAnnouncedAndTheListIsOrdered(t *testing.T) {
 	for _, ref := range []pod.Ref{
 		{Namespace: "b", Name: "a", UID: "1"}, {Namespace: "a", Name: "z", UID: "3"}, {Namespace: "a", Name: "z", UID: "2"}, {UID: "gone"},
 	} {
-		r.Put(Entry{Pod: pod.Pod{Ref: ref}})
+		Env{Pods: r}.Put(Entry{Pod: pod.Pod{Ref: ref}})
 	}
 	r.Delete("gone")
 

@@ -62,7 +62,7 @@ func growthIsStoppedWithoutAPIServer(t *testing.T, f *fixture) {
 	a = f.startAgent()
 	f.awaitGone("hog")
 	nodetest.Eventually(t, func() error {
-		if stored := f.Node.Run(node.Shell("cat /run/evictd/*/kubernetes-victims.json")); strings.Contains(stored, "uid") {
+		if stored := f.Node.Run(node.Shell("cat /run/evictd/*/checkpoint.json")); strings.Contains(stored, "underway") {
 			return fmt.Errorf("the agent is not done with %s", stored)
 		}
 		return nil

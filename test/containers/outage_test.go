@@ -3,10 +3,15 @@
 package containers
 
 import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
+	"github.com/evictd/evictd/test/node/nodetest"
 )
 
 func TestAgentThatStartsWhileTheDaemonIsDownGuessesNothing(t *testing.T) {
@@ -27,4 +32,58 @@ func TestAgentThatStartsWhileTheDaemonIsDownGuessesNothing(t *testing.T) {
 	if records := a.History(); len(records) != 1 || records[0].Freed != nil {
 		t.Errorf("the eviction is not still under way: %+v", records)
 	}
+}
+
+// dockerd, when it starts, restarts a container whose policy is "always" and that it did not stop.
+func TestVictimKilledWhileTheDaemonIsDownStaysDownAcrossAnAgentsCrash(t *testing.T) {
+	h := newDockerHost(t, daemons.DockerConfig{})
+	h.hold("kept", "--restart always", "")
+	h.hold("disposable", "--restart always --label evictd/disposable", "")
+	h.hold("bystander", "--restart always", "")
+	a := h.agent()
+	a.AwaitPods("bystander", "disposable", "kept")
+	h.Kill()
+	awaitEngineHealth(t, a, false)
+	for _, name := range []string{"kept", "disposable"} {
+		h.Node.Run(node.Cmd("evictd", "evict", "--force", name))
+	}
+	a.Signal(syscall.SIGKILL)
+	a.Wait()
+
+	h.Restart()
+	h.WaitState("kept", "running")
+	a = h.agent()
+	h.staysDown("kept")
+	nodetest.Eventually(t, func() error {
+		if h.Inspect("disposable", new(engineContainer)) {
+			return errors.New("the disposable victim has not been removed")
+		}
+		return nil
+	})
+	h.wantState("running", "bystander")
+	a.WantEvicted("kept", "disposable")
+}
+
+func TestVictimStartedByHandWhileTheAgentIsDownRunsOn(t *testing.T) {
+	h := newDockerHost(t, daemons.DockerConfig{})
+	h.hold("victim", "--restart always --label evictd/disposable --label evictd/grace-period=1h", "--ignore-term")
+	a := h.agent()
+	a.AwaitPods("victim")
+	h.Node.Start(node.Cmd("evictd", "evict", "victim"))
+	h.WaitOutput("victim", "got SIGTERM")
+	a.Signal(syscall.SIGKILL)
+	a.Wait()
+
+	h.CLI("kill", "victim")
+	h.WaitState("victim", "exited")
+	h.CLI("start", "victim")
+	a = h.agent()
+	nodetest.Eventually(t, func() error {
+		if stored := h.Node.Run(node.Shell("cat /run/evictd/*/checkpoint.json")); strings.Contains(stored, "underway") {
+			return fmt.Errorf("the agent is not done with %s", stored)
+		}
+		return nil
+	})
+	h.wantState("running", "victim")
+	a.WantEvicted("victim")
 }

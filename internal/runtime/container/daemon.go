@@ -1,5 +1,5 @@
 // Package container is what the runtimes of container hosts have in common: it follows
-// a daemon's pods into the store, reads their labels, and keeps its victims down.
+// a daemon's pods into the store and reads their labels.
 package container
 
 import (
@@ -23,10 +23,10 @@ type Daemon interface {
 	Watch(ctx context.Context, changed func()) error
 	// Stop stops a pod so that no restart policy brings it back, and returns when it has
 	// stopped. Meanwhile the agent may kill it. One that has stopped or gone is no error.
-	Stop(ctx context.Context, victim Found, grace time.Duration) error
+	Stop(ctx context.Context, victim runtime.Victim) error
 	// Remove removes a stopped pod with its layers and logs, and never a volume. One that
 	// has gone is no error.
-	Remove(ctx context.Context, victim Found) error
+	Remove(ctx context.Context, victim runtime.Victim) error
 }
 
 // Listing is a daemon at one moment.

@@ -11,14 +11,10 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// heldPod is a pod as one list described it, and never changes. It is the pod's manager,
-// so that a victim is still known once it has left the daemon's list.
+// heldPod is a pod as one list described it, and never changes.
 type heldPod struct {
-	tracker    *Tracker
-	found      Found
-	entry      runtime.Entry
-	disposable bool
-	// fault is why the pod is protected against its labels' word.
+	entry runtime.Entry
+	// fault is why the pod is protected whatever its labels say.
 	fault error
 }
 
@@ -27,7 +23,7 @@ func UIDOf(found Found) string { return fmt.Sprintf("%s-%x", found.ID, found.Sta
 
 // hold makes the store agree with a list. It and the methods below need t.mu held.
 func (t *Tracker) hold(pods []Found) {
-	patterns, listed := t.config.Disposable(), make(map[string]bool, len(pods))
+	patterns, listed := DisposableIn(t.env)(), make(map[string]bool, len(pods))
 	for _, found := range pods {
 		uid := UIDOf(found)
 		before := cmp.Or(t.held[uid], &heldPod{})
@@ -36,8 +32,8 @@ func (t *Tracker) hold(pods []Found) {
 			continue
 		}
 		p := t.describe(found, groups, patterns)
-		if listed[uid], t.held[uid] = true, p; !p.entry.Same(before.entry) || p.disposable != before.disposable {
-			t.config.Pods.Put(p.entry)
+		if listed[uid], t.held[uid] = true, p; !p.entry.Same(before.entry) {
+			t.env.Put(p.entry)
 		}
 		for _, group := range before.entry.Target.Cgroups {
 			if !slices.Contains(groups, group) {
@@ -62,7 +58,7 @@ func (t *Tracker) open(paths []string, held cgroups.Set) (groups cgroups.Set) {
 			}
 			continue
 		}
-		group, err := t.config.Hierarchy.Open(path)
+		group, err := t.env.Hierarchy.Open(path)
 		if err != nil {
 			continue // Its container has ended.
 		}
@@ -80,23 +76,22 @@ func (t *Tracker) describe(found Found, groups cgroups.Set, patterns Patterns) *
 	if slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess) {
 		described.Protected, fault = true, errors.New("it holds PID 1 or the agent")
 	}
-	described.UID, described.Runtime = UIDOf(found), t.config.Runtime
-	p := &heldPod{tracker: t, found: found, disposable: patterns.Disposable(found), fault: fault}
+	described.UID, described.Runtime = UIDOf(found), t.env.Instance.Name
+	handle := runtime.Handle{ID: found.ID, Started: found.Started, Disposable: patterns.Disposable(found), AutoRemove: found.AutoRemove}
 	directories := slices.Clone(found.Directories)
 	for i := range directories {
-		directories[i].Kept = directories[i].Kept || !p.disposable
+		directories[i].Kept = directories[i].Kept || !handle.Disposable
 	}
-	p.entry = runtime.Entry{
-		Pod: described, Started: found.Started.UTC(), Manager: p, Supervised: found.Supervised, Recheck: found.Recheck, Logs: found.Logs, Images: found.Images,
+	return &heldPod{fault: fault, entry: runtime.Entry{
+		Pod: described, Started: found.Started.UTC(), Handle: handle, Supervised: found.Supervised, Recheck: found.Recheck, Logs: found.Logs, Images: found.Images,
 		// A container's tmpfs mounts go when it stops.
 		Target: stats.Target{UID: described.UID, Started: found.Started, Cgroups: groups, Directories: directories, OutsideAllocatable: true, ScratchInMemory: true},
-	}
-	return p
+	}}
 }
 
 // releaseEnded needs no daemon to tell that a pod has no process left.
-func (t *Tracker) releaseEnded() {
-	for uid, p := range t.held {
+func (t *Tracker) releaseEnded(uid string) {
+	if p := t.held[uid]; p != nil {
 		if empty, _ := p.entry.Target.Cgroups.Empty(); empty {
 			t.release(uid)
 		}
@@ -106,7 +101,7 @@ func (t *Tracker) releaseEnded() {
 func (t *Tracker) release(uid string) {
 	if p := t.held[uid]; p != nil {
 		delete(t.held, uid)
-		t.config.Pods.Delete(uid)
+		t.env.Pods.Delete(uid)
 		for _, group := range p.entry.Target.Cgroups {
 			group.Close()
 		}

@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/wait"
 )
@@ -23,60 +23,44 @@ const (
 	listPause   = 20 * time.Millisecond
 )
 
-var errNoAnswerYet = errors.New("it has not answered yet")
-
-// Config is what a tracker works with.
-type Config struct {
-	// Runtime is the name that the pods carry.
-	Runtime   string
-	Daemon    Daemon
-	Hierarchy cgroups.Hierarchy
-	Pods      *runtime.Store
-	// Disposable returns the patterns that are in effect.
-	Disposable func() Patterns
-	// Moved is called after the first list, and when the layout has changed.
-	Moved func()
-}
-
-// Tracker keeps one daemon's pods in the store. While the daemon does not answer they
+// Tracker is the [runtime.Runtime] of a daemon, and keeps that daemon's pods in the store. While the daemon does not answer they
 // stay as they were last seen, and can still be evicted. It is safe for concurrent use.
 type Tracker struct {
-	config Config
-	due    chan struct{}
+	env    runtime.Env
+	daemon Daemon
+	due    wait.Signal
 
 	mu sync.Mutex
-	// held and victims are keyed by UID.
+	// held is keyed by UID.
 	held              map[string]*heldPod
-	victims           map[string]*victim
 	layout            runtime.Layout
 	warnings          []string
 	listErr, watchErr error
 }
 
 // NewTracker returns a tracker that knows of no pod until it runs.
-func NewTracker(config Config) *Tracker {
-	return &Tracker{
-		config: config, due: make(chan struct{}, 1), held: map[string]*heldPod{}, victims: map[string]*victim{}, listErr: errNoAnswerYet,
-	}
+func NewTracker(env runtime.Env, daemon Daemon) *Tracker {
+	return &Tracker{env: env, daemon: daemon, due: wait.NewSignal(), held: map[string]*heldPod{}, listErr: runtime.ErrNotSynced}
 }
 
-// Run follows the daemon until the context ends, and then lets go of the pods.
+// DisposableIn returns a function that gives the patterns in effect.
+func DisposableIn(env runtime.Env) func() Patterns {
+	return func() Patterns { return env.Settings().Disposable }
+}
+
+// Run implements [runtime.Runtime].
 func (t *Tracker) Run(ctx context.Context) {
-	var lanes sync.WaitGroup
-	lanes.Go(func() { t.watch(ctx) })
+	var watching sync.WaitGroup
+	watching.Go(func() { t.watch(ctx) })
 	for ctx.Err() == nil {
 		pause := resyncPeriod
-		if !t.list(ctx) || t.followUp(ctx, &lanes) {
+		if !t.list(ctx) {
 			pause = retryPeriod
 		}
-		wait.Sleep(ctx, listPause)
-		select {
-		case <-ctx.Done():
-		case <-t.due:
-		case <-time.After(pause):
-		}
+		_ = wait.Sleep(ctx, listPause)
+		_ = t.due.Wait(ctx, pause)
 	}
-	lanes.Wait()
+	watching.Wait()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for uid := range t.held {
@@ -84,13 +68,8 @@ func (t *Tracker) Run(ctx context.Context) {
 	}
 }
 
-// Resync asks for a list soon.
-func (t *Tracker) Resync() {
-	select {
-	case t.due <- struct{}{}:
-	default:
-	}
-}
+// Resync implements [runtime.Runtime].
+func (t *Tracker) Resync() { t.due.Send() }
 
 func (t *Tracker) watch(ctx context.Context) {
 	note := func(err error) {
@@ -100,26 +79,28 @@ func (t *Tracker) watch(ctx context.Context) {
 		t.Resync()
 	}
 	for ctx.Err() == nil {
-		if err := t.config.Daemon.Watch(ctx, func() { note(nil) }); err != nil && ctx.Err() == nil {
+		if err := t.daemon.Watch(ctx, func() { note(nil) }); err != nil && ctx.Err() == nil {
 			note(fmt.Errorf("follow events: %w", err))
 		}
-		wait.Sleep(ctx, retryPeriod)
+		_ = wait.Sleep(ctx, retryPeriod)
 	}
 }
 
 // list reports whether the daemon answered.
 func (t *Tracker) list(ctx context.Context) bool {
 	calling, cancel := context.WithTimeout(ctx, callTimeout)
-	listing, err := t.config.Daemon.List(calling)
+	listing, err := t.daemon.List(calling)
 	cancel()
 	if ctx.Err() != nil {
 		return false
 	}
 
 	t.mu.Lock()
-	moved := errors.Is(t.listErr, errNoAnswerYet)
+	moved := errors.Is(t.listErr, runtime.ErrNotSynced)
 	if t.listErr = err; err != nil {
-		t.releaseEnded()
+		for uid := range t.held {
+			t.releaseEnded(uid)
+		}
 	} else {
 		t.hold(listing.Pods)
 		t.warnings = listing.Warnings
@@ -127,30 +108,21 @@ func (t *Tracker) list(ctx context.Context) bool {
 	}
 	t.mu.Unlock()
 	if moved {
-		t.config.Moved()
+		t.env.Monitor.Relayout()
 	}
 	return err == nil
 }
 
-// Layout returns where the daemon last said that it keeps things.
-func (t *Tracker) Layout() runtime.Layout {
+// Status implements [runtime.Runtime].
+func (t *Tracker) Status() runtime.Status {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.layout
+	err := cmp.Or(t.listErr, t.watchErr)
+	return runtime.Status{Err: err, Pending: errors.Is(err, runtime.ErrNotSynced), Stale: err != nil, Layout: t.layout}
 }
-
-// Answered reports whether the daemon has been asked for its pods, with any result.
-func (t *Tracker) Answered() bool { return !errors.Is(t.Check(), errNoAnswerYet) }
 
 // Check says what is wrong with the connection to the daemon, if anything.
-func (t *Tracker) Check() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.listErr != nil {
-		return t.listErr
-	}
-	return t.watchErr
-}
+func (t *Tracker) Check() error { return t.Status().Err }
 
 // Warnings names the pods that cannot be evicted because of their labels or cgroups.
 func (t *Tracker) Warnings() (warnings []string) {

@@ -10,6 +10,7 @@ import (
 
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/internal/sys/logtail"
 	"github.com/evictd/evictd/stats"
@@ -94,9 +95,9 @@ func (c Container) directories() (directories []stats.Directory) {
 
 // Stop implements [container.Daemon]. Stopping a sandbox gives no grace, so its containers
 // are stopped first, all at once.
-func (d Daemon) Stop(ctx context.Context, victim container.Found, grace time.Duration) error {
-	if grace > 0 {
-		if err := d.stopContainers(ctx, victim.ID, grace); err != nil {
+func (d Daemon) Stop(ctx context.Context, victim runtime.Victim) error {
+	if victim.Grace > 0 {
+		if err := d.stopContainers(ctx, victim.ID, victim.Grace); err != nil {
 			return err
 		}
 	}
@@ -127,7 +128,7 @@ func (d Daemon) stopContainers(ctx context.Context, sandbox string, grace time.D
 }
 
 // Remove implements [container.Daemon].
-func (d Daemon) Remove(ctx context.Context, victim container.Found) error {
+func (d Daemon) Remove(ctx context.Context, victim runtime.Victim) error {
 	sandboxes, err := d.sandboxes(ctx, everySandbox)
 	i := slices.IndexFunc(sandboxes, func(s Sandbox) bool { return s.ID == victim.ID })
 	if i < 0 {

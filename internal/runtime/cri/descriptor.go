@@ -1,6 +1,9 @@
 package cri
 
 import (
+	"context"
+
+	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
 )
@@ -11,4 +14,23 @@ const Name = "cri"
 // Descriptor registers the runtime.
 var Descriptor = runtime.Descriptor{
 	Name: Name, Precedence: 3, Containers: true, Images: true, Advice: container.AdviceBy("label"),
+	Open: open,
+}
+
+func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
+	settings := env.Settings()
+	client, err := NewClient(settings.CRISocket, settings.ImageSocket)
+	if err != nil {
+		return runtime.Parts{}, err
+	}
+	context.AfterFunc(ctx, client.Close)
+	tracker := container.NewTracker(env, Daemon{Client: client, Used: env.ImageUsed})
+	parts := runtime.Parts{Runtime: tracker, Garbage: &gc.Source{
+		Store: Store{Client: client, Disposable: container.DisposableIn(env)}, Check: tracker.Check,
+		PressureOnly: env.Orchestrated, // A kubelet that has no pod yet cannot be told from its store.
+	}}
+	if settings.NRIGate {
+		parts.Gate = NewGate(client, settings.NRISocket, env.Admitter, tracker.Resync)
+	}
+	return parts, nil
 }

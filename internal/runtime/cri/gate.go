@@ -16,34 +16,23 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/pod"
 )
 
 // pluginIndex puts the gate before the plugins that would set something up for a pod.
 const pluginIndex = "00"
 
-var (
-	errNotRegistered = errors.New("it has not answered yet")
-	errHungUp        = errors.New("the runtime hung up")
-)
-
-// Judge is whom the gate asks.
-type Judge interface {
-	// Admit is called for a sandbox, and again for each container that joins it or changes.
-	Admit(ctx context.Context, sandbox string, candidate admission.Candidate) admission.Verdict
-	// DefaultMemoryLimit is that of a container of the pod, or zero.
-	DefaultMemoryLimit(p pod.Pod) int64
-	// Release says that a sandbox has stopped.
-	Release(sandbox string)
-}
+var errHungUp = errors.New("the runtime hung up")
 
 // Gate is an NRI plugin that refuses sandboxes and containers. The runtime drops a plugin that is dead or
 // does not answer, and starts the pod.
 type Gate struct {
 	socket   string
 	client   *Client
-	judge    Judge
+	admitter runtime.Admitter
 	resized  func()
 	refusals *refusals
 
@@ -53,23 +42,21 @@ type Gate struct {
 
 // NewGate returns a gate that registers at the socket once it runs. It calls resized when
 // a list would show a new memory limit.
-func NewGate(client *Client, socket string, judge Judge, resized func()) *Gate {
+func NewGate(client *Client, socket string, admitter runtime.Admitter, resized func()) *Gate {
 	logrus.SetOutput(io.Discard) // NRI and its transport log there what they also return.
-	return &Gate{socket: socket, client: client, judge: judge, resized: resized, refusals: newRefusals(client), err: errNotRegistered}
+	return &Gate{socket: socket, client: client, admitter: admitter, resized: resized, refusals: newRefusals(client), err: runtime.ErrNotSynced}
 }
+
+// Name implements [runtime.Gate].
+func (*Gate) Name() string { return "nri" }
 
 // Run keeps the gate registered until the context ends.
 func (g *Gate) Run(ctx context.Context) {
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
 	sweeper.Go(func() { g.refusals.run(ctx) })
-	for {
+	for ; ctx.Err() == nil; _ = wait.Sleep(ctx, 2*redialPause) {
 		g.note(fmt.Errorf("pods start unchecked: %w", g.serve(ctx)))
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(2 * redialPause):
-		}
 	}
 }
 
@@ -82,7 +69,7 @@ func (g *Gate) serve(ctx context.Context) error {
 	defer func() { _ = conn.Close() }() // The stub may have done so.
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	p := plugin{g, make(chan struct{}, 1), &members{all: map[string]member{}}}
+	p := plugin{g, wait.NewSignal(), &members{all: map[string]member{}}}
 	service, err := stub.New(p, stub.WithPluginName("evictd"), stub.WithPluginIdx(pluginIndex), stub.WithConnection(conn),
 		stub.WithOnClose(func() { end(errHungUp) }))
 	if err != nil {
@@ -121,7 +108,7 @@ func (g *Gate) Check() error {
 // plugin has the methods that NRI calls.
 type plugin struct {
 	gate         *Gate
-	synchronized chan struct{}
+	synchronized wait.Signal
 	members      *members
 }
 
@@ -132,10 +119,7 @@ func (p plugin) Synchronize(_ context.Context, _ []*nriapi.PodSandbox, container
 			p.members.put(c, memoryLimitOf(c.GetLinux().GetResources()))
 		}
 	}
-	select {
-	case p.synchronized <- struct{}{}:
-	default:
-	}
+	p.synchronized.Send()
 	return nil, nil
 }
 
@@ -151,7 +135,7 @@ func (p plugin) RunPodSandbox(ctx context.Context, sandbox *nriapi.PodSandbox) e
 		Name: sandbox.GetName(), Namespace: sandbox.GetNamespace(), Labels: labels, Limits: pod.Resources{Memory: limit},
 	})
 	candidate.HostPorts = p.gate.client.hostPorts(ctx, sandbox.GetId())
-	verdict := p.gate.judge.Admit(ctx, sandbox.GetId(), admission.Candidate{Pod: candidate, Sandbox: true, Fixed: true})
+	verdict := p.gate.admitter.AdmitSandbox(ctx, sandbox.GetId(), admission.Candidate{Pod: candidate, Sandbox: true, Fixed: true})
 	if verdict.Admit {
 		return nil
 	}

@@ -73,7 +73,7 @@ func (p plugin) admitMember(ctx context.Context, sandbox *nriapi.PodSandbox, c *
 	}
 	whole.Requests.Memory = cmp.Or(whole.Requests.Memory, p.members.besides(c)+memoryLimit)
 	whole.HostPorts = p.gate.client.hostPorts(ctx, sandbox.GetId())
-	verdict := p.gate.judge.Admit(ctx, sandbox.GetId(), admission.Candidate{Pod: whole, Containers: []admission.Container{own}, Fixed: true})
+	verdict := p.gate.admitter.AdmitSandbox(ctx, sandbox.GetId(), admission.Candidate{Pod: whole, Containers: []admission.Container{own}, Fixed: true})
 	if !verdict.Admit {
 		return fmt.Errorf("evictd refused the container: %s", strings.TrimSpace(verdict.Message))
 	}
@@ -86,7 +86,7 @@ func (p plugin) CreateContainer(ctx context.Context, sandbox *nriapi.PodSandbox,
 	var adjustment *nriapi.ContainerAdjustment
 	limit := memoryLimitOf(c.GetLinux().GetResources())
 	if whole, ours := declared(sandbox); ours && limit == 0 {
-		if limit = p.gate.judge.DefaultMemoryLimit(whole); limit > 0 {
+		if limit = p.gate.admitter.DefaultMemoryLimit(whole); limit > 0 {
 			adjustment = &nriapi.ContainerAdjustment{}
 			adjustment.SetLinuxMemoryLimit(limit)
 		}
@@ -128,6 +128,6 @@ func (p plugin) RemoveContainer(_ context.Context, _ *nriapi.PodSandbox, c *nria
 
 // StopPodSandbox gives back the quota of a pod that ends before any list has shown it.
 func (p plugin) StopPodSandbox(_ context.Context, sandbox *nriapi.PodSandbox) error {
-	p.gate.judge.Release(sandbox.GetId())
+	p.gate.admitter.Release(sandbox.GetId())
 	return nil
 }

@@ -43,8 +43,6 @@ type Daemon struct {
 	changed map[string]bool
 	// snapshots is the directory of containerd's snapshotter, once a layer has shown it.
 	snapshots string
-	// told has when dockerd took the stop of each victim, by UID, that Stop has yet to finish with.
-	told map[string]time.Time
 	// registries has the questions that each is being asked, by host.
 	registries map[string]chan struct{}
 
@@ -66,7 +64,7 @@ func New(config Config) (*Daemon, error) {
 	}
 	return &Daemon{
 		config: config, api: api, podman: &http.Client{Transport: &http.Transport{DialContext: dial}},
-		changed: map[string]bool{}, told: map[string]time.Time{}, registries: map[string]chan struct{}{},
+		changed: map[string]bool{}, registries: map[string]chan struct{}{},
 		runs: map[string]*run{}, stuck: map[string]time.Time{}, cgroupOf: container.CgroupOf,
 	}, nil
 }
@@ -94,7 +92,7 @@ func (d *Daemon) Watch(ctx context.Context, changed func()) error {
 		case event := <-stream.Messages:
 			switch {
 			case event.Type != events.ImageEventType:
-				if d.heed(event) {
+				if d.handleEvent(event) {
 					changed()
 				}
 			case event.Action == events.ActionPull && len(pulls) < cap(pulls):
@@ -104,9 +102,9 @@ func (d *Daemon) Watch(ctx context.Context, changed func()) error {
 	}
 }
 
-// heed reports whether the event bears on the list. Health checks and execs, which are
+// handleEvent reports whether the event bears on the list. Health checks and execs, which are
 // most of them, do not.
-func (d *Daemon) heed(event events.Message) bool {
+func (d *Daemon) handleEvent(event events.Message) bool {
 	switch event.Action {
 	case events.ActionCreate, events.ActionStart, events.ActionDie, "died": // The last is Podman's.
 		if image := event.Actor.Attributes["image"]; image != "" {

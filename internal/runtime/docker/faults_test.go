@@ -15,7 +15,9 @@ import (
 
 	api "github.com/moby/moby/api/types/container"
 
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/pod"
 )
 
 // serveFaults returns a daemon whose requests are answered with JSON, or a failure for nil.
@@ -129,7 +131,7 @@ func TestRetriedStopSparesARunStartedByHand(t *testing.T) {
 		"Podman, by hand":          {namespace: podmanNamespace},
 		"Podman, by policy":        {namespace: podmanNamespace, restarts: 1, stopped: true},
 	} {
-		victim := container.Found{ID: "victim", Namespace: c.namespace, Started: time.Unix(1, 0)}
+		victim := runtime.Victim{Pod: pod.Ref{Namespace: c.namespace}, Handle: runtime.Handle{ID: "victim", Started: time.Unix(1, 0)}}
 		var down, back, stopped atomic.Bool
 		down.Store(!c.told)
 		d := serveFaults(t, func(r *http.Request) any {
@@ -148,12 +150,13 @@ func TestRetriedStopSparesARunStartedByHand(t *testing.T) {
 				return runningSince(victim.ID, victim.Started)
 			}
 		})
-		if d.Stop(t.Context(), victim, 0) == nil {
+		err := d.Stop(t.Context(), victim)
+		if _, victim.Acknowledged = errors.AsType[runtime.AcknowledgedError](err); err == nil {
 			t.Fatalf("%s: the outage went unnoticed", name)
 		}
 		back.Store(true)
 		down.Store(false)
-		if err := d.Stop(t.Context(), victim, 0); stopped.Load() != c.stopped || !c.stopped && err != nil {
+		if err := d.Stop(t.Context(), victim); stopped.Load() != c.stopped || !c.stopped && err != nil {
 			t.Errorf("%s: the new run was stopped: %t, %v", name, stopped.Load(), err)
 		}
 	}

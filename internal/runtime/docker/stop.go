@@ -3,14 +3,14 @@ package docker
 import (
 	"context"
 	"fmt"
-	"maps"
 	"time"
 
 	"github.com/containerd/errdefs"
 	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
-	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -21,64 +21,55 @@ const (
 
 // Stop implements [container.Daemon]. Both daemons note that the container is to stay down
 // before they signal it, and their OCI runtime thaws what it kills.
-func (d *Daemon) Stop(ctx context.Context, victim container.Found, grace time.Duration) error {
-	uid := container.UIDOf(victim)
-	d.mu.Lock()
-	_, told := d.told[uid]
-	d.mu.Unlock()
-	told, err := d.stop(ctx, victim, grace, told)
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	maps.DeleteFunc(d.told, func(_ string, at time.Time) bool { return time.Since(at) > container.FollowUpPatience })
-	if err == nil {
-		delete(d.told, uid)
-	} else if told && victim.Namespace != podmanNamespace {
-		d.told[uid] = time.Now()
+func (d *Daemon) Stop(ctx context.Context, victim runtime.Victim) error {
+	acknowledged, err := d.stop(ctx, victim)
+	if err != nil && acknowledged {
+		return runtime.AcknowledgedError{Err: err}
 	}
 	return err
 }
 
-// stop takes and returns whether the daemon has noted the stop.
-func (d *Daemon) stop(ctx context.Context, victim container.Found, grace time.Duration, told bool) (bool, error) {
-	podman := victim.Namespace == podmanNamespace
+// stop also returns whether the daemon has noted the stop.
+func (d *Daemon) stop(ctx context.Context, victim runtime.Victim) (bool, error) {
+	podman := victim.Pod.Namespace == podmanNamespace
+	acknowledged := victim.Acknowledged && !podman
 	// Rounded up, since the agent kills when the grace is over.
-	seconds := int((grace + time.Second - 1) / time.Second)
+	seconds := int((victim.Grace + time.Second - 1) / time.Second)
 	for {
 		details, err := d.inspect(ctx, victim.ID)
 		if err != nil {
-			return told, d.unlessGone(ctx, victim.ID, err)
+			return acknowledged, d.unlessGone(ctx, victim.ID, err)
 		}
 		state, policy := details.State, details.HostConfig.RestartPolicy
 		again := !timeOf(state.StartedAt).Equal(victim.Started)
 		switch {
 		// Podman counts every restart by policy. dockerd does not count those at its own start.
-		case again && (policy.IsNone() || (told || podman) && details.RestartCount == 0):
-			return told, nil // Somebody has started it anew.
+		case again && (policy.IsNone() || (acknowledged || podman) && details.RestartCount == 0):
+			return acknowledged, nil // Somebody has started it anew.
 		case hasProcesses(state.Status) || state.Restarting:
 			if again {
 				seconds = 0
 			}
 			noted, err := d.halt(ctx, victim, state.Status, seconds)
 			if err != nil {
-				return told, d.unlessGone(ctx, victim.ID, err)
+				return acknowledged, d.unlessGone(ctx, victim.ID, err)
 			}
-			told = noted
-		case podman && !told && !policy.IsNone() && time.Since(timeOf(state.FinishedAt)) < restartWindow:
+			acknowledged = noted
+		case podman && !acknowledged && !policy.IsNone() && time.Since(timeOf(state.FinishedAt)) < restartWindow:
 			// Podman takes no note of a stop that comes between an end and the restart.
 		case !podman && policy.IsAlways():
-			return told, d.unlessGone(ctx, victim.ID, d.keepDown(ctx, victim.ID))
+			return acknowledged, d.unlessGone(ctx, victim.ID, d.relaxRestartPolicy(ctx, victim.ID))
 		default:
-			return told, nil
+			return acknowledged, nil
 		}
-		if err := pause(ctx); err != nil {
-			return told, fmt.Errorf("stop container %.12s: %w", victim.ID, err)
+		if err := wait.Sleep(ctx, pollPeriod); err != nil {
+			return acknowledged, fmt.Errorf("stop container %.12s: %w", victim.ID, err)
 		}
 	}
 }
 
-func (d *Daemon) halt(ctx context.Context, victim container.Found, state api.ContainerState, seconds int) (noted bool, err error) {
-	if victim.Namespace == podmanNamespace {
+func (d *Daemon) halt(ctx context.Context, victim runtime.Victim, state api.ContainerState, seconds int) (noted bool, err error) {
+	if victim.Pod.Namespace == podmanNamespace {
 		noted, err = d.stopPodman(ctx, victim.ID, state == api.StatePaused, seconds)
 	} else {
 		_, err = d.api.ContainerStop(ctx, victim.ID, client.ContainerStopOptions{Timeout: &seconds})
@@ -90,9 +81,9 @@ func (d *Daemon) halt(ctx context.Context, victim container.Found, state api.Con
 	return noted, nil
 }
 
-// keepDown turns "always" into "unless-stopped". They differ only in that dockerd, when it
+// relaxRestartPolicy turns "always" into "unless-stopped". They differ only in that dockerd, when it
 // starts, starts the former even though it was stopped.
-func (d *Daemon) keepDown(ctx context.Context, id string) error {
+func (d *Daemon) relaxRestartPolicy(ctx context.Context, id string) error {
 	_, err := d.api.ContainerUpdate(ctx, id, client.ContainerUpdateOptions{RestartPolicy: &api.RestartPolicy{Name: api.RestartPolicyUnlessStopped}})
 	if err != nil {
 		return fmt.Errorf("change the restart policy of container %.12s: %w", id, err)
@@ -101,7 +92,7 @@ func (d *Daemon) keepDown(ctx context.Context, id string) error {
 }
 
 // Remove implements [container.Daemon].
-func (d *Daemon) Remove(ctx context.Context, victim container.Found) error {
+func (d *Daemon) Remove(ctx context.Context, victim runtime.Victim) error {
 	for {
 		details, err := d.inspect(ctx, victim.ID)
 		switch {
@@ -109,7 +100,7 @@ func (d *Daemon) Remove(ctx context.Context, victim container.Found) error {
 			return d.unlessGone(ctx, victim.ID, err)
 		case hasProcesses(details.State.Status) && !timeOf(details.State.StartedAt).Equal(victim.Started):
 			return nil // Somebody has started it anew.
-		case nameOf(details.Name) != victim.Name && !victim.AutoRemove:
+		case nameOf(details.Name) != victim.Pod.Name && !victim.AutoRemove:
 			return nil // It may no longer be disposable. If it is, it will be collected.
 		case details.State.Status == api.StateRemoving:
 		// The daemon is left to remove it, and with it the anonymous volumes.
@@ -117,7 +108,7 @@ func (d *Daemon) Remove(ctx context.Context, victim container.Found) error {
 		default:
 			return d.remove(ctx, victim.ID)
 		}
-		if err := pause(ctx); err != nil {
+		if err := wait.Sleep(ctx, pollPeriod); err != nil {
 			return fmt.Errorf("wait for the removal of container %.12s: %w", victim.ID, err)
 		}
 	}
@@ -140,19 +131,10 @@ func (d *Daemon) unlessGone(ctx context.Context, id string, err error) error {
 	if err == nil || errdefs.IsNotFound(err) {
 		return nil
 	}
-	if !client.IsErrConnectionFailed(err) && pause(ctx) == nil {
+	if !client.IsErrConnectionFailed(err) && wait.Sleep(ctx, pollPeriod) == nil {
 		if _, again := d.inspect(ctx, id); errdefs.IsNotFound(again) {
 			return nil
 		}
 	}
 	return err
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollPeriod):
-		return nil
-	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// containerListPause is the least time between two lists from the container runtime.
-const containerListPause = 250 * time.Millisecond
+// containerListInterval is the least time between two lists from the container runtime.
+const containerListInterval = 250 * time.Millisecond
 
 // files is what only the container runtime knows of a pod.
 type files struct {
@@ -30,10 +30,10 @@ type files struct {
 
 // followContainers asks only when a pod's containers have changed.
 func (r *Runtime) followContainers(ctx context.Context) {
-	r.containersDue.serve(ctx, containerListPause, func(ctx context.Context) error {
+	serve(ctx, r.containersDue, containerListInterval, func(ctx context.Context) error {
 		err := r.listContainers(ctx)
 		if r.health.set(containerList, err) {
-			r.config.Moved()
+			r.env.Monitor.Relayout()
 		}
 		return err
 	})
@@ -42,14 +42,14 @@ func (r *Runtime) followContainers(ctx context.Context) {
 func (r *Runtime) listContainers(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	layout, err := r.config.CRI.Layout(ctx)
+	layout, err := r.cri.Layout(ctx)
 	if err != nil {
 		return err
 	}
 	if r.health.move(func(l *runtime.Layout) { l.Images, l.Containers = layout.Images, layout.Containers }) {
-		r.config.Moved()
+		r.env.Monitor.Relayout()
 	}
-	sandboxes, err := r.config.CRI.KubeletSandboxes(ctx)
+	sandboxes, err := r.cri.KubeletSandboxes(ctx)
 	if err != nil {
 		return err
 	}
@@ -59,9 +59,9 @@ func (r *Runtime) listContainers(ctx context.Context) error {
 	clear(r.files)
 	for id, own := range sandboxes {
 		if r.files[id] = filesOf(own); r.files[id].starting {
-			r.containersDue.send()
+			r.containersDue.Send()
 		}
-		r.config.Used(r.files[id].images...)
+		r.env.ImageUsed(r.files[id].images...)
 	}
 	for _, p := range r.pods {
 		if p.group != nil {

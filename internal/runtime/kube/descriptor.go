@@ -1,6 +1,13 @@
 package kube
 
-import "github.com/evictd/evictd/internal/runtime"
+import (
+	"context"
+
+	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/sys/wait"
+)
 
 // Name is what --runtime takes.
 const Name = "kubernetes"
@@ -12,4 +19,26 @@ var Descriptor = runtime.Descriptor{
 		Request: "resources.requests.%s in the pod spec, %dMi over all containers", Priority: "a priorityClassName in the pod spec whose value is %d or more",
 		Protection: `the annotation evictd/protected: "true", in one of the agent's --protecting-namespaces`,
 	},
+	Open: open,
+}
+
+func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
+	settings := env.Settings()
+	containers, err := cri.NewClient(settings.CRISocket, settings.ImageSocket)
+	if err != nil {
+		return runtime.Parts{}, err
+	}
+	context.AfterFunc(ctx, containers.Close)
+	c, err := newClient(settings.Kubeconfig, settings.NodeName)
+	if err != nil {
+		return runtime.Parts{}, err
+	}
+	r := &Runtime{
+		env: env, nodeCgroup: settings.NodeCgroup, client: c, cri: containers, events: newEventRecorder(c, env.Log),
+		podsDue: wait.NewSignal(), containersDue: wait.NewSignal(), pods: map[string]*heldPod{}, files: map[string]files{},
+	}
+	r.health.faults[podWatch], r.health.faults[containerList] = runtime.ErrNotSynced, runtime.ErrNotSynced
+	r.node = &nodeReporter{client: c, events: r.events, health: &r.health, due: wait.NewSignal()}
+	images := &gc.Source{Store: cri.Store{Client: containers, ImagesOnly: true}, PressureOnly: true, Check: r.checkContainers}
+	return runtime.Parts{Runtime: r, Garbage: images, Observe: r.observe, KeepDown: r.keepDown}, nil
 }

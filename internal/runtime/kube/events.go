@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -28,8 +29,8 @@ const (
 	// the API server keeps one by default. At most seriesKept are.
 	seriesMemory = time.Hour
 	seriesKept   = 256
-	// eventPause is the least time between two rounds of sending.
-	eventPause = time.Second
+	// eventInterval is the least time between two rounds of sending.
+	eventInterval = time.Second
 	// eventNameStem leaves room for the time in a name of 253 characters.
 	eventNameStem = 200
 )
@@ -70,22 +71,18 @@ type series struct {
 // eventRecorder is safe for concurrent use, and never makes its caller wait for the network.
 type eventRecorder struct {
 	client *client
-	dryRun func() bool
 	log    *slog.Logger
-	due    nudge
+	due    wait.Signal
 
 	mu     sync.Mutex
 	series map[string]*series
 }
 
-func newEventRecorder(c *client, dryRun func() bool, log *slog.Logger) *eventRecorder {
-	return &eventRecorder{client: c, dryRun: dryRun, log: log, due: newNudge(), series: map[string]*series{}}
+func newEventRecorder(c *client, log *slog.Logger) *eventRecorder {
+	return &eventRecorder{client: c, log: log, due: wait.NewSignal(), series: map[string]*series{}}
 }
 
 func (r *eventRecorder) record(e event) {
-	if r.dryRun() {
-		return
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	now := time.Now()
@@ -99,7 +96,7 @@ func (r *eventRecorder) record(e event) {
 	}
 	s := r.series[e.series]
 	s.latest, s.last, s.count = e, now, s.count+1
-	r.due.send()
+	r.due.Send()
 }
 
 // oldestFirst needs r.mu held.
@@ -107,7 +104,7 @@ func (r *eventRecorder) oldestFirst() []*series {
 	return slices.SortedFunc(maps.Values(r.series), func(a, b *series) int { return a.last.Compare(b.last) })
 }
 
-func (r *eventRecorder) run(ctx context.Context) { r.due.serve(ctx, eventPause, r.flush) }
+func (r *eventRecorder) run(ctx context.Context) { serve(ctx, r.due, eventInterval, r.flush) }
 
 func (r *eventRecorder) flush(ctx context.Context) error {
 	r.mu.Lock()

@@ -8,8 +8,6 @@ import (
 	"github.com/evictd/evictd/internal/runtime"
 )
 
-var errNoAnswerYet = errors.New("it has not answered yet")
-
 // task is a part of the runtime that can fail by itself.
 type task int
 
@@ -32,7 +30,7 @@ type health struct {
 func (h *health) set(of task, err error) (first bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	first = errors.Is(h.faults[of], errNoAnswerYet)
+	first = errors.Is(h.faults[of], runtime.ErrNotSynced)
 	h.faults[of] = err
 	return first
 }
@@ -40,7 +38,7 @@ func (h *health) set(of task, err error) (first bool) {
 func (h *health) answered() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return !slices.Contains(h.faults[:], errNoAnswerYet)
+	return !slices.Contains(h.faults[:], runtime.ErrNotSynced)
 }
 
 // fault returns the failure of the first of the tasks that has one.

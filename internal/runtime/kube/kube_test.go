@@ -5,13 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/pod"
 )
 
 func check(t *testing.T, err error) {
@@ -64,42 +62,11 @@ func TestProtectionNeedsTheNamespace(t *testing.T) {
 
 func TestUnknownOpensTheNodeAndUnreadLeavesIt(t *testing.T) {
 	current := []corev1.Taint{{Key: "theirs"}, {Key: "evictd/disk-pressure"}, {Key: "evictd/pid-pressure"}}
-	s := standing{statuses: [...]corev1.ConditionStatus{"", corev1.ConditionUnknown, ""}}
+	s := nodeState{statuses: [...]corev1.ConditionStatus{"", corev1.ConditionUnknown, ""}}
 	if taints, differ := s.taints(current); !differ || !slices.Equal(taints, []corev1.Taint{current[0], current[2]}) {
 		t.Errorf("the taints are %v", taints)
 	}
 	if changed := s.conditions(nil); len(changed) != 1 || changed[0].Type != "EvictdDiskPressure" || changed[0].Status != corev1.ConditionUnknown {
 		t.Errorf("the conditions are %v", changed)
-	}
-}
-
-func TestRefusalsOfOneOwnerAreDeletedEverLater(t *testing.T) {
-	owners, now := refusedOwners{}, time.Now()
-	for _, seconds := range []int{0, 5, 10, 20, 40, 80, 160, 300, 300} {
-		due, want := owners.refuse("a", now), time.Duration(seconds)*time.Second
-		if due.Sub(now) != want || owners.refuse("a", now) != due || owners.refuse("", now) != now {
-			t.Fatalf("a round is put off by %v, want %v", due.Sub(now), want)
-		}
-		now = due.Add(time.Millisecond)
-	}
-	if later := now.Add(ownerMemory); owners.refuse("a", later) != later {
-		t.Error("a quiet owner is not forgotten")
-	}
-}
-
-func TestStoredVictimsAreTakenUp(t *testing.T) {
-	stored, err := os.ReadFile("testdata/victims-v1.json")
-	check(t, err)
-	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, victimsFile), stored, 0o600))
-	for _, dryRun := range []bool{true, false} {
-		vs := newVictims(&Runtime{config: Config{RunDir: dir}}, func() bool { return dryRun })
-		vs.resume()
-		if vs.keptDown("6f1c") == dryRun || !dryRun && vs.byUID["6f1c"].Pod != (pod.Ref{Name: "web", Namespace: "shop", UID: "6f1c"}) {
-			t.Errorf("with dryRun %v the victims are %v", dryRun, vs.byUID)
-		}
-	}
-	if written, _ := os.ReadFile(filepath.Join(dir, victimsFile)); string(written) != string(stored) {
-		t.Errorf("the format has changed to %s", written)
 	}
 }

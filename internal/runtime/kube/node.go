@@ -13,11 +13,13 @@ import (
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
-	// reportPause is the least time between two reports, should somebody keep undoing them.
-	reportPause = 200 * time.Millisecond
+	// reportInterval is the least time between two reports, should somebody keep undoing them.
+	reportInterval = 200 * time.Millisecond
 	// conflictAttempts is how often in a row the taints are read again and written.
 	conflictAttempts = 5
 )
@@ -28,33 +30,33 @@ type nodeReporter struct {
 	client *client
 	events *eventRecorder
 	health *health
-	due    nudge
-	// wanted is nil before the first decision.
-	wanted atomic.Pointer[standing]
+	due    wait.Signal
+	// wanted is nil before the first decision, and in a dry run.
+	wanted atomic.Pointer[nodeState]
 }
 
-func (n *nodeReporter) want(wanted standing) {
+func (n *nodeReporter) want(wanted nodeState) {
 	if before := n.wanted.Load(); before == nil || *before != wanted {
 		n.wanted.Store(new(wanted))
-		n.due.send()
+		n.due.Send()
 	}
 }
 
-// closed reports whether admission might refuse a pod.
-func (n *nodeReporter) closed() bool {
+// rejecting reports whether admission might reject a pod.
+func (n *nodeReporter) rejecting() bool {
 	wanted := n.wanted.Load()
-	return wanted != nil && (wanted.drained || slices.Contains(wanted.statuses[:], corev1.ConditionTrue))
+	return wanted != nil && (wanted.cordoned || slices.Contains(wanted.statuses[:], corev1.ConditionTrue))
 }
 
 func (n *nodeReporter) run(ctx context.Context) {
 	nodes := stream[*corev1.NodeList]{
 		client: n.client, resource: "nodes", field: "metadata.name", newList: func() *corev1.NodeList { return &corev1.NodeList{} },
-		listed: func(*corev1.NodeList) { n.due.send() }, changed: n.changed, report: func(err error) { n.health.set(nodeWatch, err) },
+		listed: func(*corev1.NodeList) { n.due.Send() }, changed: n.changed, report: func(err error) { n.health.set(nodeWatch, err) },
 	}
 	var watching sync.WaitGroup
 	defer watching.Wait()
 	watching.Go(func() { nodes.run(ctx) })
-	n.due.serve(ctx, reportPause, func(ctx context.Context) error {
+	serve(ctx, n.due, reportInterval, func(ctx context.Context) error {
 		err := n.report(ctx)
 		n.health.set(nodeReport, err)
 		return err
@@ -65,7 +67,7 @@ func (n *nodeReporter) changed(_ watch.EventType, changed apiruntime.Object) {
 	node, ok := changed.(*corev1.Node)
 	if wanted := n.wanted.Load(); ok && wanted != nil {
 		if _, differ := wanted.taints(node.Spec.Taints); differ || len(wanted.conditions(node.Status.Conditions)) > 0 {
-			n.due.send()
+			n.due.Send()
 		}
 	}
 }
@@ -73,7 +75,7 @@ func (n *nodeReporter) changed(_ watch.EventType, changed apiruntime.Object) {
 // report sends the taints first, as they are what the scheduler goes by.
 func (n *nodeReporter) report(ctx context.Context) error {
 	wanted := n.wanted.Load()
-	if wanted == nil || wanted.dryRun {
+	if wanted == nil {
 		return nil
 	}
 	node, err := n.client.setTaints(ctx, *wanted)
@@ -98,7 +100,7 @@ func (n *nodeReporter) report(ctx context.Context) error {
 
 // setTaints returns the Node as it was read. The list of taints can only be replaced whole, so
 // the patch names the version that it was made from.
-func (c *client) setTaints(ctx context.Context, wanted standing) (node *corev1.Node, err error) {
+func (c *client) setTaints(ctx context.Context, wanted nodeState) (node *corev1.Node, err error) {
 	for range conflictAttempts {
 		node = &corev1.Node{}
 		if err := call(ctx, c.onNode(c.rest.Get()), node); err != nil {
@@ -135,7 +137,7 @@ func Withdraw(ctx context.Context, kubeconfig, nodeName string) error {
 	if err != nil {
 		return err
 	}
-	var open standing
+	var open nodeState
 	var deletions []object
 	for i, p := range pressures {
 		open.statuses[i] = corev1.ConditionFalse

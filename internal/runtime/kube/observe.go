@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 // observed is what the last decision held, so that an event tells only of a change.
@@ -14,26 +15,28 @@ type observed struct {
 	overLimit []eviction.Excess
 }
 
-// Observe reports a decision to the cluster. It does not wait, and is for one goroutine alone.
-// Until the agent is ready, a condition that is not True may merely be unread.
-func (r *Runtime) Observe(decision eviction.Decision, ready, drained bool) {
-	settings := r.config.Settings()
-	wanted := standing{drained: drained, memoryEffect: corev1.TaintEffect(settings.MemoryTaintEffect), dryRun: settings.DryRun}
+// observe reports a decision to the cluster, which hears nothing of a dry run.
+func (r *Runtime) observe(decision runtime.Observation) {
+	sizing := slices.ContainsFunc(decision.Measure, func(m eviction.Measurement) bool {
+		return m.UID == "" && (m.Resource == eviction.Storage || m.Resource == eviction.Inodes)
+	})
+	if r.sizing.Swap(sizing) != sizing {
+		r.podsDue.Send()
+	}
+
+	if decision.DryRun {
+		r.node.wanted.Store(nil)
+		return
+	}
+	wanted := nodeState{cordoned: decision.Cordoned, memoryEffect: corev1.TaintEffect(r.env.Settings().MemoryTaintEffect)}
 	for i, p := range pressures {
 		for _, condition := range decision.Conditions {
-			if condition.Type == p.condition && (ready || condition.Status == eviction.True) {
+			if condition.Type == p.condition && (decision.Ready || condition.Status == eviction.True) {
 				wanted.statuses[i] = corev1.ConditionStatus(condition.Status)
 			}
 		}
 	}
 	r.node.want(wanted)
-
-	sizing := slices.ContainsFunc(decision.Measure, func(m eviction.Measurement) bool {
-		return m.UID == "" && (m.Resource == eviction.Storage || m.Resource == eviction.Inodes)
-	})
-	if r.sizing.Swap(sizing) != sizing {
-		r.podsDue.send()
-	}
 
 	seen := observed{overLimit: decision.OverLimit}
 	for _, t := range decision.Thresholds {
@@ -48,7 +51,7 @@ func (r *Runtime) Observe(decision eviction.Decision, ready, drained bool) {
 		if slices.ContainsFunc(r.seen.overLimit, func(e eviction.Excess) bool { return e.Pod == excess.Pod }) {
 			continue
 		}
-		if entry, listed := r.config.Pods.Get(excess.Pod.UID); listed && entry.Pod.Runtime == Name {
+		if entry, listed := r.env.Pods.Get(excess.Pod.UID); listed && entry.Pod.Runtime == Name {
 			r.events.record(podEvent(entry.Pod, corev1.EventTypeWarning, reasonOverLimit, excess.Message+"It is critical or protected, and is not evicted. "))
 		}
 	}

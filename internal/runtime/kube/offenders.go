@@ -23,7 +23,7 @@ func (r *Runtime) offenders(p description, cgroups map[string]string, signal evi
 		case eviction.Memory:
 			usage, request = r.workingSet(cgroups[c.name]), c.requests.Memory
 		case eviction.Storage:
-			usage, request = storageOf(r.config.Disk(p.pod.UID), c), c.requests.EphemeralStorage
+			usage, request = storageOf(r.env.Monitor.Summary().Pods[p.pod.UID].Disk, c), c.requests.EphemeralStorage
 		default:
 		}
 		if usage > request {
@@ -40,7 +40,7 @@ func (r *Runtime) workingSet(cgroup string) int64 {
 	if cgroup == "" {
 		return 0
 	}
-	group, err := r.config.Hierarchy.Open(cgroup)
+	group, err := r.env.Hierarchy.Open(cgroup)
 	if err != nil {
 		return 0
 	}

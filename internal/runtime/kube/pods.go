@@ -19,8 +19,8 @@ import (
 // by the methods of this file that take one.
 type heldPod struct {
 	description
-	// heard is when the API server last said something of it.
-	heard time.Time
+	// updated is when the API server last said something of it.
+	updated time.Time
 	// deleted means that the object has gone, which a forced deletion does before the processes.
 	deleted bool
 	// announced means that its eviction has had its event.
@@ -50,11 +50,11 @@ func (r *Runtime) replacePods(all *corev1.PodList) {
 			r.inspect(p, parents)
 		}
 	}
-	r.podsDue.send()
+	r.podsDue.Send()
 }
 
 // podChanged returns the handler of the watch.
-func (r *Runtime) podChanged(ctx context.Context, lanes *sync.WaitGroup) func(watch.EventType, apiruntime.Object) {
+func (r *Runtime) podChanged(ctx context.Context, workers *sync.WaitGroup) func(watch.EventType, apiruntime.Object) {
 	return func(kind watch.EventType, changed apiruntime.Object) {
 		object, ok := changed.(*corev1.Pod)
 		if !ok {
@@ -67,10 +67,10 @@ func (r *Runtime) podChanged(ctx context.Context, lanes *sync.WaitGroup) func(wa
 		p := r.update(object)
 		p.deleted = kind == watch.Deleted
 		r.inspect(p, parents)
-		r.podsDue.send()
+		r.podsDue.Send()
 		// News can be old, after a disconnection. A pod that has processes did not just arrive.
-		if arrival := p.description; kind == watch.Added && !known && p.group == nil && !p.ended() && r.node.closed() {
-			lanes.Go(func() { r.judge(ctx, arrival) })
+		if arrival := p.description; kind == watch.Added && !known && p.group == nil && !p.ended() && r.node.rejecting() {
+			workers.Go(func() { r.admit(ctx, arrival) })
 		}
 	}
 }
@@ -82,9 +82,9 @@ func (r *Runtime) update(object *corev1.Pod) *heldPod {
 		r.pods[string(object.UID)] = p
 	}
 	before := p.containers
-	p.description, p.heard, p.deleted = describe(object), time.Now(), false
+	p.description, p.updated, p.deleted = describe(object), time.Now(), false
 	if p.group != nil && !slices.Equal(before, p.containers) {
-		r.containersDue.send()
+		r.containersDue.Send()
 	}
 	return p
 }
@@ -97,7 +97,7 @@ func (r *Runtime) inspect(p *heldPod, parents func() []string) {
 			r.release(p)
 		}
 	}
-	if p.group == nil && !p.ended() && !p.deleted && !r.victims.keptDown(p.pod.UID) {
+	if p.group == nil && !p.ended() && !p.deleted && !r.env.Evictor.KeptDown(p.pod.UID) {
 		r.hold(p, parents())
 	}
 	switch {
@@ -111,26 +111,26 @@ func (r *Runtime) inspect(p *heldPod, parents func() []string) {
 
 func (r *Runtime) hold(p *heldPod, parents []string) {
 	var parent string
-	if p.group, parent = openRunning(r.config.Hierarchy, parents, p.id); p.group == nil {
+	if p.group, parent = openRunning(r.env.Hierarchy, parents, p.id); p.group == nil {
 		return
 	}
 	if r.health.move(func(l *runtime.Layout) { l.PodsCgroup = parent }) {
-		r.config.Moved()
+		r.env.Monitor.Relayout()
 	}
 	p.vital = p.group.HoldsVitalProcess()
 }
 
 // noticeContainers sees a new container a second or two before the pod's status tells of it.
 func (r *Runtime) noticeContainers(p *heldPod) {
-	if children := r.config.Hierarchy.Children(p.group.Path()); !slices.Equal(children, p.children) {
+	if children := r.env.Hierarchy.Children(p.group.Path()); !slices.Equal(children, p.children) {
 		p.children = children
-		r.containersDue.send()
+		r.containersDue.Send()
 	}
 }
 
 func (r *Runtime) release(p *heldPod) {
 	if p.group != nil {
-		r.config.Pods.Delete(p.pod.UID)
+		r.env.Pods.Delete(p.pod.UID)
 		p.group.Close()
 		p.group, p.children = nil, nil
 	}
@@ -138,7 +138,7 @@ func (r *Runtime) release(p *heldPod) {
 
 // parents returns a function that looks for the pods' parents once, if it is called.
 func (r *Runtime) parents() func() []string {
-	return sync.OnceValue(func() []string { return podParents(r.config.Hierarchy, r.config.NodeCgroup) })
+	return sync.OnceValue(func() []string { return podParents(r.env.Hierarchy, r.nodeCgroup) })
 }
 
 // active reports whether, as far as is known, the kubelet may still run the pod.
@@ -149,8 +149,26 @@ func (r *Runtime) active(uid string) bool {
 	return r.health.fault(podWatch) != nil || p != nil && !p.ended() && !p.deleted
 }
 
+// deleting reports whether the watch has shown the pod's deletion.
+func (r *Runtime) deleting(uid string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p := r.pods[uid]
+	return p == nil || p.pod.Terminating || p.deleted
+}
+
+// unlist takes a victim out of the store.
+func (r *Runtime) unlist(uid string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if p := r.pods[uid]; p != nil {
+		r.release(p)
+	}
+	r.podsDue.Send()
+}
+
 func (r *Runtime) podWarnings() (warnings []string) {
-	namespaces := r.config.Settings().ProtectingNamespaces
+	namespaces := r.env.Settings().ProtectingNamespaces
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	unseen := 0
@@ -158,14 +176,14 @@ func (r *Runtime) podWarnings() (warnings []string) {
 		if p.group != nil && p.wantsProtection && !p.protected(namespaces) {
 			warnings = append(warnings, fmt.Sprintf("%s is not protected by its annotation: --protecting-namespaces does not name its namespace", p.pod.Ref))
 		}
-		if p.group == nil && p.phase == corev1.PodRunning && !p.pod.Terminating && time.Since(p.heard) > callTimeout && !r.victims.keptDown(p.pod.UID) {
+		if p.group == nil && p.phase == corev1.PodRunning && !p.pod.Terminating && time.Since(p.updated) > callTimeout && !r.env.Evictor.KeptDown(p.pod.UID) {
 			unseen++
 		}
 	}
 	slices.Sort(warnings)
 	if unseen > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d running pods have no process beneath the cgroup %s, and cannot be evicted: "+
-			"the agent needs the host's PID namespace and cgroups", unseen, r.config.NodeCgroup))
+			"the agent needs the host's PID namespace and cgroups", unseen, r.nodeCgroup))
 	}
 	return warnings
 }

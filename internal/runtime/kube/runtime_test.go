@@ -12,14 +12,15 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -37,13 +38,22 @@ func idleRuntime(t *testing.T, server string) *Runtime {
 	}
 	hierarchy, err := cgroups.Detect(dir)
 	check(t, err)
-	r, err := New(Config{
-		Kubeconfig: dir + "/kubeconfig", NodeName: "node", Hierarchy: hierarchy, NodeCgroup: "/", RunDir: dir, Pods: runtime.NewStore(func() {}),
-		Settings: func() Settings { return Settings{RootDir: dir} }, Moved: func() {}, Log: slog.New(slog.DiscardHandler),
+	settings := &runtime.Settings{Kubeconfig: dir + "/kubeconfig", NodeName: "node", NodeCgroup: "/", RootDir: dir, CRISocket: dir + "/cri", ImageSocket: dir + "/cri"}
+	parts, err := open(t.Context(), runtime.Env{
+		Settings: func() *runtime.Settings { return settings }, Hierarchy: hierarchy, Pods: runtime.NewStore(func() {}), Instance: &runtime.Instance{},
+		Monitor: idleAgent{}, Evictor: idleAgent{}, Log: slog.New(slog.DiscardHandler),
 	})
 	check(t, err)
-	return r
+	return parts.Runtime.(*Runtime)
 }
+
+type idleAgent struct {
+	runtime.Monitor
+	runtime.Evictor
+}
+
+func (idleAgent) Relayout()            {}
+func (idleAgent) KeptDown(string) bool { return false }
 
 const neverAsked = "http://127.0.0.1:0"
 
@@ -52,7 +62,7 @@ func TestStaticPodIsListedOnceWhenItsMirrorIsReplaced(t *testing.T) {
 	hear := r.podChanged(t.Context(), nil)
 	wantListed := func(uid string) {
 		t.Helper()
-		if all := r.config.Pods.List(); len(all) != 1 || all[0].Pod.UID != uid || all[0].Pod.Terminating {
+		if all := r.env.Pods.List(); len(all) != 1 || all[0].Pod.UID != uid || all[0].Pod.Terminating {
 			t.Errorf("want %s alone, and not terminating: %+v", uid, all)
 		}
 	}
@@ -73,7 +83,7 @@ func TestVictimThatWasDeletedByForceIsForgotten(t *testing.T) {
 	forced := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "6f1c", DeletionTimestamp: new(metav1.Now())}}
 	hear(watch.Added, forced)
 	hear(watch.Deleted, forced)
-	check(t, manager{r, r.pods["6f1c"]}.Remove(t.Context(), "6f1c"))
+	check(t, r.Remove(t.Context(), runtime.Victim{Pod: pod.Ref{UID: "6f1c"}}))
 	if r.inspectPods(false); len(r.pods) > 0 {
 		t.Errorf("still held: %v", r.pods)
 	}
@@ -96,23 +106,24 @@ func TestFinishedInitContainerIsChargedForItsLogsAlone(t *testing.T) {
 				ContainerStatuses:     []corev1.ContainerStatus{{Name: "main", State: c.state}},
 			},
 		})
-		entry, _ := r.config.Pods.Get("6f1c")
+		entry, _ := r.env.Pods.Get("6f1c")
 		if got := entry.Target.Directories[1:]; !slices.Equal(got, c.want) { // The first is etc-hosts.
 			t.Errorf("the pod is charged for %v, want %v", got, c.want)
 		}
 	}
 }
 
-// Nothing tells the API server here, which is as if it hung.
 func TestKillDoesNotWaitOutAKnownOutage(t *testing.T) {
-	r := idleRuntime(t, neverAsked)
+	hung := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-t.Context().Done() }))
+	t.Cleanup(hung.Close)
+	r := idleRuntime(t, hung.URL)
 	r.podChanged(t.Context(), nil)(watch.Added, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "6f1c"}})
 	r.reportWatch(errors.New("no answer"))
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), callTimeout)
 	defer cancel()
-	err := manager{r, r.pods["6f1c"]}.Dismiss(ctx, runtime.Dismissal{UID: "6f1c"})
-	if err == nil || ctx.Err() != nil || r.victims.byUID["6f1c"] == nil {
-		t.Errorf("want a failure before the caller's deadline, and the deletion still owed: %v, %v", err, r.victims.byUID)
+	err := r.Stop(ctx, runtime.Victim{Pod: pod.Ref{Namespace: "a", Name: "b", UID: "6f1c"}, Signal: eviction.Manual})
+	if err == nil || ctx.Err() != nil {
+		t.Errorf("want a failure before the caller's deadline: %v", err)
 	}
 }
 

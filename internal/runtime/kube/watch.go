@@ -52,17 +52,17 @@ type stream[L list] struct {
 
 func (s *stream[L]) run(ctx context.Context) {
 	s.version = "0" // Any that the API server has cached.
-	for retry := (backoff{}); ctx.Err() == nil; {
+	for backoff := wait.Backoff(firstRetry, longestRetry); ctx.Err() == nil; {
 		began := time.Now()
 		err := s.follow(ctx)
 		if time.Since(began) > callTimeout {
-			retry = backoff{}
+			backoff = wait.Backoff(firstRetry, longestRetry)
 		} else if err == nil {
 			err = errWatchEnded
 		}
 		if err != nil && ctx.Err() == nil {
 			s.report(fmt.Errorf("watch %s: %w", s.resource, err))
-			retry.wait(ctx)
+			_ = wait.Sleep(ctx, backoff())
 		}
 	}
 }
@@ -77,7 +77,7 @@ func (s *stream[L]) follow(ctx context.Context) error {
 		all := s.newList()
 		if err := call(ctx, s.request(), all); err != nil {
 			// With no version the list is the newest, for which the API server may read all of etcd's pods.
-			if versionRefused(err) {
+			if versionInvalid(err) {
 				s.version = ""
 			}
 			return err
@@ -94,7 +94,7 @@ func (s *stream[L]) follow(ctx context.Context) error {
 		Param("timeoutSeconds", strconv.Itoa(int(period.Seconds()))).MaxRetries(0).Watch(ctx)
 	unanswered.Stop()
 	if err != nil {
-		s.current = !versionRefused(err)
+		s.current = !versionInvalid(err)
 		return err
 	}
 	defer watcher.Stop()
@@ -112,43 +112,18 @@ func (s *stream[L]) follow(ctx context.Context) error {
 	return nil
 }
 
-// versionRefused reports whether the version is too old, or too new, as after etcd was restored.
-func versionRefused(err error) bool {
+// versionInvalid reports whether the version is too old, or too new, as after etcd was restored.
+func versionInvalid(err error) bool {
 	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
-// backoff is the pause between attempts. Its zero value is that before the first retry.
-type backoff struct{ pause time.Duration }
-
-func (b *backoff) wait(ctx context.Context) {
-	b.pause = min(max(2*b.pause, firstRetry), longestRetry)
-	wait.Sleep(ctx, b.pause+rand.N(b.pause/2))
-}
-
-// nudge is a wish for a worker to look again. Several count as one.
-type nudge chan struct{}
-
-func newNudge() nudge { return make(nudge, 1) }
-
-func (n nudge) send() {
-	select {
-	case n <- struct{}{}:
-	default:
-	}
-}
-
-// serve does the work after each nudge, and again until it succeeds. Two rounds are at least
-// the pause apart.
-func (n nudge) serve(ctx context.Context, pause time.Duration, work func(context.Context) error) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-n:
+// serve does the work after each signal, and again until it succeeds. Two rounds are at least
+// the interval apart.
+func serve(ctx context.Context, due wait.Signal, interval time.Duration, work func(context.Context) error) {
+	due.Serve(ctx, func() {
+		for backoff := wait.Backoff(firstRetry, longestRetry); work(ctx) != nil && ctx.Err() == nil; {
+			_ = wait.Sleep(ctx, backoff())
 		}
-		for retry := (backoff{}); work(ctx) != nil && ctx.Err() == nil; {
-			retry.wait(ctx)
-		}
-		wait.Sleep(ctx, pause)
-	}
+		_ = wait.Sleep(ctx, interval)
+	})
 }

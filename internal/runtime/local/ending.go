@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/dirtree"
 	"github.com/evictd/evictd/internal/sys/peer"
+	"github.com/evictd/evictd/pod"
 )
 
 // sweepPeriod is how soon a pod is cleared away if nobody reports its end.
@@ -22,11 +22,12 @@ const sweepPeriod = 5 * time.Second
 
 // Run clears away ended pods until the context ends.
 func (r *Runtime) Run(ctx context.Context) {
+	defer r.release()
 	// Apart from the removals, so that a large tree leaves no ended pod listed as live.
 	var noticing sync.WaitGroup
 	defer noticing.Wait()
 	noticing.Go(func() { r.sweep(ctx, func(p *localPod) { r.noticeEnd(p) }) })
-	r.sweep(ctx, func(p *localPod) { _ = r.Remove(ctx, p.Pod.UID) }) // It logs its own failures.
+	r.sweep(ctx, func(p *localPod) { _ = r.remove(ctx, p.Pod.UID) }) // It logs its own failures.
 }
 
 func (r *Runtime) sweep(ctx context.Context, visit func(*localPod)) {
@@ -91,11 +92,11 @@ func (r *Runtime) Leave(ctx context.Context, uid string, caller peer.Caller) err
 	if p, _ := r.find(uid); p != nil && caller.UID != 0 && caller.UID != p.Owner {
 		return fmt.Errorf("%w: the pod is another user's", apierror.ErrForbidden)
 	}
-	return r.Remove(ctx, uid)
+	return r.remove(ctx, uid)
 }
 
-// Remove implements [runtime.Manager]. It leaves a pod that has a process alone.
-func (r *Runtime) Remove(ctx context.Context, uid string) error {
+// remove leaves a pod that has a process alone.
+func (r *Runtime) remove(ctx context.Context, uid string) error {
 	p, _ := r.find(uid)
 	if p == nil || !r.noticeEnd(p) {
 		return nil
@@ -124,7 +125,7 @@ func (r *Runtime) removeCgroup(p *localPod) error {
 	if group == nil {
 		return nil
 	}
-	r.config.Ending()
+	r.config.Monitor.OOMKills()
 	if !p.Scope {
 		if err := group.Remove(); err != nil {
 			return err
@@ -137,20 +138,19 @@ func (r *Runtime) removeCgroup(p *localPod) error {
 	return nil
 }
 
-// HasGarbage reports whether an ended pod has yet to be cleared away.
-func (r *Runtime) HasGarbage() bool {
+// HasLeftovers implements [runtime.Leftovers].
+func (r *Runtime) HasLeftovers() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.remains > 0
 }
 
-// Garbage lists the ended pods, oldest first.
-func (r *Runtime) Garbage() []runtime.Garbage {
-	pods := slices.DeleteFunc(r.all(), func(p *localPod) bool { return !r.noticeEnd(p) })
-	slices.SortFunc(pods, func(a, b *localPod) int { return a.Started.Compare(b.Started) })
-	garbage := make([]runtime.Garbage, len(pods))
-	for i, p := range pods {
-		garbage[i] = runtime.Garbage{Pod: p.Pod.Ref, Remove: func(ctx context.Context) error { return r.Remove(ctx, p.Pod.UID) }}
+// Leftovers implements [runtime.Leftovers].
+func (r *Runtime) Leftovers() (ended []pod.Ref) {
+	for _, p := range slices.SortedFunc(slices.Values(r.all()), func(a, b *localPod) int { return a.Started.Compare(b.Started) }) {
+		if r.noticeEnd(p) {
+			ended = append(ended, p.Pod.Ref)
+		}
 	}
-	return garbage
+	return ended
 }

@@ -25,7 +25,7 @@ type Joined struct {
 // Join makes the calling process a pod, whose UID is a new UUID. The agent runs no
 // command: the caller goes on to do that, as itself.
 func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.Caller) (Joined, error) {
-	if err := errors.Join(spec.Validate(), r.Check()); err != nil {
+	if err := errors.Join(spec.Validate(), r.unable); err != nil {
 		return Joined{}, err
 	}
 	if err := r.charges.check(ctx, spec.Charge, caller.UID); err != nil {

@@ -5,7 +5,6 @@ package local
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"path"
 	"path/filepath"
@@ -22,7 +21,7 @@ import (
 
 const (
 	// Slice is the pods' common parent, beneath the node's cgroup.
-	Slice = "evictd.slice"
+	Slice = runtime.LocalSlice
 
 	maxPods       = 4096
 	recordVersion = 1
@@ -37,18 +36,10 @@ type Scopes interface {
 
 // Config is what the runtime works with.
 type Config struct {
-	Hierarchy  cgroups.Hierarchy
+	runtime.Env
 	NodeCgroup string
 	// Scopes is nil where the runtime makes the cgroups itself.
 	Scopes Scopes
-	// StateDir has no link in its path.
-	StateDir string
-	// RunDir is this agent's own, and lasts as long as the boot.
-	RunDir string
-	Pods   *runtime.Store
-	// Ending is called before a pod's cgroup, and the counters in it, are removed.
-	Ending func()
-	Log    *slog.Logger
 }
 
 // record is what finds a pod again after a restart.
@@ -113,8 +104,8 @@ func New(config Config) (*Runtime, error) {
 	return r, r.recover()
 }
 
-// Close lets go of the pods, which run on.
-func (r *Runtime) Close() {
+// release closes the cgroups of the pods, which run on.
+func (r *Runtime) release() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, p := range r.pods {
@@ -142,8 +133,8 @@ func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
 	for _, charged := range p.Charge {
 		directories = append(directories, stats.Directory{Path: charged, Kind: "charged", Kept: true, Owner: p.Owner})
 	}
-	r.config.Pods.Put(runtime.Entry{
-		Pod: p.Pod, Started: p.Started, Manager: r, User: p.Owner,
+	r.config.Put(runtime.Entry{
+		Pod: p.Pod, Started: p.Started, User: &p.Owner,
 		Target: stats.Target{UID: p.Pod.UID, Started: p.Started, Cgroups: cgroups.Set{group}, Directories: directories, ScratchInMemory: r.scratchInMemory},
 	})
 }
@@ -158,19 +149,24 @@ func (r *Runtime) find(uid string) (*localPod, *cgroups.Group) {
 	return p, p.group
 }
 
-// Owns reports whether the user started the pod.
-func (r *Runtime) Owns(user uint32, uid string) bool {
-	p, _ := r.find(uid)
-	return p != nil && p.Owner == user
-}
-
-// Dismiss implements [runtime.Manager]. Nothing restarts a local pod.
-func (r *Runtime) Dismiss(_ context.Context, dismissal runtime.Dismissal) error {
-	if _, group := r.find(dismissal.UID); group != nil && dismissal.Grace > 0 {
+// Stop implements [runtime.Runtime]. Nothing restarts a local pod.
+func (r *Runtime) Stop(_ context.Context, victim runtime.Victim) error {
+	if _, group := r.find(victim.Pod.UID); group != nil && victim.Grace > 0 {
 		return group.Signal(unix.SIGTERM)
 	}
 	return nil
 }
 
-// Check says why no pod could be started, if that is so.
-func (r *Runtime) Check() error { return r.unable }
+// Remove implements [runtime.Runtime].
+func (r *Runtime) Remove(ctx context.Context, victim runtime.Victim) error {
+	return r.remove(ctx, victim.Pod.UID)
+}
+
+// Status implements [runtime.Runtime]. Its error says why no pod could be started.
+func (r *Runtime) Status() runtime.Status { return runtime.Status{Err: r.unable} }
+
+// Resync implements [runtime.Runtime]. No setting that a reload changes bears on a local pod.
+func (*Runtime) Resync() {}
+
+// Warnings implements [runtime.Runtime].
+func (*Runtime) Warnings() []string { return nil }

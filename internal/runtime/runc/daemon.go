@@ -10,13 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/opencontainers/runc/libcontainer/system"
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
 )
 
@@ -114,11 +114,11 @@ func containerIDs(root string) (ids []string, err error) {
 
 // Stop implements [container.Daemon]. As "runc kill" does, it signals the first process.
 // The waiting and the killing are the agent's, and runc restarts nothing.
-func (d *Daemon) Stop(_ context.Context, victim container.Found, grace time.Duration) error {
+func (d *Daemon) Stop(_ context.Context, victim runtime.Victim) error {
 	d.mu.Lock()
 	first, listed := d.inits[victim.ID]
 	d.mu.Unlock()
-	if !listed || grace == 0 {
+	if !listed || victim.Grace == 0 {
 		return nil
 	}
 	handle, err := os.FindProcess(first.pid) // A pidfd, so the check below holds.
@@ -130,10 +130,10 @@ func (d *Daemon) Stop(_ context.Context, victim container.Found, grace time.Dura
 		return nil
 	}
 	if err := handle.Signal(unix.SIGTERM); err != nil && !errors.Is(err, os.ErrProcessDone) {
-		return fmt.Errorf("signal container %s: %w", victim.Name, err)
+		return fmt.Errorf("signal container %s: %w", victim.Pod.Name, err)
 	}
 	return nil
 }
 
 // Remove implements [container.Daemon]. Whoever made the bundle removes it.
-func (*Daemon) Remove(context.Context, container.Found) error { return nil }
+func (*Daemon) Remove(context.Context, runtime.Victim) error { return nil }

@@ -1,6 +1,15 @@
 package systemd
 
-import "github.com/evictd/evictd/internal/runtime"
+import (
+	"context"
+	"os"
+	"path"
+
+	"github.com/google/uuid"
+
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/wait"
+)
 
 // Name is what --runtime takes.
 const Name = "systemd"
@@ -12,4 +21,26 @@ var Descriptor = runtime.Descriptor{
 		Request: "requests: {%s: %dMi} in its entry of systemdPods", Priority: "priority: %d in its entry of systemdPods",
 		Protection: "priority: 2000000000 in its entry of systemdPods",
 	},
+	Open: open,
+}
+
+func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
+	bootID, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return runtime.Parts{}, err
+	}
+	r := &Runtime{
+		env: env, bus: SystemBus(ctx), boot: uuid.NewSHA1(uuid.Nil, bootID), localPods: path.Join(env.Settings().NodeCgroup, runtime.LocalSlice),
+		listDue: wait.NewSignal(), busDue: wait.NewSignal(),
+	}
+	r.Resync()
+	return runtime.Parts{Runtime: r, Observe: r.observe}, nil
+}
+
+// SystemBus returns nil unless systemd manages the host and the agent may use its private socket.
+func SystemBus(ctx context.Context) *Bus {
+	if !Booted() || os.Geteuid() != 0 {
+		return nil
+	}
+	return NewBus(ctx)
 }

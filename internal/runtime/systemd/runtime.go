@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,7 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
@@ -23,16 +25,6 @@ const (
 	hurriedPeriod = 100 * time.Millisecond
 )
 
-// Config is what the runtime works with.
-type Config struct {
-	Hierarchy cgroups.Hierarchy
-	// Bus is nil on a host without systemd, where only cgroups can be opted in.
-	Bus  *Bus
-	Pods *runtime.Store
-	// LocalPods is the cgroup of the local runtime's pods, which no rule reaches.
-	LocalPods string
-}
-
 type heldPod struct {
 	match
 	id    uint64
@@ -42,136 +34,99 @@ type heldPod struct {
 
 // Runtime is safe for concurrent use.
 type Runtime struct {
-	config Config
-	boot   uuid.UUID
-	// Each of the two lanes, the cgroup tree and the bus, has its own signal to hurry.
-	hurry [2]chan struct{}
+	env runtime.Env
+	// bus is nil on a host without systemd, where only cgroups can be opted in.
+	bus  *Bus
+	boot uuid.UUID
+	// localPods is the cgroup of the local runtime's pods, which no rule reaches.
+	localPods       string
+	listDue, busDue wait.Signal
 
 	// listing is held for the whole of a list, which alone changes held.
 	listing sync.Mutex
 	held    map[string]*heldPod
 
 	mu       sync.Mutex
-	rules    []runtime.SystemdPod
 	stopping map[string]bool
 	// stoppingAt is when that was asked, since a name may since have passed to a new pod.
 	stoppingAt stats.Instant
 	busErr     error
-	// units maps the UID of each pod that is a unit to its name.
-	units map[string]string
 }
 
-// New returns a runtime that has no rules yet.
-func New(config Config) (*Runtime, error) {
-	bootID, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	if err != nil {
-		return nil, err
-	}
-	return &Runtime{
-		config: config, boot: uuid.NewSHA1(uuid.Nil, bootID),
-		hurry: [2]chan struct{}{make(chan struct{}, 1), make(chan struct{}, 1)},
-	}, nil
+// Resync implements [runtime.Runtime]. A pod that no rule matches is no candidate by the time it returns.
+func (r *Runtime) Resync() {
+	r.list(func() []runtime.SystemdPod { return r.env.Settings().SystemdPods })
 }
 
-// SetRules replaces the rules. A pod that none matches any more is no candidate
-// by the time it returns.
-func (r *Runtime) SetRules(rules []runtime.SystemdPod) {
-	r.mu.Lock()
-	r.rules = rules
-	r.mu.Unlock()
-	r.list()
-}
-
-// Hurry asks for a list soon, so that a unit which has just started is ranked.
-func (r *Runtime) Hurry() {
-	for _, hurry := range r.hurry {
-		select {
-		case hurry <- struct{}{}:
-		default:
-		}
+// observe lists sooner while a threshold is near, so that a unit which has just started is ranked.
+func (r *Runtime) observe(seen runtime.Observation) {
+	if slices.ContainsFunc(seen.Measure, func(m eviction.Measurement) bool { return m.UID == "" && m.MaxAge < time.Second }) {
+		r.listDue.Send()
+		r.busDue.Send()
 	}
 }
 
-// Run keeps the store up to date until the context ends.
+// Run implements [runtime.Runtime].
 func (r *Runtime) Run(ctx context.Context) {
-	var lanes sync.WaitGroup
-	if r.config.Bus != nil {
-		lanes.Go(func() {
-			repeat(ctx, r.hurry[1], 5*hurriedPeriod, func() {
+	var asking sync.WaitGroup
+	if r.bus != nil {
+		asking.Go(func() {
+			repeat(ctx, r.busDue, 5*hurriedPeriod, func() {
 				asked := stats.Now()
-				stopping, err := r.config.Bus.stopping(ctx)
+				stopping, err := r.bus.stopping(ctx)
 				r.mu.Lock()
 				defer r.mu.Unlock()
 				r.stopping, r.stoppingAt, r.busErr = stopping, asked, err
 			})
 		})
 	}
-	repeat(ctx, r.hurry[0], hurriedPeriod, r.list)
-	lanes.Wait()
+	repeat(ctx, r.listDue, hurriedPeriod, r.Resync)
+	asking.Wait()
+	r.list(func() []runtime.SystemdPod { return nil }) // This closes the pods' cgroups.
 }
 
-func repeat(ctx context.Context, hurry <-chan struct{}, least time.Duration, do func()) {
-	for {
+func repeat(ctx context.Context, due wait.Signal, least time.Duration, do func()) {
+	for do(); wait.Sleep(ctx, least) == nil && due.Wait(ctx, listPeriod-least) == nil; {
 		do()
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(least):
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-hurry:
-		case <-time.After(listPeriod - least):
-		}
 	}
 }
 
-// Close lets go of the pods, which run on.
-func (r *Runtime) Close() { r.SetRules(nil) }
-
-// Check says what is wrong with the connection to systemd, if anything.
-func (r *Runtime) Check() error {
+// Status implements [runtime.Runtime]. The pods come from the cgroup tree, and so are never stale.
+func (r *Runtime) Status() runtime.Status {
+	if r.bus == nil && slices.ContainsFunc(r.env.Settings().SystemdPods, func(rule runtime.SystemdPod) bool { return rule.Unit != "" }) {
+		return runtime.Status{Err: errors.New("units cannot be pods, since systemd is not running or the agent is not root")}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, rule := range r.rules {
-		if rule.Unit != "" && r.config.Bus == nil {
-			return errors.New("units cannot be pods, since systemd is not running or the agent is not root")
-		}
-	}
-	return r.busErr
+	return runtime.Status{Err: r.busErr}
 }
 
-func (r *Runtime) list() {
+// Warnings implements [runtime.Runtime].
+func (*Runtime) Warnings() []string { return nil }
+
+// list reads the rules under its lock, or a slow list could undo a reload.
+func (r *Runtime) list(rules func() []runtime.SystemdPod) {
 	r.listing.Lock()
 	defer r.listing.Unlock()
 	r.mu.Lock()
-	rules, stopping, stoppingAt := r.rules, r.stopping, r.stoppingAt
+	stopping, stoppingAt := r.stopping, r.stoppingAt
 	r.mu.Unlock()
 
-	held, units := map[string]*heldPod{}, map[string]string{}
-	var changed []runtime.Entry
-	for _, m := range findMatches(r.config.Hierarchy, rules, r.config.Bus != nil, r.config.LocalPods) {
+	held := map[string]*heldPod{}
+	for _, m := range findMatches(r.env.Hierarchy, rules(), r.bus != nil, r.localPods) {
 		p := r.hold(m)
 		if p == nil {
 			continue
 		}
-		held[m.cgroup], units[p.entry.Pod.UID] = p, m.unit
+		held[m.cgroup] = p
 		if entry := r.describe(p, stopping[m.unit] && p.found < stoppingAt); !entry.Same(p.entry) {
 			p.entry = entry
-			changed = append(changed, entry)
+			r.env.Put(entry)
 		}
-	}
-
-	r.mu.Lock()
-	r.units = units
-	r.mu.Unlock()
-	for _, entry := range changed {
-		r.config.Pods.Put(entry)
 	}
 	for cgroup, p := range r.held {
 		if held[cgroup] != p {
-			r.config.Pods.Delete(p.entry.Pod.UID)
+			r.env.Pods.Delete(p.entry.Pod.UID)
 			p.entry.Target.Cgroups[0].Close()
 		}
 	}
@@ -180,7 +135,7 @@ func (r *Runtime) list() {
 
 // hold returns the pod in a matched cgroup, or nil if it has no process.
 func (r *Runtime) hold(m match) *heldPod {
-	group, err := r.config.Hierarchy.Open(m.cgroup)
+	group, err := r.env.Hierarchy.Open(m.cgroup)
 	if err != nil {
 		return nil
 	}
@@ -195,7 +150,7 @@ func (r *Runtime) hold(m match) *heldPod {
 		return p
 	}
 	// A restarted unit has a new cgroup, and so is a new pod.
-	p := &heldPod{match: m, id: id, found: stats.Now(), entry: runtime.Entry{Started: time.Now().UTC(), Manager: r, Supervised: m.unit != ""}}
+	p := &heldPod{match: m, id: id, found: stats.Now(), entry: runtime.Entry{Started: time.Now().UTC(), Handle: runtime.Handle{ID: m.unit}, Supervised: m.unit != ""}}
 	p.entry.Pod.UID = uuid.NewSHA1(r.boot, fmt.Appendf(nil, "%s %d", m.cgroup, id)).String()
 	p.entry.Pod.Protected = isVital(m.cgroup) || group.HoldsVitalProcess()
 	p.entry.Target = stats.Target{UID: p.entry.Pod.UID, Cgroups: cgroups.Set{group}, OutsideAllocatable: true}
@@ -217,37 +172,32 @@ func (r *Runtime) describe(p *heldPod, stopping bool) runtime.Entry {
 	return entry
 }
 
-// Dismiss implements [runtime.Manager].
-func (r *Runtime) Dismiss(ctx context.Context, dismissal runtime.Dismissal) error {
-	uid, graceful := dismissal.UID, dismissal.Grace > 0
-	entry, ok := r.config.Pods.Get(uid)
-	if !ok {
+// Stop implements [runtime.Runtime]. The handle's ID is the unit, if the pod is one.
+func (r *Runtime) Stop(ctx context.Context, victim runtime.Victim) error {
+	entry, listed := r.env.Pods.Get(victim.Pod.UID)
+	if !listed || victim.Stopped {
 		return nil
 	}
-	r.mu.Lock()
-	unit := r.units[uid]
-	r.mu.Unlock()
 	// Units are stopped by name, which is this pod's only while its cgroup has a process.
-	switch empty, err := entry.Target.Cgroups.Empty(); {
+	empty, err := entry.Target.Cgroups.Empty()
+	switch {
 	case empty || err != nil:
 		return err
 	case entry.Pod.Terminating:
 		return nil // A second job would cancel the rest of a restart.
-	case unit != "":
-		if err = r.config.Bus.stop(ctx, unit); err != nil && graceful {
-			// The unit still gets its warning if systemd refuses.
-			err = errors.Join(err, entry.Target.Cgroups.Signal(unix.SIGTERM))
+	case victim.ID != "":
+		if err = r.bus.stop(ctx, victim.ID); err == nil {
+			return nil
 		}
-		return err
-	case graceful:
-		return entry.Target.Cgroups.Signal(unix.SIGTERM)
-	default:
-		return nil
 	}
+	if victim.Grace > 0 { // A unit still gets its warning if systemd fails.
+		err = errors.Join(err, entry.Target.Cgroups.Signal(unix.SIGTERM))
+	}
+	return err
 }
 
-// Remove implements [runtime.Manager]. Nothing of a unit's is ever deleted.
-func (r *Runtime) Remove(context.Context, string) error {
-	r.list()
+// Remove implements [runtime.Runtime]. Nothing of a unit's is ever deleted.
+func (r *Runtime) Remove(context.Context, runtime.Victim) error {
+	r.Resync()
 	return nil
 }

@@ -10,16 +10,24 @@ import (
 	"github.com/evictd/evictd/internal/runtime"
 )
 
-// startRuntime never runs the lanes, so the bus is never dialled.
-func startRuntime(t *testing.T, tr tree, rules ...runtime.SystemdPod) (*Runtime, *runtime.Store) {
+// idleRuntime never runs, so its bus is never dialled.
+type idleRuntime struct {
+	*Runtime
+	settings runtime.Settings
+}
+
+func (r *idleRuntime) setRules(rules []runtime.SystemdPod) {
+	r.settings.SystemdPods = rules
+	r.Resync()
+}
+
+func startRuntime(t *testing.T, tr tree, rules ...runtime.SystemdPod) (*idleRuntime, *runtime.Store) {
 	t.Helper()
-	pods := runtime.NewStore(func() {})
-	r, err := New(Config{Hierarchy: tr.Hierarchy, Bus: NewBus(t.Context()), Pods: pods, LocalPods: localPods})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(r.Close)
-	r.SetRules(rules)
+	r, pods := &idleRuntime{}, runtime.NewStore(func() {})
+	env := runtime.Env{Hierarchy: tr.Hierarchy, Pods: pods, Instance: &runtime.Instance{}, Settings: func() *runtime.Settings { return &r.settings }}
+	r.Runtime = &Runtime{env: env, bus: NewBus(t.Context()), localPods: localPods}
+	t.Cleanup(func() { r.setRules(nil) })
+	r.setRules(rules)
 	return r, pods
 }
 
@@ -53,7 +61,7 @@ func TestPodLastsAsLongAsItsCgroup(t *testing.T) {
 	if _, again := startRuntime(t, tr, rule); again.List()[0].Pod.UID != first.UID {
 		t.Error("another agent gave the pod another UID")
 	}
-	r.SetRules([]runtime.SystemdPod{{Unit: "w*", Priority: 5}})
+	r.setRules([]runtime.SystemdPod{{Unit: "w*", Priority: 5}})
 	if got := pods.List()[0].Pod; got.UID != first.UID || got.Priority != 5 {
 		t.Errorf("after a change of rules the pod is %+v, want the same one at priority 5", got)
 	}
@@ -62,19 +70,19 @@ func TestPodLastsAsLongAsItsCgroup(t *testing.T) {
 		t.Fatal(err)
 	}
 	tr.populate(web)
-	if r.list(); len(pods.List()) != 1 || pods.List()[0].Pod.UID == first.UID {
+	if r.Resync(); len(pods.List()) != 1 || pods.List()[0].Pod.UID == first.UID {
 		t.Errorf("after a restart of the unit the pods are %+v, want one new one", pods.List())
 	}
 
 	tr.write(web, "cgroup.events", "populated 0\n")
-	if r.list(); len(pods.List()) != 0 {
+	if r.Resync(); len(pods.List()) != 0 {
 		t.Errorf("a cgroup with no process is a pod: %+v", pods.List())
 	}
 }
 
 func TestPodThatIsOptedOutIsDroppedAtOnce(t *testing.T) {
 	r, pods := startRuntime(t, newTree(t, "/batch/a", "/batch/b"), runtime.SystemdPod{Cgroup: "/batch/*"})
-	r.SetRules([]runtime.SystemdPod{{Cgroup: "/batch/b"}})
+	r.setRules([]runtime.SystemdPod{{Cgroup: "/batch/b"}})
 	if got := pods.List(); len(got) != 1 || got[0].Pod.Name != "b" {
 		t.Errorf("the pods are %+v, want b alone", got)
 	}

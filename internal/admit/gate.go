@@ -1,0 +1,111 @@
+package admit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/internal/admit/quota"
+	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
+)
+
+// Admit judges a pod by the state of the node alone, and by no limit or quota.
+func (a *Admitter) Admit(candidate pod.Pod) admission.Verdict {
+	return a.announce(candidate, a.nodeVerdict(candidate))
+}
+
+func (a *Admitter) nodeVerdict(candidate pod.Pod) admission.Verdict {
+	verdict := a.Cordon.admit(candidate)
+	// A gate may ask before the first Step. What a loop that has stalled last saw is no longer known.
+	if seen := a.observed.Load(); verdict.Admit && seen != nil && stats.Now() < seen.expires {
+		verdict = admission.Pressure(seen.conditions, candidate)
+	}
+	return verdict
+}
+
+// announce logs and counts a rejection, or in a dry run turns it into a remark.
+func (a *Admitter) announce(candidate pod.Pod, verdict admission.Verdict) admission.Verdict {
+	if verdict.Admit {
+		return verdict
+	}
+	dryRun := a.Settings().DryRun
+	a.Publish(events.Event{Type: events.Refused, Name: truncated(candidate.Name), Namespace: truncated(candidate.Namespace), Message: truncated(verdict.Message)})
+	a.Log.Info("refusing a pod", "pod", truncated(candidate.String()), "reason", verdict.Reason, "message", verdict.Message, "dryRun", dryRun)
+	if dryRun {
+		verdict.Admit = true
+	} else {
+		a.Metrics.Rejections.WithLabelValues(verdict.Reason).Inc()
+	}
+	return verdict
+}
+
+// review is the whole chain. The node judges the pod with its defaults, which may change its
+// class, and its rejection outweighs that of a rule.
+func (a *Admitter) review(request quota.Request, existing bool) (admission.Review, bool, error) {
+	request.Overrule = func(review admission.Review) admission.Review {
+		if verdict := a.nodeVerdict(review.Pod); !verdict.Admit && !existing {
+			review.Verdict = verdict
+		}
+		review.Verdict = a.announce(review.Pod, review.Verdict)
+		return review
+	}
+	return a.book.Admit(a.rules(), request)
+}
+
+// Apply judges a pod by the whole chain, and reserves its quota if asked to.
+func (a *Admitter) Apply(ctx context.Context, application Application) (Admission, error) {
+	if application.Resize != nil {
+		var known bool
+		if application.Candidate, known = a.resized(application.ID, *application.Resize); !known {
+			return Admission{}, fmt.Errorf("cannot judge the change: no running pod is known by the ID %.64q", application.ID)
+		}
+	}
+	settings := a.Settings()
+	request := quota.Request{Candidate: application.Candidate, ID: application.ID, Account: namespaceOf(application.Pod)}
+	if application.Reserve {
+		request.Hold = settings.ReservationPeriod
+	}
+	var unchecked error
+	if a.rules().QuotaOf(request.Account) >= 0 && !application.Critical() {
+		unchecked = a.checkDaemons(ctx)
+	}
+	// The pods that are known may suffice to reject. If not, a caller that fails open will go
+	// ahead, so the reservation is made all the same.
+	review, reserved, err := a.review(request, application.Existing || application.Resize != nil)
+	if err = cmp.Or(err, unchecked); err != nil && review.Admit && !settings.DryRun {
+		return Admission{}, err
+	}
+	answer := Admission{Verdict: review.Verdict, Defaults: review.Defaults}
+	if reserved {
+		answer.ReservedSeconds = int64(request.Hold / time.Second)
+	}
+	return answer, nil
+}
+
+// truncated keeps a name that nobody has validated from flooding the log.
+func truncated(name string) string { return name[:min(len(name), 512)] }
+
+// AdmitSandbox implements [runtime.Admitter]. It fails open, as the runtime does when the agent is down.
+func (a *Admitter) AdmitSandbox(ctx context.Context, sandbox string, candidate admission.Candidate) admission.Verdict {
+	answer, err := a.Apply(ctx, Application{Candidate: candidate, ID: sandbox, Reserve: true, Existing: !candidate.Sandbox})
+	if err != nil {
+		a.Log.Warn("admitting a pod without a verdict", "pod", truncated(candidate.String()), "error", err)
+		return admission.Verdict{Admit: true}
+	}
+	return answer.Verdict
+}
+
+// DefaultMemoryLimit implements [runtime.Admitter].
+func (a *Admitter) DefaultMemoryLimit(p pod.Pod) int64 {
+	if a.Settings().DryRun {
+		return 0
+	}
+	return a.rules().Review(admission.Candidate{Pod: p}, namespaceOf(p), admission.Holdings{}).Pod.Limits.Memory
+}
+
+// Release implements [runtime.Admitter].
+func (a *Admitter) Release(sandbox string) { a.book.Release(sandbox) }

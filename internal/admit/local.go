@@ -1,0 +1,81 @@
+package admit
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/internal/admit/quota"
+	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/sys/apierror"
+	"github.com/evictd/evictd/internal/sys/peer"
+)
+
+// endTimeout is how long "evictd run" is kept waiting for its pod to be cleared
+// away and for the record of an eviction to be complete.
+const endTimeout = 10 * time.Second
+
+// joinTimeout is how long a local pod may take to start, and so how long its quota is reserved.
+const joinTimeout = 30 * time.Second
+
+var errNoLocalRuntime = errors.New("the agent's --runtime does not include local")
+
+// Start puts the calling process through admission, and makes it a local pod.
+func (a *Admitter) Start(ctx context.Context, spec local.Spec, caller peer.Caller) (Started, error) {
+	uid, dryRun := uuid.NewString(), a.Settings().DryRun
+	review, _, err := a.review(quota.Request{
+		Candidate: admission.Candidate{Pod: spec.Pod()}, Account: admission.UserAccount(caller.UID), ID: uid, Hold: joinTimeout,
+	}, false)
+	// By then the pod is in the store, or never will be.
+	defer a.book.Release(uid)
+	verdict := review.Verdict
+	switch {
+	case err != nil:
+		return Started{}, err
+	case !verdict.Admit:
+		return Started{Verdict: verdict}, nil
+	case a.local() == nil:
+		return Started{}, errNoLocalRuntime
+	case !dryRun: // A default limit could get the pod killed.
+		spec.Requests, spec.Limits = review.Pod.Requests, review.Pod.Limits
+	}
+	ctx, cancel := context.WithTimeout(ctx, joinTimeout)
+	defer cancel()
+	joined, err := a.local().Join(ctx, uid, spec, caller)
+	if err != nil {
+		return Started{}, err
+	}
+	a.Log.Debug("started a pod", "pod", spec.Pod().String(), "uid", joined.UID, "user", caller.UID)
+	return Started{Verdict: verdict, Pod: &joined}, nil
+}
+
+// End clears away a local pod whose command has exited, and says whether it was evicted.
+func (a *Admitter) End(ctx context.Context, uid string, caller peer.Caller) (Ended, error) {
+	if a.local() == nil {
+		return Ended{}, errNoLocalRuntime
+	}
+	ctx, cancel := context.WithTimeout(ctx, endTimeout)
+	defer cancel()
+	// What cannot be cleared away now is the runtime's to try again.
+	if err := a.local().Leave(ctx, uid, caller); errors.Is(err, apierror.ErrForbidden) {
+		return Ended{}, err
+	}
+	a.Evictor.AwaitFinished(ctx, uid)
+	if record, evicted := a.Evictor.EvictionOf(uid); evicted {
+		return Ended{Eviction: &record}, nil
+	}
+	return Ended{}, nil
+}
+
+// local returns the runtime of "evictd run", or nil if it is not named.
+func (a *Admitter) local() *local.Runtime {
+	for _, instance := range a.Runtimes.All {
+		if found, ok := instance.Runtime.(*local.Runtime); ok {
+			return found
+		}
+	}
+	return nil
+}

@@ -1,0 +1,88 @@
+package controller
+
+import (
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/recording"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/stats"
+)
+
+// step makes one Step, starts what it asks for, and returns the pause until the next.
+func (c *Controller) step() time.Duration {
+	// The policy is read once, so that a reload cannot make a pretended eviction real.
+	policy, before, last := c.policy(), c.state, c.Snapshot()
+	input := c.input()
+	var decision eviction.Decision
+	c.state, decision = eviction.Step(policy, before, input)
+
+	next := &Snapshot{At: input.Now, Decision: decision, State: c.state, Idle: idleAfter(last.Idle, decision), Ready: last.Ready || c.Monitor.Ready()}
+	c.snapshot.Store(next)
+	c.Admitter.Observe(decision.Conditions, input.Now.Add(stalledAfter))
+	c.Reclaimer.Observe(decision)
+	for _, instance := range c.Runtimes.All {
+		if instance.Observe != nil {
+			instance.Observe(runtime.Observation{Decision: decision, Ready: next.Ready, Cordoned: c.Admitter.Cordon.Order() != nil, DryRun: policy.DryRun})
+		}
+	}
+
+	// Publishing may start a hook, so it follows the acting. Causes are published before their effects.
+	announce := c.Evictor.Apply(&c.state, decision, policy.DryRun)
+	changed := c.transitions.reportOnsets(decision)
+	announce()
+	path := c.Recorder.Add(recording.Step{Settings: c.recorded, State: before, Input: input, Decision: decision})
+	for _, action := range decision.Actions {
+		if c.Reclaimer.Apply(action); action.Reason != nil {
+			c.Evictor.Link(action.Pod.UID, path, pressureSince(action, decision.Conditions))
+		}
+	}
+	c.Monitor.Measure(decision.Measure)
+
+	changed = c.transitions.report(decision, last.Idle) || changed
+	c.transitions.reportSources(c.Sources())
+	c.Evictor.Checkpoint(&c.state, changed, slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True }))
+	c.Stepped.Send()
+	return decision.Next
+}
+
+func (c *Controller) input() eviction.Input {
+	// These come before the pods are read: a runtime lists its pods before it has answered, and
+	// an order names a pod that was listed.
+	input := eviction.Input{MorePods: stats.Now().Sub(c.began) < firstListTimeout && c.Runtimes.Pending(), Outcomes: c.outcomes}
+	c.outcomes = nil
+	c.Evictor.Feed(&input)
+	c.syncPods()
+	input.Pods, input.Garbage, input.Summary = c.pods, c.Reclaimer.MayHaveGarbage(), c.Monitor.Summary()
+	c.Reclaimer.Discount(&input.Summary)
+	input.Now = stats.Now()
+	return input
+}
+
+func (c *Controller) syncPods() {
+	revision := c.Pods.Revision()
+	if revision == c.revision {
+		return
+	}
+	entries := c.Pods.List()
+	c.revision, c.pods = revision, runtime.PodsOf(entries)
+	targets := make([]stats.Target, len(entries))
+	for i, entry := range entries {
+		targets[i] = entry.Target
+		c.Reclaimer.Images.Used(time.Now(), entry.Images...)
+	}
+	c.Monitor.Track(targets)
+	c.Evictor.PodsChanged()
+	c.Admitter.PodsChanged.Send()
+}
+
+// pressureSince returns when the condition arose that an eviction answers, if it answers one.
+func pressureSince(action eviction.Action, conditions []eviction.Condition) time.Time {
+	for _, condition := range conditions {
+		if condition.Type == action.Signal.Condition() && condition.Status == eviction.True {
+			return condition.Since.Wall().UTC().Truncate(time.Millisecond)
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,116 @@
+package evictor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
+	"github.com/evictd/evictd/stats"
+)
+
+const (
+	checkpointFile    = "checkpoint.json"
+	checkpointVersion = 1
+	checkpointPeriod  = time.Second
+	// unsavedKept is how many records the checkpoint holds for a history that cannot be written.
+	unsavedKept = 100
+)
+
+// checkpoint is what a restart within the same boot carries on from.
+type checkpoint struct {
+	// Boot tells one boot from another, where the run directory outlasts them.
+	Boot     string         `json:"boot"`
+	State    eviction.State `json:"state"`
+	Underway []Eviction     `json:"underway,omitempty"`
+	// Unsaved has the records that may not have reached the history file.
+	Unsaved []journal.Record `json:"unsaved,omitempty"`
+}
+
+// Open returns an evictor that has taken over the evictions of an earlier agent, and the core's
+// state to go on from. Its workers start with the first Step, and end with the context.
+func Open(ctx context.Context, config Config) (*Evictor, eviction.State) {
+	e := &Evictor{Config: config, life: ctx, records: map[string]*record{}, rejected: map[string]*record{}}
+	e.changed.L = &e.mu
+	stored, err := load[checkpoint](filepath.Join(e.RunDir, checkpointFile))
+	if err != nil {
+		e.Log.Warn("set a damaged checkpoint aside; timers start afresh", "error", err)
+	}
+	sameBoot := stored.Boot == e.BootID
+	if !sameBoot {
+		stored.State = eviction.State{}
+	}
+	for _, record := range stored.Unsaved {
+		e.History.Add(record)
+	}
+	for _, underway := range stored.Underway {
+		r, awaited := &record{Eviction: underway}, slices.Contains(stored.State.Evicting(), underway.UID)
+		// The core's first Step says how an eviction that it waits for goes on.
+		if !r.Finished && !awaited {
+			e.History.Add(r.Record)
+			r.Finished = true
+		}
+		r.announced = !stored.State.Asking(r.UID) || r.Phase != Asking && r.Phase != ""
+		// A daemon that was not seen to fail may have taken the stop, and a user may since have
+		// started the container again.
+		r.Acknowledged = r.Acknowledged || r.Error == ""
+		if sameBoot && (!r.Finished || r.Killed || r.Phase.stopped()) {
+			if r.Finished && r.Phase == Killing {
+				r.enter(Confirming)
+			}
+			e.add(r)
+		}
+	}
+	e.takeOverKubernetesVictims()
+	return e, stored.State.Restarted()
+}
+
+// load returns the zero value if there is no file, or a damaged one, which it sets aside and reports.
+func load[T any](path string) (T, error) {
+	data, err := jsonfile.Read[T](path, checkpointVersion)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return data, nil
+	}
+	return data, errors.Join(err, os.Rename(path, jsonfile.AsideName(path)))
+}
+
+// Checkpoint saves the state if it or an eviction has changed, and each second while a condition
+// has timers running. It writes nothing while the node is healthy and stays so.
+func (e *Evictor) Checkpoint(state *eviction.State, changed, timing bool) {
+	e.mu.Lock()
+	due := changed || e.dirty || (timing || e.saveErr != nil) && stats.Now().Sub(e.saved) >= checkpointPeriod
+	e.mu.Unlock()
+	if due {
+		e.save(state)
+	}
+}
+
+func (e *Evictor) save(state *eviction.State) {
+	e.mu.Lock()
+	stored := checkpoint{Boot: e.BootID, State: *state, Unsaved: e.History.Unsaved(unsavedKept)}
+	for _, r := range e.sorted() {
+		stored.Underway = append(stored.Underway, r.Eviction)
+	}
+	e.dirty = false
+	e.mu.Unlock()
+	err := jsonfile.Write(filepath.Join(e.RunDir, checkpointFile), checkpointVersion, stored)
+	if e.saved = stats.Now(); err == nil && e.takenOver != "" {
+		err, e.takenOver = os.Remove(e.takenOver), ""
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.saveErr = err
+}
+
+// Sources returns the health of what the evictor stores.
+func (e *Evictor) Sources() []stats.Source {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return []stats.Source{{Name: "history", Err: e.History.Check()}, {Name: "checkpoint", Err: e.saveErr}}
+}

@@ -1,0 +1,86 @@
+package inspect
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/apierror"
+	"github.com/evictd/evictd/pod"
+)
+
+const (
+	// evictionsExplained bounds the past evictions of one name, and headShown each line of the node.
+	evictionsExplained = 3
+	headShown          = 10
+)
+
+// Explain says why a pod was evicted, or where it stands. With no query it explains the node.
+func (n *Inspector) Explain(ctx context.Context, query string) (Explanation, error) {
+	explanation := Explanation{Places: []Place{}, Next: []Line{}}
+	explanation.Evictions, explanation.Earlier = pastEvictions(n.History(), query)
+
+	var living pod.Ref
+	if query != "" {
+		entry, err := n.Controller.Pods.Find(query)
+		living = entry.Pod.Ref
+		if failed, ok := errors.AsType[*apierror.Error](err); ok && failed.Code == http.StatusNotFound {
+			if len(explanation.Evictions) > 0 {
+				return explanation, nil
+			}
+			return explanation, apierror.New(failed.Code, "the history has no such eviction, and %s", failed.Message)
+		} else if err != nil {
+			return explanation, err
+		}
+	}
+
+	summary, entries := n.measured(ctx, reportAge)
+	status, pods := n.describe(&summary, entries), runtime.PodsOf(entries)
+	if i := slices.IndexFunc(status.Pods, func(p Pod) bool { return p.UID == living.UID }); i >= 0 {
+		explanation.Pod = &status.Pods[i]
+	} else if query != "" && len(explanation.Evictions) == 0 {
+		return explanation, apierror.New(http.StatusNotFound, "%s has just ended", living)
+	}
+	for _, signal := range byNearness(status.Folded()) {
+		lineup := func(pods []pod.Pod) []eviction.Rank { return n.lineup(signal.Signal, &summary, pods) }
+		switch watched := len(signal.Thresholds) > 0; {
+		case query == "" && watched:
+			explanation.Next = append(explanation.Next, Line{Signal: signal.Signal, Ranking: lineup(pods)[:min(len(pods), headShown)]})
+		case explanation.Pod != nil && (watched || signal.Signal != eviction.AllocatableMemoryAvailable):
+			place := placeOf(living.UID, signal.Signal, pods, lineup)
+			place.Watched = watched
+			explanation.Places = append(explanation.Places, place)
+		}
+	}
+	return explanation, nil
+}
+
+// pastEvictions returns the latest evictions that the query names, or with none the very last.
+func pastEvictions(records []journal.Record, query string) (latest []PastEviction, earlier int) {
+	matches := slices.DeleteFunc(slices.Clone(records), func(r journal.Record) bool {
+		_, err := runtime.Find(query, []pod.Ref{r.Ref})
+		return r.Action != journal.Evict || query != "" && err != nil
+	})
+	slices.SortStableFunc(matches, func(a, b journal.Record) int { return a.Time.Compare(b.Time) })
+	shown := evictionsExplained
+	if query == "" {
+		shown = 1
+	}
+	earlier, latest = max(len(matches)-shown, 0), []PastEviction{}
+	for _, record := range matches[earlier:] {
+		past := PastEviction{Record: record, Removals: []journal.Record{}}
+		if !record.PressureSince.IsZero() && record.Signal.Condition() == eviction.DiskPressure {
+			for _, r := range records {
+				if r.Action != journal.Evict && !r.Time.Before(record.PressureSince) && !r.Time.After(record.Time) {
+					past.Removals = append(past.Removals, r)
+				}
+			}
+		}
+		latest = append(latest, past)
+	}
+	return latest, earlier
+}

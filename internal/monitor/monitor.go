@@ -1,0 +1,95 @@
+// Package monitor points the statistics provider at the node, and has the kernel report on it.
+package monitor
+
+import (
+	"context"
+	"log/slog"
+	"path"
+	"sync"
+	"time"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/metrics"
+	"github.com/evictd/evictd/internal/monitor/oom"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/wait"
+	"github.com/evictd/evictd/stats"
+)
+
+// freshTimeout is how long a new reading is waited for.
+const freshTimeout = 2 * time.Second
+
+// Config is what a monitor works with.
+type Config struct {
+	Settings  func() *config.Settings
+	Hierarchy cgroups.Hierarchy
+	// Node is nil on a host without cgroups.
+	Node *cgroups.Group
+	// StateFilesystem is a directory on the filesystem of the state directory.
+	StateFilesystem string
+	Pods            *runtime.Store
+	Runtimes        *runtime.Set
+	Metrics         *metrics.Metrics
+	Publish         func(events.Event)
+	Log             *slog.Logger
+}
+
+// Monitor is safe for concurrent use.
+type Monitor struct {
+	*stats.Provider
+	// RefreshDue asks the controller for new readings. Updated says that a slow one has come in.
+	RefreshDue, Updated wait.Signal
+
+	config      Config
+	localPods   string
+	oom         *oom.Counter
+	triggersDue wait.Signal
+	// layoutMu orders the changes to what the provider watches.
+	layoutMu sync.Mutex
+}
+
+// New returns a monitor that watches no filesystem until Resync.
+func New(config Config) *Monitor {
+	m := &Monitor{
+		RefreshDue: wait.NewSignal(), Updated: wait.NewSignal(), triggersDue: wait.NewSignal(),
+		config: config, localPods: path.Join(config.Settings().NodeCgroup, runtime.LocalSlice), oom: oom.NewCounter(config.Node),
+	}
+	m.Provider = stats.NewProvider(stats.Config{Hierarchy: config.Hierarchy, Node: config.Node, PodsCgroup: m.localPods, Changed: m.Updated.Send})
+	return m
+}
+
+// Resync applies the settings in effect.
+func (m *Monitor) Resync() {
+	m.Relayout()
+	m.triggersDue.Send()
+}
+
+// Fresh returns a summary whose reading of the signal began after the call, or an empty one.
+func (m *Monitor) Fresh(ctx context.Context, of eviction.Signal) (fresh stats.Summary) {
+	ctx, cancel := context.WithTimeout(ctx, freshTimeout)
+	defer cancel()
+	asked := stats.Now()
+	_ = wait.Poll(ctx, time.Millisecond, func() bool {
+		if summary := m.Summary(); of.Reading(&summary, stats.Now()).Time >= asked {
+			fresh = summary
+			return true
+		}
+		m.RefreshDue.Send()
+		return false
+	})
+	return fresh
+}
+
+// Measure starts the measurements that a decision asks for.
+func (m *Monitor) Measure(requests []eviction.Measurement) {
+	for _, request := range requests {
+		if request.Resource == eviction.Memory || request.Resource == eviction.PIDs {
+			m.MeasureCgroups(request.MaxAge)
+		} else {
+			m.MeasureDisk(request.UID, request.MaxAge)
+		}
+	}
+}

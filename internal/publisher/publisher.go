@@ -1,0 +1,64 @@
+// Package publisher gives each event to the buffer and to the hooks that want it.
+package publisher
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/hooks"
+	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/metrics"
+)
+
+// Publisher is safe for concurrent use.
+type Publisher struct {
+	Buffer *events.Buffer
+
+	life       context.Context
+	settings   func() *config.Settings
+	metrics    *metrics.Metrics
+	log        *slog.Logger
+	dispatcher *hooks.Dispatcher
+}
+
+// New returns a publisher whose hooks are started by spawn, and end with the context.
+func New(ctx context.Context, settings func() *config.Settings, m *metrics.Metrics, log *slog.Logger, spawn func(func())) *Publisher {
+	p := &Publisher{Buffer: events.NewBuffer(settings().NodeName, settings().EventBufferSize), life: ctx, settings: settings, metrics: m, log: log}
+	p.dispatcher = &hooks.Dispatcher{Go: spawn, Called: p.countCall}
+	return p
+}
+
+// Resync applies the settings in effect.
+func (p *Publisher) Resync() {
+	p.Buffer.Resize(p.settings().EventBufferSize)
+	for _, hook := range p.settings().Hooks {
+		p.metrics.HookFailures.WithLabelValues(hook.Name) // So that the first shows as an increase.
+	}
+}
+
+// Publish never blocks.
+func (p *Publisher) Publish(event events.Event) { p.publish(event) }
+
+func (p *Publisher) publish(event events.Event) events.Event {
+	settings := p.settings()
+	event.DryRun, event.Reason = event.DryRun || settings.DryRun, journal.Abridge(event.Reason)
+	event = p.Buffer.Publish(event)
+	p.dispatcher.Dispatch(p.life, settings.Hooks, event)
+	return event
+}
+
+// Call publishes the event, and then runs the hook with it to its end.
+func (p *Publisher) Call(hook hooks.Hook, event events.Event) {
+	p.countCall(hook, hook.Call(p.life, p.publish(event)))
+}
+
+func (p *Publisher) countCall(hook hooks.Hook, err error) {
+	p.metrics.HookCalls.WithLabelValues(hook.Name).Inc()
+	if err != nil && !errors.Is(err, context.Canceled) {
+		p.metrics.HookFailures.WithLabelValues(hook.Name).Inc()
+		p.log.Warn("a hook failed", "hook", hook.Name, "error", err)
+	}
+}

@@ -1,0 +1,18 @@
+package publisher_test
+
+import (
+	"testing"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/test/fake"
+)
+
+func TestEventsOfADryRunSaySoAndCarryAShortRanking(t *testing.T) {
+	n := fake.Start(t, fake.Options{Settings: func(s *config.Settings) { s.DryRun = true }})
+	n.Publisher.Publish(events.Event{Type: events.Idle, Reason: &eviction.Reason{Ranking: make([]eviction.Rank, 1000)}})
+	if all, _ := n.Publisher.Buffer.After(0); len(all) != 1 || !all[0].DryRun || all[0].Node != "node" || all[0].Reason.Omitted != 990 {
+		t.Errorf("the events are %+v", all)
+	}
+}

@@ -1,0 +1,89 @@
+// Package runtime is what the agent knows of any runtime: its descriptor, the one interface that
+// it implements, and the store in which it keeps its live pods.
+package runtime
+
+import (
+	"context"
+	"errors"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/pod"
+)
+
+// ErrNotSynced is the failure of a daemon that has yet to answer.
+var ErrNotSynced = errors.New("it has not answered yet")
+
+// Runtime lists, stops and removes pods. Measuring, freezing and killing are done for it, through
+// the pods' cgroups. It keeps nothing about an eviction: the evictor stores that, and calls again
+// after a failure or a restart.
+type Runtime interface {
+	// Run keeps the runtime's pods in the store until the context ends.
+	Run(ctx context.Context)
+	// Resync has the pods described anew, as the settings have changed.
+	Resync()
+	// Status must not block.
+	Status() Status
+	// Warnings says what an operator would not expect of the pods.
+	Warnings() []string
+	// Stop keeps the pod from being restarted and, with a grace, asks it to end. If the pod is
+	// Budgeted and has a grace, an error is a denial. A pod that has gone is no error.
+	Stop(ctx context.Context, victim Victim) error
+	// Remove deletes what goes with a stopped pod, and never a volume.
+	Remove(ctx context.Context, victim Victim) error
+}
+
+// Status is how a runtime is doing.
+type Status struct {
+	Err error
+	// Pending means that its daemon has neither answered nor failed since the start, and Stale
+	// that the store may lack some of its pods.
+	Pending, Stale bool
+	Layout         Layout
+}
+
+// Layout is where a runtime keeps things. What it does not know or have is empty.
+type Layout struct {
+	// Root is the runtime's choice of nodefs.
+	Root string
+	// Images and Containers are directories on imagefs and on containerfs.
+	Images, Containers string
+	// PodsCgroup is the common parent of the runtime's pods, if they all have one.
+	PodsCgroup string
+}
+
+// Parts is an open runtime. All but Runtime are optional.
+type Parts struct {
+	Runtime
+	// Garbage is its dead containers and images, and Leftovers what its ended pods have left.
+	Garbage   *gc.Source
+	Leftovers Leftovers
+	// Gate is asked by its daemon before a pod starts.
+	Gate Gate
+	// Observe is shown each decision before it is acted on, and must not block.
+	Observe func(Observation)
+	// KeepDown kills whatever starts again in a killed pod, until nothing can.
+	KeepDown func(ctx context.Context, victim Victim)
+}
+
+// Gate puts a daemon's new pods through admission.
+type Gate interface {
+	Name() string
+	Run(ctx context.Context)
+	// Check says why the daemon does not ask the gate, if it does not.
+	Check() error
+}
+
+// Leftovers lists the ended pods that [Runtime.Remove] has yet to clear away, oldest first.
+type Leftovers interface {
+	// HasLeftovers must not block.
+	HasLeftovers() bool
+	Leftovers() []pod.Ref
+}
+
+// Observation is a decision, with the state of the node.
+type Observation struct {
+	eviction.Decision
+	// Until the agent is Ready, a condition that is not True may merely be unread.
+	Ready, Cordoned, DryRun bool
+}
