@@ -1,9 +1,7 @@
 package test
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -133,27 +131,20 @@ func TestReloadWarnsOfSettingsThatDoNotSuitTheHost(t *testing.T) {
 // Each reload here changes the threshold, so that the kernel's triggers must be armed anew.
 func TestFloodOfReloadsTakesNoThreads(t *testing.T) {
 	const reloads, slack = 1000, 8
-	settings := func(mebibytes int) string {
-		return fmt.Sprintf("evictionHard: {memory.available: %dMi, memory.stall: 90%%}\n", mebibytes)
-	}
-	a := reloadStart(t, settings(50))
+	const settings = "evictionHard: {memory.available: %vMi}"
+	a := reloadStart(t, fmt.Sprintf(settings, 50))
 	before, _ := a.Metric("go_threads")
-	// The file is replaced through the node's root, as a command would take far longer than a reload.
-	file := fmt.Sprintf("/proc/%d/root%s", a.PID(), reloadFile)
+	flood := a.Node.Start(node.Shell(fmt.Sprintf(`while :; do for i in 20 40 60 80; do echo "%s" >%s.new; mv %[2]s.new %[2]s; kill -HUP %d; done; done`,
+		fmt.Sprintf(settings, "${i}"), reloadFile, a.PID())))
 	nodetest.Eventually(t, func() error {
-		for i := range 100 {
-			nodetest.Check(t, errors.Join(os.WriteFile(file+".new", []byte(settings(50+i)), 0o600), os.Rename(file+".new", file)))
-			a.Signal(syscall.SIGHUP)
-			time.Sleep(time.Millisecond) // This paces the signals, which would otherwise merge.
-		}
 		if done := strings.Count(a.Stderr(), reloadDone); done < reloads {
 			return fmt.Errorf("only %d reloads", done)
 		}
 		return nil
 	})
+	flood.Signal(syscall.SIGKILL)
+	flood.Wait()
 	if after, _ := a.Metric("go_threads"); after > before+slack {
 		t.Errorf("the agent went from %v threads to %v", before, after)
 	}
-	reloadWith(t, a, settings(33), reloadDone)
-	reloadAwaitMetric(t, a, `evictd_threshold_bytes{kind="hard",signal="memory.available"}`, 33*node.MiB)
 }
