@@ -7,7 +7,7 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-func TestPressure(t *testing.T) {
+func TestPressureRejectsAsTheKubeletDoes(t *testing.T) {
 	const yes, no, unknown = eviction.True, eviction.False, eviction.Unknown
 	bestEffort, guaranteed := pod.Pod{QoS: pod.BestEffort}, pod.Pod{QoS: pod.Guaranteed}
 	tolerating := pod.Pod{QoS: pod.BestEffort, ToleratesMemoryPressure: true}

@@ -17,7 +17,7 @@ func memory(bytes int64) pod.Resources { return pod.Resources{Memory: bytes} }
 
 func of(containers ...Container) Candidate { return Candidate{Containers: containers} }
 
-func TestScopes(t *testing.T) {
+func TestRuleAppliesOnlyWithinItsScope(t *testing.T) {
 	for _, c := range []struct {
 		scope, account Account
 		want           bool
@@ -38,7 +38,7 @@ func TestScopes(t *testing.T) {
 	}
 }
 
-func TestDefaultsAndTotals(t *testing.T) {
+func TestContainersGetDefaultsAndAddUpToThePod(t *testing.T) {
 	full := LimitRange{Min: memory(10), DefaultRequest: memory(20), DefaultLimit: memory(30), Max: memory(90)}
 	sized := func(bytes int64, init bool) Container { return Container{Limits: memory(bytes), Init: init} }
 	for name, c := range map[string]struct {
@@ -68,7 +68,7 @@ func TestDefaultsAndTotals(t *testing.T) {
 	}
 }
 
-func TestRefusalsNameTheRuleAndTheNumbers(t *testing.T) {
+func TestRejectionsNameTheRuleAndTheNumbers(t *testing.T) {
 	ranged := func(lr LimitRange) Rules { return Rules{LimitRanges: []LimitRange{{}, lr}} }
 	bounded := func(allowed Amounts) Rules {
 		return Rules{Quotas: []Quota{{Account{Namespace: "db"}, nil}, {ci, allowed}}}

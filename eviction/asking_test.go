@@ -11,7 +11,7 @@ func budgetWorld(t *testing.T, first OutcomeKind) *world {
 		&tenant{name: "next", used: gi, budget: Accepted, grace: 10 * time.Second})
 }
 
-func TestRefusalPassesToTheNextCandidate(t *testing.T) {
+func TestDenialPassesToTheNextCandidate(t *testing.T) {
 	w := budgetWorld(t, Refused).soften(time.Second).run(5 * time.Second)
 	w.want(Evict, "guarded", "next")
 	if w.tenant("guarded").gone || !w.finished[0].Refused || w.finished[1].Refused {
@@ -22,7 +22,7 @@ func TestRefusalPassesToTheNextCandidate(t *testing.T) {
 	}
 }
 
-func TestRefusedPodIsAskedAgainLater(t *testing.T) {
+func TestDeniedEvictionIsAskedForAgainLater(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, gi, 900*mi, &tenant{name: "only", used: gi, budget: Refused}).soften(time.Second)
 	w.run(firstBackoff).want(Evict, "only")
 	w.tenant("only").budget = Accepted
@@ -63,7 +63,7 @@ func TestGraceRunsFromTheAnswer(t *testing.T) {
 	w.run(2*time.Second).want(Stop, "guarded")
 }
 
-func TestRequests(t *testing.T) {
+func TestEvictionOnRequestKeepsToItsGraceAndBudget(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, gi, 50*gi,
 		&tenant{name: "stubborn", ignoresTerm: true}, &tenant{name: "guarded", budget: Refused}, &tenant{name: "vital", protected: true})
 	w.requests = []Request{{UID: "stubborn", Grace: time.Hour}, {UID: "guarded", Grace: time.Second}, {UID: "vital"}, {UID: "unknown"}}

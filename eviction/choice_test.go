@@ -11,7 +11,7 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-func TestTableOfVictims(t *testing.T) {
+func TestOnlyTheNeededPodsAreEvicted(t *testing.T) {
 	small := func() []*tenant { return many(20, tenant{name: "small", used: 100 * mi}) }
 	for _, signal := range []Signal{MemoryAvailable, AllocatableMemoryAvailable, NodeFsAvailable} {
 		t.Run(string(signal), func(t *testing.T) {
@@ -74,7 +74,7 @@ func TestLeakerGoesBeforeAPodWithCleanCache(t *testing.T) {
 	).run(time.Minute).want(Evict, "leaker")
 }
 
-func TestRanking(t *testing.T) {
+func TestPodsAreRankedAsTheKubeletDocuments(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, 500*mi, 499*mi,
 		&tenant{name: "critical", priority: 2_000_000_000, used: 9 * gi},
 		&tenant{name: "unreadable", priority: -9, unreadable: true},
@@ -147,7 +147,7 @@ func TestPodOutsideTheParentCgroupDoesNotRelieveIt(t *testing.T) {
 	w.run(time.Minute).want(Evict, "local")
 }
 
-func TestStall(t *testing.T) {
+func TestStallEvictsOnlyItsCause(t *testing.T) {
 	stalled := func(percent int64, change func(map[string]stats.Pod)) Decision {
 		w := newWorld(t, MemoryStall, 0, 100*gi, &tenant{name: "small", priority: -1}, &tenant{name: "thrasher"})
 		w.policy.Thresholds[0].Value = Value{Fraction: 0.4}

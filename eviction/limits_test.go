@@ -9,7 +9,7 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-func TestLimitsOnParts(t *testing.T) {
+func TestContainerAndVolumeLimitsAreEnforced(t *testing.T) {
 	limits := []pod.PartLimit{{Name: "app", Bytes: 10 * mi}, {Name: "app", Volume: true, Bytes: 20 * mi}}
 	part := func(kind string, device uint64, bytes int64) stats.Part {
 		return stats.Part{Kind: kind, Name: "app", Device: device, Bytes: bytes}

@@ -44,7 +44,7 @@ func TestSteadyDeclineIsSeenAtTheCrossing(t *testing.T) {
 	}
 }
 
-func TestForecast(t *testing.T) {
+func TestForecastGivesTheTimeToTheThreshold(t *testing.T) {
 	status := ThresholdStatus{Threshold: Threshold{Signal: MemoryAvailable}, Known: true, Value: gi}
 	for name, c := range map[string]struct {
 		reading stats.Reading

@@ -21,7 +21,7 @@ func TestThresholdsAreReadAsTheFlagsSpellThem(t *testing.T) {
 	}
 }
 
-func TestBadThresholdIsRefusedWithItsCause(t *testing.T) {
+func TestBadThresholdFailsWithItsCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"memory.available":      "is not SIGNAL<VALUE",
 		"<1Gi":                  `unknown signal ""`,

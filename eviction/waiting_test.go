@@ -40,7 +40,7 @@ func TestFrozenWriterIsStillTheOneToGo(t *testing.T) {
 	w.want(Evict, "writer")
 }
 
-func TestHoldHasALimit(t *testing.T) {
+func TestFreezeHasALimit(t *testing.T) {
 	w := withGarbage(t, 50*gi, gi, time.Hour).run(longestFreeze - shortestPause)
 	w.want(Evict)
 	w.run(time.Second).want(Evict, "writer")

@@ -45,7 +45,7 @@ func (h *host) readMovers(ago time.Duration) Summary {
 	return h.Summary()
 }
 
-func TestTheGreatestMoversOfACrowdAreReadAheadOfIt(t *testing.T) {
+func TestFastestChangingOfManyPodsAreReadFirst(t *testing.T) {
 	h := newCrowd(t)
 	before := h.read()
 	const moving = mostMovers + 8

@@ -78,7 +78,7 @@ func (h *host) track(directories ...Directory) {
 	h.Track([]Target{{UID: "pod", Cgroups: cgroups.Set{group}, Directories: directories}})
 }
 
-func TestNodeMemory(t *testing.T) {
+func TestNodeMemoryFollowsTheAccounting(t *testing.T) {
 	limited := map[string]string{"cgroup/memory.max": fmt.Sprint(4 * gi), "cgroup/memory.current": fmt.Sprint(3 * gi)}
 	withSwapLimit := map[string]string{"cgroup/memory.swap.max": fmt.Sprint(2 * gi), "cgroup/memory.swap.current": fmt.Sprint(gi)}
 	maps.Copy(withSwapLimit, limited)

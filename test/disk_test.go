@@ -13,7 +13,7 @@ import (
 // halfDisk is met once about 100Mi of a node's default disk is in use.
 const halfDisk = "--eviction-hard=nodefs.available<120Mi"
 
-func TestCase05NobodyDiesForWhatIsNoPods(t *testing.T) {
+func TestNobodyDiesForWhatIsNoPods(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n, halfDisk)
 	first, second := a.Hold("first", "-- hog --disk 1Mi"), a.Hold("second", "-- hog --disk 1Mi")
@@ -29,7 +29,7 @@ func TestCase05NobodyDiesForWhatIsNoPods(t *testing.T) {
 	agenttest.WantUnharmed(t, first, second)
 }
 
-func TestCase06LargePodGoesWhateverItsPriority(t *testing.T) {
+func TestLargePodGoesWhateverItsPriority(t *testing.T) {
 	a := agenttest.Start(t, nodetest.New(t, node.Config{}))
 	tiny := a.Hold("tiny", "-- hog --disk 92Ki")
 	large := a.Hold("large", "--priority 1000 -- hog --disk 140Mi")
@@ -48,7 +48,7 @@ func TestCase06LargePodGoesWhateverItsPriority(t *testing.T) {
 	}
 }
 
-func TestCase07PodWithoutStatisticsDoesNotGoBeforeAHog(t *testing.T) {
+func TestPodWithoutStatisticsDoesNotGoBeforeAHog(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n)
 	n.Run(node.Cmd("mkdir", "/var/lib/work"))
@@ -66,7 +66,7 @@ func TestCase07PodWithoutStatisticsDoesNotGoBeforeAHog(t *testing.T) {
 	}
 }
 
-func TestCase08UnlinkedFileIsCharged(t *testing.T) {
+func TestUnlinkedFileIsCharged(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n)
 	honest := a.Hold("honest", "-- hog --disk 50Mi")
@@ -84,7 +84,7 @@ func TestCase08UnlinkedFileIsCharged(t *testing.T) {
 	}
 }
 
-func TestCase11ReclaimGoesOnToTheMinimum(t *testing.T) {
+func TestReclaimGoesOnToTheMinimum(t *testing.T) {
 	// Of 200Mi, the threshold is 20Mi and the target 30Mi. Both nodes start with 16Mi free.
 	config := node.Config{Disks: []node.Disk{{Size: 200 * node.MiB, Tmpfs: true}}}
 	flags := []string{"--eviction-hard=nodefs.available<10%", "--eviction-minimum-reclaim=nodefs.available=5%", "--eviction-pressure-transition-period=0s"}
@@ -114,7 +114,7 @@ func TestCase11ReclaimGoesOnToTheMinimum(t *testing.T) {
 	})
 }
 
-func TestCase13CappedPercentage(t *testing.T) {
+func TestPercentageThresholdStopsAtItsCap(t *testing.T) {
 	// Free space on a tmpfs costs nothing, but used space does, so the large disk cannot be
 	// filled to 300Gi free. Its threshold shows the cap instead.
 	n := nodetest.New(t, node.Config{Disks: []node.Disk{

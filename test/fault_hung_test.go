@@ -39,7 +39,7 @@ func faultWantOneStuck(t *testing.T, fs *hungfs.FS) {
 	})
 }
 
-func TestCase18HungStatfs(t *testing.T) {
+func TestHungStatfsLeavesOtherSignalsWorking(t *testing.T) {
 	for name, atStart := range map[string]bool{"later": false, "from the start": true} {
 		t.Run(name, func(t *testing.T) {
 			n := nodetest.New(t, node.Config{})

@@ -40,7 +40,7 @@ func faultWatchCondition(t *testing.T, a *agenttest.Agent, condition string) (st
 	return stop
 }
 
-func TestCase19RestartUnderPressure(t *testing.T) {
+func TestPressureOutlastsARestart(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	flags := []string{
 		"--eviction-hard=nodefs.available<100Mi", "--eviction-pressure-transition-period=1h",
@@ -67,7 +67,7 @@ func TestCase19RestartUnderPressure(t *testing.T) {
 	stop()
 }
 
-func TestCase19GraceRunsOnWhileTheAgentIsDown(t *testing.T) {
+func TestGraceRunsOnWhileTheAgentIsDown(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	flags := []string{"--eviction-soft=nodefs.available<100Mi", "--eviction-soft-grace-period=nodefs.available=1ms"}
 	a := agenttest.Start(t, n, flags...)

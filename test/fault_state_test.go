@@ -182,7 +182,7 @@ func TestRecordOfAFinishedEvictionIsNotStranded(t *testing.T) {
 	}
 }
 
-func TestCase20FullReadOnlyRootIsNoPressure(t *testing.T) {
+func TestFullReadOnlyRootIsNoPressure(t *testing.T) {
 	n := nodetest.New(t, node.Config{Disks: []node.Disk{{}, {Path: "/mnt/root", Size: 16 * node.MiB}}})
 	n.Run(node.Shell(fmt.Sprintf(`fallocate -l %d /var/lib/used; cd /mnt/root; mkdir -p var/lib run proc sys dev tmp bin`, n.Space("/var/lib").Capacity*18/100)))
 	faultFill(n, "/mnt/root")

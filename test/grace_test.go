@@ -15,7 +15,7 @@ func startWithSoftMemory(t *testing.T, flags ...string) *agenttest.Agent {
 	return agenttest.Start(t, nodetest.New(t, node.Config{}), flags...)
 }
 
-func TestCase09HardThresholdCutsGraceShort(t *testing.T) {
+func TestHardThresholdCutsGraceShort(t *testing.T) {
 	a := startWithSoftMemory(t, "--eviction-max-pod-grace-period=-1", "--eviction-hard=memory.available<200Mi")
 	stubborn := a.Run("stubborn", "--grace-period 1h -- hog --memory 160Mi --ignore-term").WaitOutput("got SIGTERM")
 	if pods := a.Status().Pods; len(pods) != 1 || !pods[0].Evicting {
@@ -27,7 +27,7 @@ func TestCase09HardThresholdCutsGraceShort(t *testing.T) {
 	a.WantEvicted("stubborn")
 }
 
-func TestCase10MaximumPodGrace(t *testing.T) {
+func TestMaximumPodGraceCapsAPodsOwn(t *testing.T) {
 	for maximum, want := range map[string]float64{"-1": 60, "20": 20, "90": 60, "0": 0} {
 		t.Run(maximum, func(t *testing.T) {
 			flag := "--eviction-max-pod-grace-period=" + maximum

@@ -12,7 +12,7 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-func TestCase01GrowerDiesBeforeTheOOMKillerActs(t *testing.T) {
+func TestGrowerDiesBeforeTheOOMKillerActs(t *testing.T) {
 	nodetest.EachLayout(t, func(t *testing.T, layout node.Layout) {
 		n := nodetest.New(t, node.Config{Memory: 768 * node.MiB, Layout: layout})
 		a := agenttest.Start(t, n, "--eviction-hard=memory.available<500Mi")
@@ -36,7 +36,7 @@ func TestCase01GrowerDiesBeforeTheOOMKillerActs(t *testing.T) {
 	})
 }
 
-func TestCase02CleanCacheIsNoPressure(t *testing.T) {
+func TestCleanCacheIsNoPressure(t *testing.T) {
 	n := nodetest.New(t, node.Config{Memory: 256 * node.MiB})
 	a := agenttest.Start(t, n, "--eviction-hard=memory.available<128Mi")
 	reader := a.Run("reader", "-- hog --reread 160Mi").WaitOutput("cached")
@@ -54,7 +54,7 @@ func TestCase02CleanCacheIsNoPressure(t *testing.T) {
 	agenttest.WantUnharmed(t, reader)
 }
 
-func TestCase03HugePagesAreNotAvailable(t *testing.T) {
+func TestHugePagesAreNotAvailable(t *testing.T) {
 	meminfo := func(availableKiB int) string {
 		return fmt.Sprintf("MemTotal: %d kB\nMemFree: %d kB\nMemAvailable: %[2]d kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n"+
 			"HugePages_Total: 24576\nHugePages_Free: 24576\nHugepagesize: 2048 kB\nHugetlb: %d kB\n", 64<<20, availableKiB, 48<<20)

@@ -25,7 +25,7 @@ func checkSettings(t *testing.T, n *nodetest.Node, flags ...string) (thresholds 
 	return thresholds, strings.Join(report.Warnings, "\n")
 }
 
-func TestCase04CheckWarnsOfTheKernelsReserve(t *testing.T) {
+func TestCheckWarnsOfTheKernelsReserve(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	nodetest.Check(t, n.Override("/proc/sys/vm/min_free_kbytes", "1048576\n"))
 	_, warnings := checkSettings(t, n, "--memory-accounting=workingSet", "--eviction-hard=memory.available<100Mi")
@@ -35,7 +35,7 @@ func TestCase04CheckWarnsOfTheKernelsReserve(t *testing.T) {
 	}
 }
 
-func TestCase12OneThresholdKeepsTheOtherDefaults(t *testing.T) {
+func TestOneThresholdKeepsTheOtherDefaults(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	const flag = "--eviction-hard=memory.available<64Mi"
 	thresholds, _ := checkSettings(t, n, flag)

@@ -111,7 +111,7 @@ func TestBytesThatComeBackLateAreWaitedFor(t *testing.T) {
 	})
 }
 
-func TestRefusalIsRetriedEverMoreRarely(t *testing.T) {
+func TestFailedRemovalIsRetriedWithBackoff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newFakeHost(t, 100, "stuck z")
 		go h.Run(t.Context())

@@ -65,7 +65,7 @@ func TestMarksRoundAsTheKubeletDoes(t *testing.T) {
 	}
 }
 
-func TestKeepPatterns(t *testing.T) {
+func TestKeepPatternMatchesEverySpellingOfAName(t *testing.T) {
 	const id, digest = "0123456789abcdef0123", "sha256:ffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff"
 	for _, c := range [][3]string{
 		{"postgres:16", "postgres postgres:* postgres:16 post* * library/postgres docker.io/postgres:16 docker.io/library/postgres:1? index.docker.io/library/postgres", "postgres:15 postgres:latest post other/postgres"},
@@ -112,7 +112,7 @@ func TestWhatSparesAnImage(t *testing.T) {
 	}
 }
 
-func TestOrderOfImages(t *testing.T) {
+func TestLeastRecentlyUsedImageGoesFirst(t *testing.T) {
 	var order []string
 	for _, image := range inOrderOfRemoval([]knownImage{
 		{Image{ID: "d"}, times{FirstSeen: ago(99), LastUsed: ago(1)}}, {Image{ID: "b"}, times{FirstSeen: ago(1)}},

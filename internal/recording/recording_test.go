@@ -166,7 +166,7 @@ func TestEveryTruncationReplaysAsFarAsItGoes(t *testing.T) {
 	}
 }
 
-func TestRefusals(t *testing.T) {
+func TestReplaySaysWhyAFileIsNoRecording(t *testing.T) {
 	packed := func(text string) string {
 		var out bytes.Buffer
 		packer := gzip.NewWriter(&out)

@@ -37,7 +37,7 @@ func hasEnded(p corev1.Pod) bool {
 	return p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded
 }
 
-// Case 35, under a hard threshold. The finalizer keeps the evidence, and must stall nothing.
+// The finalizer keeps the evidence, and must stall nothing.
 func hardEvictionOverridesBudget(t *testing.T, f *fixture) {
 	a := f.startAgent("--eviction-hard=" + f.podMemoryThreshold(96*node.MiB))
 	f.launch(hogPod("hog", "--memory 128Mi --ignore-term"+onCue, withFinalizer), hogPod("quiet", "", requestingMemory("32Mi")))
@@ -74,7 +74,6 @@ func hardEvictionOverridesBudget(t *testing.T, f *fixture) {
 	f.wantUntouched("quiet")
 }
 
-// Case 35, under a soft threshold.
 func softEvictionPassesOverBudget(t *testing.T, f *fixture) {
 	f.launch(hogPod("guarded", "--memory-initial 64Mi"), hogPod("next", "--memory-initial 48Mi", withFinalizer))
 	f.forbidDisruption("guarded")
@@ -135,7 +134,6 @@ func storageLimitsAreEnforced(t *testing.T, f *fixture) {
 		return nil
 	})
 
-	// Case 36.
 	f.awaitEvent("critical", "StorageLimitExceeded", `Usage of EmptyDir volume "scratch" exceeds the limit "8Mi". `)
 	agenttest.WantText(t, strings.Join(a.Status().Warnings, "\n"), "default/critical may not be evicted")
 	f.WaitOutput("tmpfs", "holding")
@@ -244,7 +242,6 @@ func dryRunChangesNothing(t *testing.T, f *fixture) {
 	}
 }
 
-// Case 33, for evictions.
 func evictionsBackOffPerOwner(t *testing.T, f *fixture) {
 	a := f.startAgent()
 	f.create(replicaSetOf(hogPod("loop", "--dir /scratch --disk 4Mi", withScratchLimit("1Mi", "")), 1))

@@ -25,7 +25,7 @@ func unschedulable(p corev1.Pod) bool {
 	return strings.Contains(conditionOf(p, corev1.PodScheduled).Message, "untolerated taint")
 }
 
-// Case 34. With containerd stopped, no collection can end before the taint is out.
+// With containerd stopped, no collection can end before the taint is out.
 func schedulerIsSteeredOffAndBack(t *testing.T, f *fixture) {
 	flags := []string{"--eviction-hard=" + f.diskThreshold(48*node.MiB), "--minimum-image-ttl-duration=0s"}
 	f.startAgent(flags...)
@@ -136,8 +136,7 @@ func arrivalsAreRefusedAndRunningPodsAreNot(t *testing.T, f *fixture) {
 	}
 }
 
-// Case 33, for refusals.
-func refusalsBackOffPerOwner(t *testing.T, f *fixture) {
+func rejectionsBackOffPerOwner(t *testing.T, f *fixture) {
 	f.startAgent("--eviction-hard=" + f.diskThreshold(48*node.MiB))
 	f.pressDisk()
 	f.awaitStanding(underDiskPressure)
@@ -167,7 +166,7 @@ func refusalsBackOffPerOwner(t *testing.T, f *fixture) {
 	f.wantUntouched(admitted)
 }
 
-// Case 37, scaled down from 250 pods and a million files. It counts walks, not time.
+// This is scaled down from 250 pods and a million files. It counts walks, not time.
 func idleNodeWalksNothingAndAsksNothing(t *testing.T, f *fixture) {
 	const pods, filesEach = 10, 2000
 	// None on inodes: making the files is a decline that would rightly have the pods measured.

@@ -30,7 +30,7 @@ func TestBesideKubelet(t *testing.T) {
 	f.run("TaintsOfOthersSurviveConflicts", taintsOfOthersSurviveConflicts)
 	f.run("DrainTaintsTheNode", drainTaintsTheNode)
 	f.run("ArrivalsAreRefusedAndRunningPodsAreNot", arrivalsAreRefusedAndRunningPodsAreNot)
-	f.run("RefusalsBackOffPerOwner", refusalsBackOffPerOwner)
+	f.run("RejectionsBackOffPerOwner", rejectionsBackOffPerOwner)
 	f.run("IdleNodeWalksNothingAndAsksNothing", idleNodeWalksNothingAndAsksNothing)
 	f.run("GrowthIsStoppedWithoutAPIServer", growthIsStoppedWithoutAPIServer)
 	f.run("WatchSurvivesRestartAndExpiry", watchSurvivesRestartAndExpiry)

@@ -49,7 +49,7 @@ func TestCRIDiskHogIsRemovedOnlyIfDisposable(t *testing.T) {
 	}
 }
 
-func TestCase30And32CRILogHogIsChargedAndItsTailKept(t *testing.T) {
+func TestCRILogHogIsChargedAndItsTailKept(t *testing.T) {
 	h := newCRIHost(t)
 	writer := h.hold("writer", "--disk 50Mi", "evictd/disposable=true")
 	talker := h.hold("talker", "--log 30Mi", "evictd/disposable=true")

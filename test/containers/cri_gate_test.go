@@ -45,7 +45,7 @@ func (h criHost) wantWholeLife(name string) {
 	nodetest.Check(h.t, err)
 }
 
-func TestCRIGateRefusesUnderPressureAndFailsOpen(t *testing.T) {
+func TestCRIGateRejectsUnderPressureAndFailsOpen(t *testing.T) {
 	h := newCRIHost(t)
 	a := h.gated()
 	h.wantRefused("first")
@@ -82,7 +82,7 @@ func TestCRIGateRefusesUnderPressureAndFailsOpen(t *testing.T) {
 
 // containerd now and then fails to undo a refused sandbox. A directory from which nothing
 // can be deleted makes it fail every time.
-func TestCRIGateLeavesNothingOfRefusedPods(t *testing.T) {
+func TestCRIGateLeavesNothingOfRejectedPods(t *testing.T) {
 	h := newCRIHost(t)
 	stopped := h.RunPod(daemons.Pod{Name: "stopped", Labels: criLabels("evictd/disposable=false")})
 	_, err := h.Runtime.StopPodSandbox(context.Background(), &cri.StopPodSandboxRequest{PodSandboxId: stopped.ID})

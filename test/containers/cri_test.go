@@ -94,7 +94,7 @@ func TestCRISoftEvictionGivesEveryContainerItsGrace(t *testing.T) {
 	}
 }
 
-func TestCase21ContainerdIsDownAndTheHogStillGoes(t *testing.T) {
+func TestContainerdIsDownAndTheHogStillGoes(t *testing.T) {
 	h := newCRIHost(t)
 	a := h.agent()
 	bystander := h.hold("bystander", "")

@@ -80,7 +80,7 @@ func TestDockerKeptWriterIsStoppedAndNoBystanderFollows(t *testing.T) {
 	})
 }
 
-func TestCase22DockerRanksOnlyThePodsOnTheFullDevice(t *testing.T) {
+func TestDockerRanksOnlyThePodsOnTheFullDevice(t *testing.T) {
 	n := daemons.NewNode(t, node.Config{Disks: []node.Disk{{}, {Path: "/var/lib/docker/volumes", Size: 64 * node.MiB}}})
 	h := engineHost{daemons.StartDocker(t, n, daemons.DockerConfig{}), t}
 	h.hold("elsewhere", "--rm", "--disk 48Mi")
@@ -120,7 +120,7 @@ func TestDockerLayoutIsFollowed(t *testing.T) {
 	await("/mnt/moved")
 }
 
-func TestCase29StoppedDatabaseSurvivesAFullDisk(t *testing.T) {
+func TestStoppedDatabaseSurvivesAFullDisk(t *testing.T) {
 	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
 		h.hold("database", "--volume /data", "--dir /data --disk 16Mi --exit")
 		h.hold("job", "--label evictd/disposable --volume results:/data", "--dir /data --disk 8Mi --exit")
@@ -140,7 +140,7 @@ func TestCase29StoppedDatabaseSurvivesAFullDisk(t *testing.T) {
 	})
 }
 
-func TestCase30And32LogHogIsChargedAndItsTailKept(t *testing.T) {
+func TestDockerLogHogIsChargedAndItsTailKept(t *testing.T) {
 	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
 		h.hold("bystander", "--rm", "--disk 2Mi")
 		options := "--rm"

@@ -99,7 +99,7 @@ func TestDockerPodsFollowEvents(t *testing.T) {
 	})
 }
 
-func TestCase21DockerIsDownAndTheHogStillGoes(t *testing.T) {
+func TestDockerIsDownAndTheHogStillGoes(t *testing.T) {
 	for name, outage := range map[string]struct{ begin, end func(*daemons.Daemon) }{
 		"killed": {(*daemons.Daemon).Kill, (*daemons.Daemon).Restart},
 		"hung":   {(*daemons.Daemon).Pause, (*daemons.Daemon).Resume},
@@ -130,7 +130,7 @@ func TestCase21DockerIsDownAndTheHogStillGoes(t *testing.T) {
 	}
 }
 
-func TestCase21PodmanIsDownAndTheHogStillGoes(t *testing.T) {
+func TestPodmanIsDownAndTheHogStillGoes(t *testing.T) {
 	h := newPodmanHost(t)
 	h.hog("hog", "--restart always", "--memory 200Mi --wait-signal", "ready")
 	a := h.agent("--eviction-hard=" + h.memoryBelow(100))

@@ -21,7 +21,7 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-func TestCase23UnpinnedSandboxImageSurvives(t *testing.T) {
+func TestUnpinnedSandboxImageSurvives(t *testing.T) {
 	h := newImageHost(t, "containerd")
 	pinned := h.containerd.LoadPinned(daemons.Image{Name: "localhost/pinned:1"})
 	h.pullEach(node.MiB, "unused")
@@ -37,7 +37,7 @@ func TestCase23UnpinnedSandboxImageSurvives(t *testing.T) {
 	h.wantImages(daemons.PauseImage, pinned, justPulled)
 }
 
-func TestCase24KeepListAndAVictimsImageHold(t *testing.T) {
+func TestKeepListAndAVictimsImageHold(t *testing.T) {
 	h := newImageHost(t, "docker")
 	images := h.pullEach(node.MiB, "team/db", "victim", "unused")
 	h.engine.WaitOutput(h.engine.Run("--name=writer", "--label=evictd/disposable", images[1], "--disk", "30Mi"), "holding")
@@ -56,7 +56,7 @@ func TestCase24KeepListAndAVictimsImageHold(t *testing.T) {
 	h.wantImages(images[:2]...)
 }
 
-func TestCase25CollectionStartsBeforeAnyCondition(t *testing.T) {
+func TestCollectionStartsBeforeAnyCondition(t *testing.T) {
 	h := newImageHost(t, "docker")
 	images := h.pullEach(4*node.MiB, "a", "b", "c", "d", "e")
 	h.Run(node.Shell("touch -d '1 hour ago' /var/lib/docker/image/overlay2/imagedb/content/sha256/*"))
@@ -83,7 +83,7 @@ func TestCase25CollectionStartsBeforeAnyCondition(t *testing.T) {
 	agenttest.WantText(t, removalsOf(a, "remove-image")[0].Message, "high mark", "not used")
 }
 
-func TestCase26SharedLayersAreMeasuredNotAddedUp(t *testing.T) {
+func TestSharedLayersAreMeasuredNotAddedUp(t *testing.T) {
 	h := newImageHost(t, "containerd")
 	for _, name := range []string{"a", "b", "c"} {
 		h.pull(name, daemons.Layer{Name: "base", Size: 8 * node.MiB}, daemons.Layer{Size: 256 * node.KiB})
@@ -108,7 +108,7 @@ func TestCase26SharedLayersAreMeasuredNotAddedUp(t *testing.T) {
 	})
 }
 
-func TestCase27ImagesGoForInodesBeforeAnyEviction(t *testing.T) {
+func TestImagesGoForInodesBeforeAnyEviction(t *testing.T) {
 	h := newImageHost(t, "docker", node.Disk{Inodes: 4096})
 	h.pull("many", daemons.Layer{Files: 1200})
 	h.engine.WaitOutput(h.engine.Run("--name=bystander", daemons.HogImage, "--inodes", "600"), "holding")
@@ -127,7 +127,7 @@ func TestCase27ImagesGoForInodesBeforeAnyEviction(t *testing.T) {
 	}
 }
 
-func TestCase28LastUseOutlastsARestart(t *testing.T) {
+func TestLastUseOutlastsARestart(t *testing.T) {
 	h := newImageHost(t, "docker")
 	old := h.pull("old", daemons.Layer{Size: 16 * node.MiB})
 	a := h.agent(anyImageAge)
@@ -168,7 +168,7 @@ func TestImagesPastTheMaximumAgeGoAndADryRunSaysSoOnce(t *testing.T) {
 	}
 }
 
-func TestCollectionGoesOnPastARefusal(t *testing.T) {
+func TestCollectionGoesOnPastAFailedRemoval(t *testing.T) {
 	h := newImageHost(t, "docker")
 	images := h.pullEach(node.MiB, "a", "b", "c")
 	// A container takes the first image just before the daemon is asked to remove it.

@@ -59,7 +59,7 @@ func TestHungDaemonDoesNotKeepAPodFromEviction(t *testing.T) {
 	h.engine.Resume()
 }
 
-func TestCase31ReserveLetsCollectionWorkOnAFullDisk(t *testing.T) {
+func TestReserveLetsCollectionWorkOnAFullDisk(t *testing.T) {
 	for _, daemon := range []string{"docker", "podman"} {
 		t.Run(daemon, func(t *testing.T) {
 			h := newImageHost(t, daemon)

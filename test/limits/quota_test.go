@@ -133,7 +133,7 @@ func TestAHundredAdmissionsAtOnce(t *testing.T) {
 	}
 }
 
-func TestAFailedCheckIsAnErrorAndNotARefusal(t *testing.T) {
+func TestAFailedCheckIsAnErrorAndNotARejection(t *testing.T) {
 	h := newHost(t, node.Config{}, longReservations+`quotas: [{namespace: ci, pods: 1}]`, "--runtime=local,docker", "--docker-endpoint=/run/absent.sock")
 	const unknown = "cannot check the quota, as the pods of docker are not known"
 	h.want(0, admit("free/a", requesting("1Mi")))

@@ -57,7 +57,7 @@ func TestDefaultsTakeEffectOnALocalPod(t *testing.T) {
 	agenttest.WantUnharmed(t, small)
 }
 
-func TestDryRunRefusesAndLimitsNothing(t *testing.T) {
+func TestDryRunRejectsAndLimitsNothing(t *testing.T) {
 	h := newHost(t, node.Config{}, ranges+`quotas: [{user: "*", pods: 0}, {namespace: "*", pods: 0}]`, "--dry-run")
 	h.want(0, admit("web/a", requesting("4Mi")), "dry run", "the minimum is 8Mi")
 	h.want(0, admit("web/b", requesting("8Mi")), "dry run", "quotas[1]")

@@ -186,7 +186,7 @@ func testExecCondition(s installed) {
 	s.awaitProperty(unit, "SubState", "running")
 }
 
-func TestCase17OnlyOptedInUnitsAreCandidates(t *testing.T) {
+func TestOnlyOptedInUnitsAreCandidates(t *testing.T) {
 	s := installForSubtests(t)
 	s.optInJobs()
 	s.subtest("named", "", func(s installed) {

@@ -21,7 +21,7 @@ func stallNode(t *testing.T) *nodetest.Node {
 
 var stallFlags = []string{"--eviction-hard", "memory.available<20Mi", "--eviction-soft", "memory.stall>5%", "--eviction-soft-grace-period", "memory.stall=4s"}
 
-func TestCase14CauseOfAStallGoesWhileMemoryLooksAvailable(t *testing.T) {
+func TestCauseOfAStallGoesWhileMemoryLooksAvailable(t *testing.T) {
 	n := stallNode(t)
 	agent := agenttest.Start(t, n, stallFlags[:2]...)
 	bystander := agent.Run("bystander", "-- hog --memory 20Mi").WaitOutput("holding")
@@ -48,7 +48,7 @@ func TestCase14CauseOfAStallGoesWhileMemoryLooksAvailable(t *testing.T) {
 	}
 }
 
-func TestCase15StallAgainstAPodsOwnLimitEvictsNothing(t *testing.T) {
+func TestStallAgainstAPodsOwnLimitEvictsNothing(t *testing.T) {
 	n := stallNode(t)
 	agent := agenttest.Start(t, n, stallFlags...)
 	agent.Run("bystander", "-- hog --memory 40Mi").WaitOutput("holding")

@@ -11,7 +11,7 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-func TestCase16SwappedPodGoesFirstWhenSwapCounts(t *testing.T) {
+func TestSwappedPodGoesFirstWhenSwapCounts(t *testing.T) {
 	run(t, "udevadm", "wait", swapDisk)
 	run(t, "mkswap", swapDisk)
 	run(t, "swapon", swapDisk)

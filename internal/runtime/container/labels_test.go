@@ -39,7 +39,7 @@ func TestALabelThatCannotBeReadProtects(t *testing.T) {
 	}
 }
 
-func TestDisposable(t *testing.T) {
+func TestOnlyMarkedContainersAreDisposable(t *testing.T) {
 	type labels = map[string]string
 	patterns := Patterns{"ci-*", "role=build*", "temporary=*"}
 	for name, c := range map[string]struct {

@@ -13,7 +13,7 @@ import (
 	"github.com/evictd/evictd/internal/runtime/container"
 )
 
-func TestParseCreation(t *testing.T) {
+func TestRuncCreateIsToldFromOtherCommands(t *testing.T) {
 	for line, want := range map[string]Creation{
 		"--root /r --log /l --log-format json create --bundle /b --pid-file /p id": {id: "id", bundle: "/b", pidFile: "/p", log: "/l"},
 		"--systemd-cgroup --log=/l create -b /b --no-pivot --preserve-fds 2 id":    {id: "id", bundle: "/b", log: "/l"},
@@ -30,7 +30,7 @@ func TestParseCreation(t *testing.T) {
 	}
 }
 
-func TestOriginOnDocker(t *testing.T) {
+func TestOnlyPulledTagsCountAsFromARegistry(t *testing.T) {
 	for name, c := range map[string]struct {
 		tags, digests string
 		tagged        time.Time

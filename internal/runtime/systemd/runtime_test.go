@@ -31,7 +31,7 @@ func startRuntime(t *testing.T, tr tree, rules ...runtime.SystemdPod) (*idleRunt
 	return r, pods
 }
 
-func TestCase17NoPatternMakesThePlumbingACandidate(t *testing.T) {
+func TestNoPatternMakesThePlumbingACandidate(t *testing.T) {
 	tr := newTree(t, "/evictd.service", "/init.scope", "/system.slice/web.service", "/system.slice/ssh.service",
 		"/system.slice/systemd-journald.service", "/system.slice/dbus-broker.service", "/system.slice/containerd.service",
 		"/system.slice/renamed-agent.service", "/system.slice/renamed-init.service",

@@ -10,7 +10,7 @@ import (
 )
 
 // With so many pods the agent reads those that move ahead of the rest.
-func TestGrowerInACrowdGoesAlone(t *testing.T) {
+func TestGrowerAmongManyPodsGoesAlone(t *testing.T) {
 	const crowd = 140
 	n := nodetest.New(t, node.Config{Memory: 1024 * node.MiB})
 	a := agenttest.Start(t, n, "--eviction-hard=memory.available<500Mi")
