@@ -56,17 +56,14 @@ func (p *procfs) meminfo() (meminfo, error) {
 	if err != nil {
 		return meminfo{}, err
 	}
-	total, hasTotal := kernelfile.Field(text, "MemTotal")
-	available, hasAvailable := kernelfile.Field(text, "MemAvailable")
+	_, hasTotal := kernelfile.Field(text, "MemTotal")
+	_, hasAvailable := kernelfile.Field(text, "MemAvailable")
 	if !hasTotal || !hasAvailable {
 		return meminfo{}, fmt.Errorf("%s/meminfo lacks MemTotal or MemAvailable", p.mount)
 	}
-	return meminfo{
-		total: total << 10, available: available << 10,
-		hugePages: kernelfile.Optional(text, "Hugetlb") << 10,
-		swapTotal: kernelfile.Optional(text, "SwapTotal") << 10,
-		swapFree:  kernelfile.Optional(text, "SwapFree") << 10,
-	}, nil
+	// The file counts in KiB. The cap keeps the sum of two amounts from overflowing.
+	bytes := func(key string) int64 { return min(kernelfile.Optional(text, key), 1<<50) << 10 }
+	return meminfo{bytes("MemTotal"), bytes("MemAvailable"), bytes("Hugetlb"), bytes("SwapTotal"), bytes("SwapFree")}, nil
 }
 
 // tasks returns how many tasks the host has and may have.
