@@ -12,14 +12,14 @@ import (
 // Verdict is the answer for one pod.
 type Verdict struct {
 	Admit bool `json:"admit"`
-	// Reason is the first condition that refuses the pod, or the kind of rule that does.
+	// Reason is the first condition that rejects the pod, or the kind of rule that does.
 	Reason string `json:"reason,omitempty"`
-	// Message is in the kubelet's words for a condition. For a rule it gives the numbers.
+	// For a condition, Message is in the kubelet's words (pkg/kubelet/eviction/helpers.go). For a rule it gives
+	// the numbers.
 	Message string `json:"message,omitempty"`
 }
 
-// Pressure applies the kubelet's rules to the node's conditions. A condition that
-// is Unknown refuses nobody.
+// Pressure applies the kubelet's rules to the node's conditions. A condition that is Unknown rejects no pod.
 func Pressure(conditions []eviction.Condition, candidate pod.Pod) Verdict {
 	var held []eviction.ConditionType
 	for _, condition := range conditions {
@@ -27,12 +27,12 @@ func Pressure(conditions []eviction.Condition, candidate pod.Pod) Verdict {
 			held = append(held, condition.Type)
 		}
 	}
-	refusing := held
+	rejecting := held
 	if candidate.QoS != pod.BestEffort || candidate.ToleratesMemoryPressure {
-		refusing = slices.DeleteFunc(slices.Clone(held), func(c eviction.ConditionType) bool { return c == eviction.MemoryPressure })
+		rejecting = slices.DeleteFunc(slices.Clone(held), func(c eviction.ConditionType) bool { return c == eviction.MemoryPressure })
 	}
-	if len(refusing) == 0 || candidate.Critical() {
+	if len(rejecting) == 0 || candidate.Critical() {
 		return Verdict{Admit: true}
 	}
-	return Verdict{Reason: string(refusing[0]), Message: fmt.Sprintf("The node had condition: %v. ", held)}
+	return Verdict{Reason: string(rejecting[0]), Message: fmt.Sprintf("The node had condition: %v. ", held)}
 }

@@ -24,7 +24,7 @@ const (
 // Resources lists them in the order in which they are checked.
 func Resources() []Resource { return []Resource{Pods, Memory, EphemeralStorage, HostPorts} }
 
-// sized are those that a container declares.
+// sized are the resources that a container declares, in bytes.
 var sized = [...]Resource{Memory, EphemeralStorage}
 
 // Format spells an amount exactly, as the settings would.

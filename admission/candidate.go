@@ -38,7 +38,7 @@ func (c Container) describe() string {
 	}
 }
 
-// itemized returns a copy with containers of its own.
+// itemized returns a copy whose Containers can be changed, and in which a plain pod is its own one container.
 func (c Candidate) itemized() Candidate {
 	if c.Containers = slices.Clone(c.Containers); len(c.Containers) == 0 && !c.Sandbox {
 		c.Containers = []Container{{Requests: c.Requests, Limits: c.Limits}}

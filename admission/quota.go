@@ -41,7 +41,8 @@ func (r Rules) overQuota(c Candidate, account Account, holdings Holdings) string
 	return ""
 }
 
-// uncharged returns the index of a container that would have a resource free of charge, or -1.
+// uncharged returns the index of a container with no request for the resource, which would escape the quota, or
+// -1.
 func (c Candidate) uncharged(r Resource) int {
 	request := func(container Container) int64 { return *r.in(&container.Requests) }
 	if !slices.Contains(sized[:], r) || !c.Fixed && *r.in(&c.Requests) > peak(c.Containers, request) {

@@ -7,7 +7,7 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-// The reasons for which a rule refuses a pod.
+// The reasons for which a rule rejects a pod.
 const (
 	ReasonLimitRange = "LimitRange"
 	ReasonHostPort   = "HostPort"

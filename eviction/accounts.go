@@ -7,13 +7,14 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// account says who has gained what of a signal's resource, since its threshold came near.
+// account records how much of a signal's resource each pod has gained since its threshold came near.
 type account struct {
 	Signal Signal `json:"signal"`
-	// Available is the last reading. It tells a threshold that is crossed from one that is found met.
+	// Available is the last reading. It tells a threshold that has just been crossed from one that was met from
+	// the start.
 	Available int64         `json:"available"`
 	ReadAt    stats.Instant `json:"readAt,omitempty"`
-	// Fell means that it was below the one before, by a real part of the decline.
+	// Fell means that Available was below the reading before, by a significant part of the expected decline.
 	Fell      bool          `json:"fell,omitempty"`
 	CrossedAt stats.Instant `json:"crossedAt,omitempty"`
 
@@ -55,7 +56,7 @@ func (a *account) growthOf(uid string) (growth, bool) {
 
 // updateAccounts follows the pods for each signal that is near a threshold.
 func (p *pass) updateAccounts(observations []*observation) {
-	// An account outlasts its shortage, so that growth in steps is known for what it is when it returns.
+	// An account outlasts its shortage, so that growth in steps is recognized at the next step.
 	p.state.Accounts = slices.DeleteFunc(p.state.Accounts, func(a account) bool {
 		return a.Opened != 0 && !p.within(longestBackoff, a.Updated)
 	})
@@ -84,7 +85,7 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	if a.Updated = p.Now; a.Opened == 0 {
 		a.Opened, a.Window = p.Now, p.Now
 	}
-	windowEnds, stamp := !p.within(growthWindow, a.Window), p.stampOfUsage(o)
+	windowEnds, stamp := !p.within(growthWindow, a.Window), p.usageStamp(o)
 	if !windowEnds && stamp == a.Stamp {
 		return
 	}
@@ -148,8 +149,8 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	}
 }
 
-// stampOfUsage changes when any pod is measured anew. Most Steps have only a new node reading.
-func (p *pass) stampOfUsage(o *observation) (stamp stats.Instant) {
+// usageStamp changes when any pod is measured anew. Most Steps have only a new node reading.
+func (p *pass) usageStamp(o *observation) (stamp stats.Instant) {
 	for i := range p.Pods {
 		usage, _, _ := o.usage(p.Summary.Pods[p.Pods[i].UID])
 		stamp += usage.Time
@@ -157,8 +158,8 @@ func (p *pass) stampOfUsage(o *observation) (stamp stats.Instant) {
 	return stamp
 }
 
-// closeAccounts starts afresh for a pool whose shortage has gone with its cause, unless something else
-// is known to be leaking.
+// closeAccounts drops a pool's accounts once its shortage has ended with its cause, unless something else is
+// leaking.
 func (p *pass) closeAccounts(of pool, cause string) {
 	p.state.Accounts = slices.DeleteFunc(p.state.Accounts, func(a account) bool {
 		leaks := a.Unowned.lasting(p.Now) || slices.ContainsFunc(a.Pods, func(g growth) bool { return g.UID != cause && g.lasting(p.Now) })

@@ -29,9 +29,6 @@ func timeToUse(amount, rate int64) time.Duration {
 
 // backoff doubles with each repeat.
 func backoff(repeats int) time.Duration {
-	pause := firstBackoff
-	for ; repeats > 0 && pause < longestBackoff; repeats-- {
-		pause *= 2
-	}
-	return min(pause, longestBackoff)
+	const mostDoublings = 16 // Past longestBackoff, and short of an overflow.
+	return min(firstBackoff<<min(max(repeats, 0), mostDoublings), longestBackoff)
 }

@@ -1,15 +1,15 @@
 package eviction
 
-// blameFollowsRank reports whether the growth behind the shortage is that of the pods that would go
-// for it anyway. Then there is nothing to find out.
+// blameFollowsRank reports whether the growth behind the shortage is that of the pod that the ranking chooses. If
+// so, the eviction need not wait.
 func (s *shortage) blameFollowsRank() bool {
 	e := s.relief.victim
 	gained := s.newGain(e)
-	// In a shortage that was found under way, it takes a moment to see who swings.
+	// If the threshold was met from the start, it takes a moment to see whose usage only swings.
 	seen := s.account.CrossedAt != 0 || !s.within(reactionTime, s.account.Opened)
 	return seen && len(s.relief.needed) == 1 && !e.growthStays() &&
 		gained > sum(s.totalOfSpared(s.newGain), s.account.Unowned.newGain(s.Now)) && !s.othersGrowBeside(e) &&
-		!s.othersUseItUp() && (s.decline > 0 || gained >= s.shortfall/2)
+		!s.othersCauseDecline() && (s.decline > 0 || gained >= s.shortfall/2)
 }
 
 // othersGrowBeside reports whether there is other growth that is not small beside the pod's, and that
@@ -30,13 +30,13 @@ func (s *shortage) othersGrowBeside(grower *entry) bool {
 	return gain >= s.newGain(grower)/minorShare && possible > s.relief.surplus
 }
 
-// othersUseItUp reports whether most of the decline of the moment would go on after the relief.
-func (s *shortage) othersUseItUp() bool {
+// othersCauseDecline reports whether most of the decline of the moment would go on after the relief.
+func (s *shortage) othersCauseDecline() bool {
 	return s.total(func(e *entry) int64 { return when(e.needed, e.rate) }) < s.decline/2
 }
 
-// inDoubt reports whether there is growth that would undo the relief if it went on, and that may yet stop.
-func (s *shortage) inDoubt() bool {
+// growthUncertain reports whether there is growth that would undo the relief if it went on, and that may yet stop.
+func (s *shortage) growthUncertain() bool {
 	switch {
 	case s.row.stall, s.midRelief():
 		return false
@@ -50,7 +50,7 @@ func (s *shortage) inDoubt() bool {
 	}
 	// Swings and bursts may go on for ever, so they are waited out only at first.
 	early := s.within(longestWait, s.MetSince)
-	// A shortage that the pods' movements are a real part of may pass.
+	// A shortage may pass by itself if the pods' recent gains are a significant part of it.
 	if s.within(watchPeriod, s.MetSince) && s.total(func(e *entry) int64 { return when(e.growth.Record >= s.noise(), e.growth.Record) }) > s.shortfall/minorShare {
 		return true
 	}
@@ -58,7 +58,7 @@ func (s *shortage) inDoubt() bool {
 		return when(early || g.newGain(s.Now) > 0 && g.span() >= reactionTime, g.over(s.horizon(), s.Now))
 	}
 	pods := s.totalOfSpared(func(e *entry) int64 { return sum(possible(e.growth), when(early, e.growth.swing())) })
-	return early && s.falling() && s.othersUseItUp() || sum(pods, possible(s.account.Unowned)) > s.relief.surplus/2
+	return early && s.falling() && s.othersCauseDecline() || sum(pods, possible(s.account.Unowned)) > s.relief.surplus/2
 }
 
 func (s *shortage) gain(e *entry) int64    { return e.growth.gain(s.Now) }

@@ -34,9 +34,9 @@ func (s *shortage) awaitReading() verdict {
 	return waitIf(!s.reading.Decline.Known && !s.row.stall, CodeAwaitingReading, "measuring the trend")
 }
 
-func (s *shortage) reliefFromTheGrower() verdict {
+func (s *shortage) reliefFromGrower() verdict {
 	e := s.relief.victim
-	// A pod that a threshold has condemned already loses only its grace.
+	// A pod that is being evicted already loses only its grace.
 	condemned := e != nil && e.terminating && s.victimInGrace(e.pod.UID) != nil
 	if e == nil || !s.reliefLasts() || !condemned && (!s.blameFollowsRank() || s.restraint().code != "") {
 		return verdict{}
@@ -44,7 +44,7 @@ func (s *shortage) reliefFromTheGrower() verdict {
 	return s.onceMeasured(s.forRelief())
 }
 
-func (s *shortage) runawayAtTheLastMoment() verdict {
+func (s *shortage) imminentRunaway() verdict {
 	if s.runaway == nil {
 		return verdict{}
 	}
@@ -54,7 +54,7 @@ func (s *shortage) runawayAtTheLastMoment() verdict {
 func (s *shortage) restraint() verdict { return s.firstVerdict(restraints) }
 
 func (s *shortage) watchGrowth() verdict {
-	if (s.relief.victim != nil && s.reliefLasts() || s.leak != nil) && s.inDoubt() {
+	if (s.relief.victim != nil && s.reliefLasts() || s.leak != nil) && s.growthUncertain() {
 		return verdict{kind: watching, code: CodeWatching, sentence: "watching whether the growth goes on"}
 	}
 	return verdict{}
@@ -74,7 +74,7 @@ func (s *shortage) lastingRunaway() verdict {
 	return s.onceMeasured(s.against(s.leak, "it keeps growing, and its own growth would exhaust the resource"))
 }
 
-func (s *shortage) nameTheCause() verdict {
+func (s *shortage) reportCause() verdict {
 	e := firstOfLargest(s.ranking, func(e *entry) int64 { return when(e.forecast > s.unownedForecast, e.forecast) })
 	switch {
 	case e != nil && !e.pod.Evictable():
@@ -97,10 +97,10 @@ func (s *shortage) againstRunaway() verdict {
 	return s.against(s.runaway, "its own growth is about to exhaust the resource")
 }
 
-// against evicts a grower, unless the ranking has a better answer to it.
+// against evicts a growing pod, unless the ranking can make room for it with another.
 func (s *shortage) against(e *entry, why string) verdict {
 	r := &s.relief
-	canMakeRoom := r.byRight && r.victim != nil && r.surplus >= s.unownedForecast && s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
+	canMakeRoom := r.allAboveRequest && r.victim != nil && r.surplus >= s.unownedForecast && s.victimAwaitedBy(s.observation) == nil && s.episode.Misses == 0
 	onlySwings := e.growth.Ceiling > 0 && s.newGain(e) < s.room/2 && !s.isFrozen(e.pod.UID)
 	switch {
 	case canMakeRoom && !e.above() && !e.terminating && !s.othersGrowBeside(e):
@@ -124,8 +124,8 @@ func (s *shortage) leftBehind() verdict {
 	if s.episode.Stranded < s.shortfall || s.midRelief() {
 		return verdict{}
 	}
-	// What one writer left is not to be blamed for another that adds to it.
-	if cause := s.nameTheCause(); cause.code == CodeKeptGrowth {
+	// A writer that still adds to what was left behind is reported as the cause.
+	if cause := s.reportCause(); cause.code == CodeKeptGrowth {
 		return cause
 	}
 	return nobodyIf(true, CodeLeftBehind, "what is short was left behind by evicted pods, in places that are never deleted")
@@ -138,7 +138,7 @@ func (s *shortage) evictionsDidNotHelp() verdict {
 
 func (s *shortage) ownerReplaces() verdict {
 	e := cmp.Or(s.leak, s.relief.victim)
-	// Deep in a hard threshold's margin, the node comes before the loop.
+	// Once half of a hard threshold's margin is gone, saving the node outweighs an eviction loop.
 	if e == nil || !s.backsOff(e.pod) || s.Threshold.hard() && s.room < s.margin/2 {
 		return verdict{}
 	}

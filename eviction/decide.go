@@ -5,13 +5,12 @@ import (
 	"slices"
 )
 
-// checks is the decision on one tripped threshold. The first check that has a verdict settles it,
-// and none changes anything.
+// checks decide on one tripped threshold. The first that returns a verdict settles it. None changes the state.
 var checks = []func(*shortage) verdict{
-	// A runaway that cannot be frozen waits for nothing.
+	// A runaway that cannot be frozen is evicted at once.
 	(*shortage).runawayOutOfTime,
 
-	// Milder remedies come first, and so do the facts.
+	// Milder remedies and fresh readings come before any other eviction.
 	(*shortage).awaitPodList,
 	(*shortage).awaitVictim,
 	(*shortage).awaitGarbage,
@@ -20,16 +19,16 @@ var checks = []func(*shortage) verdict{
 	(*shortage).stallAtOwnLimits,
 	(*shortage).awaitUsage,
 
-	// These need no watching.
-	(*shortage).reliefFromTheGrower,
-	(*shortage).runawayAtTheLastMoment,
+	// These evict without watching the growth first.
+	(*shortage).reliefFromGrower,
+	(*shortage).imminentRunaway,
 
-	// The rest has time.
+	// These apply when there is time to watch.
 	(*shortage).restraint,
 	(*shortage).watchGrowth,
 	(*shortage).lastingRunaway,
 	(*shortage).lastingRelief,
-	(*shortage).nameTheCause,
+	(*shortage).reportCause,
 }
 
 // restraints are the reasons to evict none but a runaway at the last moment.
@@ -68,14 +67,14 @@ func (p *pass) decideTripped(observations []*observation) {
 	p.startReclaim(tripped)
 	for _, o := range tripped {
 		s := p.shortageOf(o)
-		p.carryOut(s, s.firstVerdict(checks))
+		p.applyVerdict(s, s.firstVerdict(checks))
 	}
 }
 
-// carryOut turns a verdict into actions and state.
-func (p *pass) carryOut(s *shortage, v verdict) {
+// applyVerdict turns a verdict into actions and state.
+func (p *pass) applyVerdict(s *shortage, v verdict) {
 	s.Reason = s.reason(v)
-	// Whatever else is awaited, a decline that nobody explains must be traced in time.
+	// An urgent decline that no pod explains has the pods measured, whatever else is awaited.
 	if v.code == CodeMeasuring || v.kind == waiting && s.urgent() && !s.explained() {
 		s.askedAt = cmp.Or(s.askedAt, p.Now)
 		p.measure(Measurement{Resource: s.pool.Resource})
@@ -91,6 +90,6 @@ func (p *pass) carryOut(s *shortage, v verdict) {
 	case watching:
 		p.measure(Measurement{Resource: s.pool.Resource, MaxAge: reactionTime / 2})
 		p.lookAgainIn(reactionTime / 2)
-	case sparingAll:
+	case evictingNobody:
 	}
 }

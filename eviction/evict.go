@@ -18,7 +18,7 @@ func (p *pass) evict(s *shortage, chosen verdict) {
 	p.attribute(&v, e.pod)
 	if !s.Threshold.hard() {
 		v.Grace = p.policy.graceFor(e.pod.GracePeriod)
-		v.askFirst(e.pod)
+		v.askBudget(e.pod)
 	}
 	if e.growthStays() && s.pool.Resource.onDisk() {
 		v.Kept = e.usage.Kept
@@ -27,7 +27,7 @@ func (p *pass) evict(s *shortage, chosen verdict) {
 		v.Watch, v.Lowest, v.Expected = MemoryAvailable, p.Summary.Memory.Available, 0
 	}
 	message := s.message(e)
-	if earlier := p.victimInGrace(e.pod.UID); earlier != nil && !earlier.unhurried() {
+	if earlier := p.victimInGrace(e.pod.UID); earlier != nil && !earlier.graceUnforced() {
 		message = "Its grace was cut short by the hard threshold on " + string(s.Threshold.Signal) + ". "
 	}
 	p.begin(v, s.Reason, message)
@@ -70,9 +70,9 @@ func (p *pass) begin(v victim, reason *Reason, message string) {
 	p.lookAgainIn(shortestPause)
 }
 
-// lowestSoFar leaves it to a later reading where there is none yet: counted from zero, all
-// that is available would seem to have been freed.
-func lowestSoFar(reading stats.Reading) int64 {
+// initialLowest leaves Lowest to a later reading if there is none yet. Counted from zero, all that is available
+// would seem to have been freed.
+func initialLowest(reading stats.Reading) int64 {
 	if reading.Time == 0 {
 		return math.MaxInt64
 	}

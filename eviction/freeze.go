@@ -16,7 +16,7 @@ func (p *pass) freezeGrowers(s *shortage) {
 		}
 		frozen.Unmeasured = !e.known
 		if !p.freezes(s.pool) {
-			p.episodeOf(s.pool).FrozenSince = p.Now.Add(-s.frozenLately())
+			p.episodeOf(s.pool).FrozenSince = p.Now.Add(-s.recentFreezeTime())
 		}
 		p.state.Frozen = append(p.state.Frozen, frozen)
 		p.act(Action{Kind: Freeze, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Why: "the resource would run out before a decision"})
@@ -28,7 +28,7 @@ func (s *shortage) toFreeze() []*entry {
 	if !s.urgent() || !s.mayFreeze() {
 		return nil
 	}
-	stoppable := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) || e.goesAnyway })
+	stoppable := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) || e.alreadyLeaving })
 	var growers []*entry
 	// Freezing pods that are a small part of the decline buys nothing.
 	if s.total(func(e *entry) int64 { return when(s.stoppable(e), e.rate) }) >= s.decline/minorShare {
@@ -42,23 +42,23 @@ func (s *shortage) toFreeze() []*entry {
 	})
 }
 
-// suspects are slow to measure while the decline is unexplained, and so cannot be told from its cause.
+// suspects returns the pods that are slow to measure while the decline is unexplained. Any may be its cause.
 func (s *shortage) suspects() []*entry {
 	if s.askedAt == 0 || s.within(freshUsage, s.askedAt) || s.explained() {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.unanswered(e, s.askedAt) })
+	return slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.awaitsMeasurement(e, s.askedAt) })
 }
 
 func (s *shortage) mayFreeze() bool {
 	if s.freezes(s.pool) {
 		return s.within(longestFreeze, s.episode.FrozenSince)
 	}
-	return !s.policy.DryRun && s.frozenLately() < longestFreeze
+	return !s.policy.DryRun && s.recentFreezeTime() < longestFreeze
 }
 
-// frozenLately adds up the freezes that have followed each other closely, with no eviction between them.
-func (s *shortage) frozenLately() time.Duration {
+// recentFreezeTime adds up the freezes that have followed each other closely, with no eviction between them.
+func (s *shortage) recentFreezeTime() time.Duration {
 	if e := s.episode; s.within(firstBackoff, e.ThawedAt) && e.LastEviction < e.FrozenSince {
 		return e.ThawedAt.Sub(e.FrozenSince)
 	}
@@ -80,17 +80,13 @@ func (p *pass) frozenFor(uid string, of pool) frozenPod {
 	return frozenPod{}
 }
 
-func (p *pass) rateBeforeFreeze(uid string, o *observation) int64 {
-	return max(p.frozenFor(uid, o.pool).Growth, p.confirmedSuspicion(uid, o))
-}
-
 // confirmedSuspicion is the decline that stopped when the pod was frozen as the only suspect.
 func (p *pass) confirmedSuspicion(uid string, o *observation) int64 {
 	suspected := p.frozenFor(uid, o.pool).Suspected
 	return when(o.reading.Decline.Known && o.reading.Decline.Recent < suspected/minorShare, suspected)
 }
 
-// abandonFreeze ends the freeze that a pod has escaped, since it buys no time.
+// abandonFreeze ends a pool's freeze when one of its pods could not be frozen, since the decline goes on.
 func (p *pass) abandonFreeze(uid string) {
 	for _, f := range p.state.Frozen {
 		if f.Ref.UID == uid {

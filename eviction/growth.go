@@ -81,8 +81,8 @@ func (g *growth) endWindow(now stats.Instant, noise int64) {
 	g.EarlierPeak, g.Peak = g.Peak, g.Gained
 }
 
-// outpaced reports whether nearly all of the gain is of this window. It then owes nothing to the small
-// rises before it, and has not lasted.
+// outpaced reports whether over three quarters of the gain came in this window. Such growth counts as new,
+// whatever small rises came before it.
 func (g *growth) outpaced() bool { return g.Peak-g.EarlierPeak > g.Peak-g.Peak/4 }
 
 func (g *growth) span() time.Duration { return g.LastRise.Sub(g.FirstRise) }

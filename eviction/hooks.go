@@ -16,7 +16,7 @@ type hookRun struct {
 
 // startHooks comes before any choice, since one hook may relieve several signals of a pool.
 func (p *pass) startHooks(tripped []*observation) {
-	// A hook rests between runs, unless it has ended the shortage that it ran for.
+	// A hook is not run again for longTimeout, unless its shortage has ended.
 	p.state.Hooks = slices.DeleteFunc(p.state.Hooks, func(run hookRun) bool {
 		stillShort := slices.ContainsFunc(tripped, func(o *observation) bool { return o.pool == run.Pool })
 		return run.Ended != 0 && (!p.within(longTimeout, run.Ended) || !stillShort)
@@ -44,7 +44,7 @@ func (p *pass) noteHookEnded(signal Signal) {
 // that is not filling, and only briefly.
 func (s *shortage) awaitHook() verdict {
 	return waitIf(slices.ContainsFunc(s.state.Hooks, func(run hookRun) bool {
-		patient := !s.Threshold.hard() || s.pool.Resource.onDisk() && !s.falling() && s.within(2*reactionTime, run.Began)
-		return patient && run.Pool == s.pool && (run.Ended == 0 || s.reading.Time <= run.Ended)
+		mayWait := !s.Threshold.hard() || s.pool.Resource.onDisk() && !s.falling() && s.within(2*reactionTime, run.Began)
+		return mayWait && run.Pool == s.pool && (run.Ended == 0 || s.reading.Time <= run.Ended)
 	}), CodeAwaitingHook, "running the reclaim hook first")
 }

@@ -16,7 +16,7 @@ func (p *pass) enforceStorageLimits() {
 	var limited []*pod.Pod
 	for i := range p.Pods {
 		if candidate := &p.Pods[i]; (candidate.Limits.EphemeralStorage > 0 || len(candidate.PartLimits) > 0) &&
-			(!slices.Contains(p.state.Evicted, candidate.UID) || p.inUnhurriedGrace(candidate.UID)) &&
+			(!slices.Contains(p.state.Evicted, candidate.UID) || p.inUnforcedGrace(candidate.UID)) &&
 			p.setback(candidate.UID, true) == "" {
 			limited = append(limited, candidate)
 		}
@@ -92,7 +92,7 @@ func (p *pass) evictOverLimit(offender *pod.Pod, disk stats.Disk, passed storage
 			v.Expected = bytes.Amount - bytes.Kept
 		}
 	}
-	v.Pool, v.Lowest = v.Watch.pool(&p.Summary), lowestSoFar(v.Watch.latest(&p.Summary))
+	v.Pool, v.Lowest = v.Watch.pool(&p.Summary), initialLowest(v.Watch.latest(&p.Summary))
 	v.Kept = disk.On(v.Pool.Device).Bytes.Kept
 	p.attribute(&v, offender)
 

@@ -30,7 +30,7 @@ func (s *shortage) onceMeasured(v verdict) verdict {
 
 func (s *shortage) awaitMeasurement() verdict {
 	askedAt := cmp.Or(s.askedAt, s.Now)
-	missing := slices.ContainsFunc(s.ranking, func(e *entry) bool { return s.unanswered(e, askedAt) })
+	missing := slices.ContainsFunc(s.ranking, func(e *entry) bool { return s.awaitsMeasurement(e, askedAt) })
 	return waitIf(missing && s.within(longTimeout, askedAt), CodeMeasuring, "measuring the pods")
 }
 
@@ -41,8 +41,8 @@ func (s *shortage) explained() bool {
 	return s.decline > 0 && current >= s.decline-s.decline/4
 }
 
-// unanswered reports whether a candidate has not been measured since the request.
-func (s *shortage) unanswered(e *entry, askedAt stats.Instant) bool {
+// awaitsMeasurement reports whether a candidate has not been measured since the request.
+func (s *shortage) awaitsMeasurement(e *entry, askedAt stats.Instant) bool {
 	// Pods that keep starting must not put the decision off.
 	if !e.candidate() || e.tracked > askedAt {
 		return false

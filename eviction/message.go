@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// message opens with the kubelet's words, which operators' alerts already match.
+// message opens with the kubelet's words (pkg/kubelet/eviction/helpers.go), which operators' alerts already match.
 func (s *shortage) message(victim *entry) string {
 	starved := s.pool.Resource
 	text := fmt.Sprintf("The node was low on resource: %s. ", starved)
@@ -31,7 +31,7 @@ func (s *shortage) message(victim *entry) string {
 // describeGain gives an amount and its time, since a burst has no rate worth quoting.
 func (s *shortage) describeGain(g growth) string {
 	gain, over := g.gain(s.Now), max(s.Now.Sub(g.FirstRise).Round(time.Second), time.Second)
-	if s.pool.Resource.traits().unit == Bytes && gain >= s.noise() {
+	if s.pool.Resource.Unit() == Bytes && gain >= s.noise() {
 		gain -= gain % s.noise()
 	}
 	return fmt.Sprintf("gained %s in %s", s.pool.Resource.quantity(gain), over)
@@ -50,8 +50,12 @@ func (l storageLimit) message() string {
 	return text + "It was using " + Storage.quantity(l.used) + ". "
 }
 
+// Unit returns what amounts of the resource are in: a pod's usage, a need, or what was freed.
+// Unlike [Signal.Unit], it is never [TimeShare].
+func (r Resource) Unit() Unit { return r.traits().unit }
+
 func (r Resource) quantity(amount int64) string {
-	if r.traits().unit == Count {
+	if r.Unit() == Count {
 		return fmt.Sprint(amount)
 	}
 	return resource.NewQuantity(amount, resource.BinarySI).String()

@@ -147,7 +147,7 @@ func TestRankingIsATotalOrder(t *testing.T) {
 		// Agreeing with one strict sequence on every pair is what a total order is.
 		for i, a := range ranking {
 			for j, b := range ranking {
-				if order := goesBefore(a, b); (order < 0) != (i < j) || (order == 0) != (i == j) {
+				if order := compareRank(a, b); (order < 0) != (i < j) || (order == 0) != (i == j) {
 					r.Fatalf("%s at %d against %s at %d gives %d", a.pod.Name, i, b.pod.Name, j, order)
 				}
 			}
@@ -165,7 +165,7 @@ func TestNeededPodsCoverTheNeedAndNoneCouldBeSpared(t *testing.T) {
 			total += e.frees()
 		}
 		for _, e := range s.relief.needed {
-			if total < s.shortfall || total-e.frees() >= max(s.shortfall, s.noise()) && (!e.above() || s.relief.byRight) {
+			if total < s.shortfall || total-e.frees() >= max(s.shortfall, s.noise()) && (!e.above() || s.relief.allAboveRequest) {
 				r.Fatalf("%d short, %d freed, of which %s has %d", s.shortfall, total, e.pod.Name, e.frees())
 			}
 		}

@@ -28,8 +28,8 @@ type entry struct {
 
 	// terminating means that the pod is being stopped with a grace, and so ranks first.
 	terminating bool
-	// goesAnyway means that this threshold has nothing to add to the pod's end.
-	goesAnyway bool
+	// alreadyLeaving means that evicting the pod for this threshold would not end it any sooner.
+	alreadyLeaving bool
 	// needed means that it is one of the set that gives relief.
 	needed bool
 	// passedOver is why the pod is no candidate, if it is none.
@@ -61,10 +61,10 @@ func (p *pass) rank(o *observation, account *account) []*entry {
 		case Inodes, PIDs: // These cannot be requested.
 		}
 		p.describeUsage(e, o, account)
-		p.describeStanding(e, o.Threshold.hard())
+		p.describeEligibility(e, o.Threshold.hard())
 		ranking[i] = e
 	}
-	slices.SortFunc(ranking, goesBefore)
+	slices.SortFunc(ranking, compareRank)
 	return ranking
 }
 
@@ -79,32 +79,32 @@ func (p *pass) describeUsage(e *entry, o *observation, account *account) {
 	}
 	e.usage, e.byKind, e.partial = usage, byKind, partial
 	e.relief = e.frees()
-	e.rate = max(o.rate(usage.Growth), p.rateBeforeFreeze(e.pod.UID, o))
+	e.rate = max(o.rate(usage.Growth), p.frozenFor(e.pod.UID, o.pool).Growth, p.confirmedSuspicion(e.pod.UID, o))
 	if e.growth, _ = account.growthOf(e.pod.UID); e.growth.lasting(p.Now) {
 		e.forecast = e.growth.over(o.pool.Resource.traits().horizon, p.Now)
 	}
 }
 
-func (p *pass) describeStanding(e *entry, hard bool) {
+func (p *pass) describeEligibility(e *entry, hard bool) {
 	evicted, inGrace := slices.Contains(p.state.Evicted, e.pod.UID), p.victimInGrace(e.pod.UID)
 	switch {
 	case !e.pod.Evictable():
 		e.passedOver = FateProtected
 	case evicted && p.policy.DryRun:
-		e.terminating, e.goesAnyway = true, true
-	case inGrace != nil && inGrace.unhurried():
+		e.terminating, e.alreadyLeaving = true, true
+	case inGrace != nil && inGrace.graceUnforced():
 	case evicted && inGrace == nil:
 		e.passedOver = FateLeaving
 	case evicted || e.pod.Terminating:
-		e.terminating, e.goesAnyway = true, !hard
+		e.terminating, e.alreadyLeaving = true, !hard
 	}
 	if e.candidate() {
 		e.passedOver = p.setback(e.pod.UID, hard)
 	}
 }
 
-// goesBefore is a total order on pods with distinct UIDs.
-func goesBefore(a, b *entry) int {
+// compareRank is a total order on pods with distinct UIDs.
+func compareRank(a, b *entry) int {
 	if order := cmp.Or(
 		trueFirst(a.candidate(), b.candidate()),
 		trueFirst(a.known, b.known),
@@ -118,16 +118,7 @@ func goesBefore(a, b *entry) int {
 	return cmp.Compare(a.pod.UID, b.pod.UID)
 }
 
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	default:
-		return 1
-	}
-}
+func trueFirst(a, b bool) int { return cmp.Compare(when(b, 1), when(a, 1)) }
 
 // report gives the pod's place before any choice is made.
 func (e *entry) report(now stats.Instant) Rank {
@@ -141,7 +132,7 @@ func (e *entry) report(now stats.Instant) Rank {
 	switch {
 	case !e.candidate():
 		rank.Fate = e.passedOver
-	case e.goesAnyway:
+	case e.alreadyLeaving:
 		rank.Fate = FateLeaving
 	case !e.known:
 		rank.Fate = FateUnknown

@@ -13,7 +13,7 @@ func (s *shortage) reason(v verdict) *Reason {
 		Threshold: s.Value, Available: s.reading.Available, Shortfall: s.shortfall, Need: sum(s.shortfall, when(!s.row.stall, s.growthToOutlast())),
 		Decline: s.perSecond(sum(s.unownedForecast, s.total(func(e *entry) int64 { return e.forecast }))),
 		Unowned: s.unowned(), UnownedGained: s.account.Unowned.gain(s.Now),
-		Nobody: v.kind == sparingAll, Code: v.code, Verdict: v.sentence, Ranking: make([]Rank, len(s.ranking)),
+		Nobody: v.kind == evictingNobody, Code: v.code, Verdict: v.sentence, Ranking: make([]Rank, len(s.ranking)),
 	}
 	if reason.UnownedGained > 0 {
 		reason.UnownedGainedOver = s.Now.Sub(s.account.Unowned.FirstRise)

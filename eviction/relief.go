@@ -9,8 +9,9 @@ type relief struct {
 	needed, spared []*entry
 	// surplus is what the set frees beyond the shortfall.
 	surplus int64
-	// byRight means that the set has no pod within its request, so it makes room for those that are.
-	byRight bool
+	// allAboveRequest means that each pod of the set is above its request or terminating, so the set makes room
+	// for pods within theirs.
+	allAboveRequest bool
 	// victim is the one to go now. It is nil if all are on their way out.
 	victim *entry
 }
@@ -29,11 +30,11 @@ func (s *shortage) findRelief() relief {
 		return relief{}
 	}
 
-	// The last pod is the one that met the need. Going back from it spares the most deserving first.
+	// The last pod is the one that met the need. Going back from it spares the pods that rank latest first.
 	last := r.needed[len(r.needed)-1]
-	r.byRight = last.above() || last.terminating
+	r.allAboveRequest = last.above() || last.terminating
 	for i := len(r.needed) - 2; i >= 0; i-- {
-		if e := r.needed[i]; total-e.relief >= need && (r.byRight || !e.above()) {
+		if e := r.needed[i]; total-e.relief >= need && (r.allAboveRequest || !e.above()) {
 			total -= e.relief
 			r.spared, r.needed = append(r.spared, e), slices.Delete(r.needed, i, i+1)
 		}
@@ -43,8 +44,8 @@ func (s *shortage) findRelief() relief {
 		e.needed = true
 	}
 
-	// The one that grows goes first, since the next look may then spare the rest.
-	if left := slices.DeleteFunc(slices.Clone(r.needed), func(e *entry) bool { return e.goesAnyway }); len(left) > 0 {
+	// The pod that grows goes first, since the next Step may then spare the rest.
+	if left := slices.DeleteFunc(slices.Clone(r.needed), func(e *entry) bool { return e.alreadyLeaving }); len(left) > 0 {
 		r.victim = firstOfLargest(left, func(e *entry) int64 { return when(e.above() == left[0].above(), max(s.gain(e), e.forecast)) })
 		if r.victim == nil {
 			r.victim = left[0]
@@ -61,10 +62,11 @@ func (s *shortage) totalOfSpared(amount func(*entry) int64) int64 {
 // growthToOutlast is what lasting growth would take back from the relief within the horizon. A pod's
 // growth within its request is left out, as room is made for that each time it is needed.
 func (s *shortage) growthToOutlast() int64 {
-	return sum(s.unownedForecast, s.totalOfSpared(func(e *entry) int64 { return when(e.above() || !s.relief.byRight, e.forecast) }))
+	return sum(s.unownedForecast, s.totalOfSpared(func(e *entry) int64 { return when(e.above() || !s.relief.allAboveRequest, e.forecast) }))
 }
 
-// midRelief reports whether the first pods of a set have just gone. To stop now would waste them.
+// midRelief reports whether the first pods of a set have just gone. Stopping now would have evicted them for
+// nothing.
 func (s *shortage) midRelief() bool {
 	return s.episode.Relieving && s.within(reactionTime, s.episode.LastEviction)
 }

@@ -29,9 +29,9 @@ func (p *pass) grantRequests() {
 		}
 		// Waiting on a disk makes the eviction last until the pod has been cleared away.
 		v := victim{Pod: p.Pods[i].Ref, Watch: NodeFsAvailable, Grace: max(request.Grace, 0), ByHand: true}
-		v.Pool, v.Lowest = v.Watch.pool(&p.Summary), lowestSoFar(v.Watch.latest(&p.Summary))
+		v.Pool, v.Lowest = v.Watch.pool(&p.Summary), initialLowest(v.Watch.latest(&p.Summary))
 		if v.Grace > 0 {
-			v.askFirst(&p.Pods[i])
+			v.askBudget(&p.Pods[i])
 		}
 		p.begin(v, &Reason{Signal: Manual, Code: CodeRequested, Verdict: "evicting " + v.Pod.String() + ": it was asked for", Ranking: []Rank{}}, request.Why)
 	}
@@ -48,12 +48,11 @@ func (p *pass) shortenGrace(v *victim, request Request) {
 	}
 }
 
-// unhurried means that the victim has the grace of a request, or that its budget has yet to
-// answer. A hard threshold neither waits for it nor cuts it short, but ranks it as any other
-// pod, and so kills only whom it would have anyway.
-func (v *victim) unhurried() bool { return (v.ByHand || v.Asking) && v.inGrace() }
+// graceUnforced reports whether the victim has the grace of a request, or its budget has yet to answer. A hard
+// threshold then ranks it as any other pod, and kills it only if it would have anyway.
+func (v *victim) graceUnforced() bool { return (v.ByHand || v.Asking) && v.inGrace() }
 
-func (p *pass) inUnhurriedGrace(uid string) bool {
+func (p *pass) inUnforcedGrace(uid string) bool {
 	v := p.victimInGrace(uid)
-	return v != nil && v.unhurried()
+	return v != nil && v.graceUnforced()
 }

@@ -7,15 +7,15 @@ func (s *shortage) findRunaway() *entry {
 	growers := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) || s.surge(e) == 0 })
 	var rate, surge, gain int64
 	for _, e := range growers {
-		rate, surge, gain = sum(rate, e.rate), sum(surge, s.surge(e)), sum(gain, s.gainToAnswerFor(e))
+		rate, surge, gain = sum(rate, e.rate), sum(surge, s.surge(e)), sum(gain, s.attributedGain(e))
 	}
 
-	// Fast growth is stopped at the last safe moment. Its rate may be that of one short burst, so it
-	// must also have really taken more than is left, and still be at it.
+	// Fast growth is stopped at the last safe moment. Its rate may be that of one short burst, so the pods must
+	// also have gained more than is left, and still be growing.
 	fast := s.fastest(growers)
 	if e := firstOfLargest(fast, s.surge); e != nil && s.stillFalling() {
 		room := s.room - when(e.growthStays(), s.swingsBeside(e))
-		// What a pod that has paused took is not held against those that go on.
+		// The gain of a pod that has paused does not count against those that still grow.
 		var ownSurge int64
 		for _, e := range fast {
 			ownSurge = sum(ownSurge, s.surge(e))
@@ -25,29 +25,29 @@ func (s *shortage) findRunaway() *entry {
 		}
 	}
 
-	// Slow growth must still be going on, which the swings of others can drown out for a moment.
-	e := firstOfLargest(growers, s.gainToAnswerFor)
-	if e != nil && e.growth.Gained > e.growth.EarlierPeak && (e.forecast > 0 || rate >= s.decline/minorShare) && s.tookTheMargin(e, gain) {
+	// Slow growth must still be going on, though the swings of other pods can hide it for a moment.
+	e := firstOfLargest(growers, s.attributedGain)
+	if e != nil && e.growth.Gained > e.growth.EarlierPeak && (e.forecast > 0 || rate >= s.decline/minorShare) && s.consumedMargin(e, gain) {
 		return e
 	}
 	return nil
 }
 
-// tookTheMargin is the test for slow growth: most of the margin has gone, and the pods have taken more
+// consumedMargin is the test for slow growth: most of the margin has gone, and the pods have taken more
 // than is left, and not much less than what cannot be stopped.
-func (s *shortage) tookTheMargin(e *entry, gain int64) bool {
+func (s *shortage) consumedMargin(e *entry, gain int64) bool {
 	unstoppable := s.unstoppable
-	// Of a lasting leak on the host, only what it took while this pod grew counts, and by half: two
-	// leaks are worse than one.
+	// A lasting leak on the host counts only for what it took while this pod grew, and only by half, so that it
+	// does not excuse a leaking pod.
 	if hostGain := s.account.Unowned.gain(s.Now); s.unownedForecast > 0 {
 		unstoppable += min(scale(s.unownedForecast, s.Now.Sub(e.growth.FirstRise), s.horizon()), hostGain)/2 - hostGain
 	}
-	return gain >= max(s.room, unstoppable) && s.room < s.lastRoom(e)
+	return gain >= max(s.room, unstoppable) && s.room < s.reservedRoom(e)
 }
 
-// gainToAnswerFor leaves out a known swing, unless the pod is steadily on its way to a level that no
-// longer fits.
-func (s *shortage) gainToAnswerFor(e *entry) int64 {
+// attributedGain is the gain that counts against a pod. It leaves out a known swing, unless the pod is growing
+// steadily back to a level that no longer fits.
+func (s *shortage) attributedGain(e *entry) int64 {
 	if e.forecast > 0 && e.growth.swing() >= s.room {
 		return s.gain(e)
 	}
@@ -68,9 +68,9 @@ func (s *shortage) stillFalling() bool {
 	return s.falling() && (s.account.Fell || s.freezes(s.pool))
 }
 
-// lastRoom is the room that is kept from a pod that grows slowly. If evicting it frees nothing, that is
-// only what the rest of the node may need at any moment.
-func (s *shortage) lastRoom(e *entry) int64 {
+// reservedRoom is the room below which a slow grower is evicted. If its eviction frees nothing, that is only what
+// the rest of the node may need at any moment.
+func (s *shortage) reservedRoom(e *entry) int64 {
 	if !e.growthStays() {
 		return s.margin / 4
 	}
@@ -90,7 +90,8 @@ func (s *shortage) dying(e *entry) bool {
 	return slices.ContainsFunc(s.state.Victims, func(v victim) bool { return v.Pod.UID == e.pod.UID && !v.inGrace() })
 }
 
-// surge is the pod's gain of the last seconds. A known swing is none, as long as all of them fit.
+// surge is the pod's gain of the last seconds. A known swing does not count, as long as the swings of all pods
+// fit.
 func (s *shortage) surge(e *entry) int64 {
 	g := &e.growth
 	surge := min(g.surge(), g.Gained-g.Ceiling)
@@ -101,7 +102,7 @@ func (s *shortage) surge(e *entry) int64 {
 	if surge > 0 && s.falling() {
 		surge = sum(surge, usedIn(min(s.reading.Time.Sub(e.usage.Time), freshUsage), e.rate))
 	}
-	// A frozen pod that is too slow to measure cannot be watched, so it is taken at its rate.
+	// A frozen pod that is too slow to measure is judged by its rate before the freeze.
 	frozen := s.frozenFor(e.pod.UID, s.pool)
 	if frozen.Unmeasured || !s.within(reactionTime, e.usage.Time) {
 		rate := max(frozen.Growth, when(frozen.Unmeasured, s.confirmedSuspicion(e.pod.UID, s.observation)))

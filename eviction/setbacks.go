@@ -6,12 +6,11 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// setback is an eviction that did not come off. The pod is passed over for a while, and then
-// judged afresh.
+// setback is an eviction that a budget denied or that the pod survived. The pod is passed over for a backoff.
 type setback struct {
 	UID string        `json:"uid"`
 	At  stats.Instant `json:"at"`
-	// Survived counts the kills that the pod has outlived. With none, its budget refused.
+	// Survived counts the kills that the pod has outlived. Zero means that its budget denied the eviction.
 	Survived int `json:"survived,omitempty"`
 }
 

@@ -22,8 +22,8 @@ type shortage struct {
 	decline int64
 	// swings is how far all the pods together are below their records.
 	swings int64
-	// unstoppable is the ongoing gain of what cannot be evicted, or is dying already. No pod is a runaway
-	// only because that has taken the room.
+	// unstoppable is the ongoing gain of what cannot be evicted, or is dying already. It is not held against any
+	// pod.
 	unstoppable int64
 	// unownedForecast is what lasting growth that is no pod's will add within the horizon.
 	unownedForecast int64
@@ -50,7 +50,7 @@ func (p *pass) shortageOf(o *observation) *shortage {
 	if decline := max(o.rate(o.reading.Decline), frozen); decline >= s.noise() {
 		s.decline = decline
 	}
-	// Creep that has been watched, and is a small part of the shortfall, is not what the node is short of.
+	// A small rise in the host's own memory, once watched, is not the cause of the shortage.
 	if o.pool.Resource == Memory && !p.within(watchPeriod, o.MetSince) && s.account.Unowned.Gained < min(memoryCreep, s.shortfall/4) {
 		s.account.Unowned = growth{}
 	}
@@ -89,20 +89,15 @@ func when(holds bool, amount int64) int64 {
 	return 0
 }
 
-// first returns the first in rank of the pods that fit, or nil.
-func first(pods []*entry, fits func(*entry) bool) *entry {
-	if i := slices.IndexFunc(pods, fits); i >= 0 {
-		return pods[i]
-	}
-	return nil
-}
-
-// firstOfLargest is first among the pods that have at least half as much as any other. Figures that
-// close are not told apart, so rank decides.
+// firstOfLargest returns the first in rank of the pods whose amount is at least half the largest, or nil if none
+// has any. Figures that close are not told apart.
 func firstOfLargest(pods []*entry, amount func(*entry) int64) *entry {
 	var most int64
 	for _, e := range pods {
 		most = max(most, amount(e))
 	}
-	return first(pods, func(e *entry) bool { return most > 0 && amount(e) >= most-most/2 })
+	if most == 0 {
+		return nil
+	}
+	return pods[slices.IndexFunc(pods, func(e *entry) bool { return amount(e) >= most-most/2 })]
 }

@@ -1,7 +1,7 @@
 package eviction
 
-// describeStall puts a stall in the terms of any other shortage. It has no level to restore and
-// cannot run out. What is missing is the memory that pods keep losing to reclaim, which is their rate.
+// describeStall expresses a stall as a shortage. A stall has no level to restore, so the shortfall is the memory
+// that pods keep losing to reclaim, which is their rate.
 func (s *shortage) describeStall() {
 	s.ranking = s.rank(s.observation, &s.account)
 	s.shortfall = max(s.Summary.Memory.Capacity/stallShare, 1)

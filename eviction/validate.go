@@ -1,6 +1,7 @@
 package eviction
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -53,7 +54,7 @@ func (t Threshold) validate(earlier []Threshold, filesystems []string) error {
 		{"Grace", t.validateGrace()},
 		{"MinimumReclaim", t.MinimumReclaim.validateAsAmount(t.Signal)},
 		{"YieldsTo", t.validateYield(earlier, filesystems)},
-		{"Backstop", t.validateBackstop()},
+		{"Backstop", cmp.Or(t.Backstop.validateAsAmount(t.Signal), t.Backstop.validateAsLevel(t.Signal))},
 	} {
 		if field.err != nil {
 			return fmt.Errorf("%s: %w", field.name, field.err)
@@ -109,13 +110,6 @@ func (t Threshold) validateYield(earlier []Threshold, filesystems []string) erro
 		return fmt.Errorf("%q yields to %q in turn, so on one device neither would apply", t.YieldsTo, t.Signal)
 	}
 	return nil
-}
-
-func (t Threshold) validateBackstop() error {
-	if err := t.Backstop.validateAsAmount(t.Signal); err != nil {
-		return err
-	}
-	return t.Backstop.validateAsLevel(t.Signal)
 }
 
 // validateAsLevel checks a value that readings are compared with.

@@ -55,7 +55,7 @@ const (
 	waiting verdictKind = iota
 	watching
 	evicting
-	sparingAll
+	evictingNobody
 )
 
 func waitIf(holds bool, code Code, sentence string) verdict {
@@ -69,11 +69,11 @@ func nobodyIf(holds bool, code Code, why string) verdict {
 	if !holds {
 		return verdict{}
 	}
-	return verdict{kind: sparingAll, code: code, sentence: "evicting nobody: " + why}
+	return verdict{kind: evictingNobody, code: code, sentence: "evicting nobody: " + why}
 }
 
 func evictFor(ground Code, victim *entry, why string) verdict {
-	if victim == nil || victim.goesAnyway {
+	if victim == nil || victim.alreadyLeaving {
 		return nobodyIf(true, CodeAlreadyLeaving, "the pods that would have to go are on their way out")
 	}
 	return verdict{kind: evicting, code: ground, sentence: "evicting " + victim.pod.String() + ": " + why, victim: victim}

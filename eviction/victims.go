@@ -23,7 +23,7 @@ func (p *pass) victimAwaitedBy(o *observation) *victim {
 	for i := range p.state.Victims {
 		switch v := &p.state.Victims[i]; {
 		case v.inGrace() && (hard || v.ByHand):
-		// Any user can evict pods of their own, one after another.
+		// Any user can evict their own pods one after another, which must not hold off a hard threshold.
 		case v.ByHand && hard && !p.within(shortTimeout, o.MetSince):
 		case v.Stopped == 0, v.Pool == o.pool:
 			return v
@@ -139,13 +139,13 @@ func (p *pass) reconcileVictim(v *victim, observations []*observation) bool {
 		p.noteSetback(v.Pod.UID, true)
 	}
 	if !v.ByHand {
-		p.learnFrom(v, back, stillMet)
+		p.recordResult(v, back, stillMet)
 	}
 	return true
 }
 
-// learnFrom notes what a finished eviction means for the next.
-func (p *pass) learnFrom(v *victim, helped, stillMet bool) {
+// recordResult notes what a finished eviction means for the next.
+func (p *pass) recordResult(v *victim, helped, stillMet bool) {
 	p.noteOwner(v)
 	episode := p.episodeOf(v.Pool)
 	episode.LastEviction, episode.Misses = p.Now, episode.Misses+1

@@ -193,13 +193,13 @@ func (w *world) step() Decision {
 	w.actions, w.finished = append(w.actions, w.last.Actions...), append(w.finished, w.last.Finished...)
 	for _, action := range w.last.Actions {
 		if !w.policy.DryRun {
-			w.carryOut(action)
+			w.applyVerdict(action)
 		}
 	}
 	return w.last
 }
 
-func (w *world) carryOut(action Action) {
+func (w *world) applyVerdict(action Action) {
 	if action.Kind == Reclaim {
 		w.reclaimDue = w.now.Add(w.reclaimTime)
 	}

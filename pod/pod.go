@@ -70,7 +70,7 @@ type Pod struct {
 	Protected bool `json:"protected,omitempty"`
 	// Terminating means that something other than evictd is stopping the pod.
 	Terminating bool `json:"terminating,omitempty"`
-	// Budgeted means that the pod's manager may refuse any eviction but a hard one.
+	// Budgeted means that a disruption budget may deny any eviction but a hard one.
 	Budgeted bool `json:"budgeted,omitempty"`
 	// ToleratesMemoryPressure admits a best-effort pod under MemoryPressure.
 	ToleratesMemoryPressure bool `json:"toleratesMemoryPressure,omitempty"`

@@ -3,6 +3,8 @@ package stats
 import (
 	"context"
 	"time"
+
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 // Await measures the pods' cgroups and disk usage, where they are older than those ages. It
@@ -10,32 +12,29 @@ import (
 func (p *Provider) Await(ctx context.Context, cgroupsAge, diskAge time.Duration) {
 	asked := Now()
 	for {
-		// Any age but zero leaves a large tree its rest between walks.
-		const unhurried = time.Nanosecond
+		// A maximum age of zero would skip the rest that a large tree gets between walks.
+		const anyAge = time.Nanosecond
 		cgroups, disks := p.olderThan(asked.Add(-cgroupsAge), asked.Add(-diskAge))
 		if cgroups {
 			p.mu.Lock()
-			p.measureAllCgroups(unhurried)
+			p.measureAllCgroups(anyAge)
 			p.mu.Unlock()
 		}
 		for _, uid := range disks {
-			p.MeasureDisk(uid, unhurried)
+			p.MeasureDisk(uid, anyAge)
 		}
 		if !cgroups && len(disks) == 0 && !p.readingMountSince(asked) {
 			return
 		}
-		// Looking again adds a tenth at most to the wait.
-		pause := min(max(Now().Sub(asked)/10, time.Millisecond), 50*time.Millisecond)
-		select {
-		case <-ctx.Done():
+		// Polling adds a tenth at most to the wait.
+		if wait.Sleep(ctx, min(max(Now().Sub(asked)/10, time.Millisecond), 50*time.Millisecond)) != nil {
 			return
-		case <-time.After(pause):
 		}
 	}
 }
 
-// olderThan reports whether any pod's cgroups were last read too long ago, and whose disk usage was.
-// A failed walk is kept no longer than a reading of the cgroups.
+// olderThan reports whether any pod's cgroups were read too long ago, and lists the pods whose disk usage was. A
+// failed walk expires as soon as a reading of the cgroups does.
 func (p *Provider) olderThan(oldestCgroups, oldestDisk Instant) (cgroups bool, disks []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -11,9 +11,8 @@ import (
 
 const (
 	concurrentWalks = 6
-	// slotLease is how long a walk keeps others waiting, so that a huge or hung
-	// tree cannot hide the small ones behind it.
-	slotLease = 500 * time.Millisecond
+	// walkSlotTimeout is how long a walk holds its slot, so that a huge or hung tree cannot hold up the others.
+	walkSlotTimeout = 500 * time.Millisecond
 )
 
 type deviceSeries struct{ bytes, inodes trend.Series }
@@ -26,7 +25,7 @@ func (p *Provider) MeasureDisk(uid string, maxAge time.Duration) {
 	defer p.mu.Unlock()
 	now := Now()
 	start := func(reader *podReader) {
-		if reader != nil && reader.diskLane.start(now, maxAge) {
+		if reader != nil && reader.diskPacer.start(now, maxAge) {
 			p.walks++
 			go p.walk(reader, reader.target, p.watchedDevices())
 		}
@@ -56,13 +55,11 @@ func (p *Provider) watchedDevices() (devices []uint64) {
 }
 
 func (p *Provider) walk(reader *podReader, target Target, watched []uint64) {
-	select {
-	case p.walkSlots <- struct{}{}:
-	case <-reader.ctx.Done():
+	if p.walkSlots.Acquire(reader.ctx, 1) != nil {
 		return
 	}
-	release := sync.OnceFunc(func() { <-p.walkSlots })
-	lease := time.AfterFunc(slotLease, release)
+	release := sync.OnceFunc(func() { p.walkSlots.Release(1) })
+	lease := time.AfterFunc(walkSlotTimeout, release)
 	began := Now()
 	found, parts, err := sizePod(reader.ctx, p.config.Proc, target, watched)
 	lease.Stop()
@@ -72,16 +69,16 @@ func (p *Provider) walk(reader *podReader, target Target, watched []uint64) {
 	reader.recordDisk(began, found, parts, err)
 	p.podsChanged = true
 	p.mu.Unlock()
-	p.changed()
+	p.config.Changed()
 }
 
 func (r *podReader) recordDisk(began Instant, found tallies, parts []Part, err error) {
 	previous := r.latest.Disk
 	// A tree that has become readable again has not grown.
-	follows := r.diskLane.finish(began) && (previous.Error == "" || err != nil)
+	follows := r.diskPacer.finish(began) && (previous.Error == "" || err != nil)
 	maps.DeleteFunc(r.disk, func(device uint64, _ *deviceSeries) bool { return !follows || found[device] == nil })
 
-	r.latest.Disk = Disk{Time: began, Took: r.diskLane.ended.Sub(began), Repeated: follows, Parts: parts}
+	r.latest.Disk = Disk{Time: began, Took: r.diskPacer.ended.Sub(began), Repeated: follows, Parts: parts}
 	if err != nil {
 		r.latest.Disk.Error = err.Error()
 	}

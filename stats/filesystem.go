@@ -12,8 +12,8 @@ import (
 	"github.com/evictd/evictd/internal/sys/trend"
 )
 
-// hungAfter is when a call that has not returned is reported as a failure.
-const hungAfter = 2 * time.Second
+// statfsTimeout is when a call that has not returned is reported as a failure.
+const statfsTimeout = 2 * time.Second
 
 // mountReader follows one path. At most one call is ever in flight for it, so a
 // hung mount costs one thread. Its fields are guarded by the provider's mutex.
@@ -30,7 +30,7 @@ type mountReader struct {
 }
 
 func (m *mountReader) failure(now Instant) error {
-	if m.busySince != 0 && now.Sub(m.busySince) > hungAfter {
+	if m.busySince != 0 && now.Sub(m.busySince) > statfsTimeout {
 		return fmt.Errorf("statfs %s does not return", m.path)
 	}
 	return m.err
@@ -59,7 +59,7 @@ func (p *Provider) readMount(m *mountReader) {
 		m.inodes.Reset()
 	}
 	if err == nil {
-		// Some filesystems have no size, and btrfs has no count of inodes.
+		// statfs(2) sets the fields that a filesystem lacks to zero, such as the inodes of btrfs.
 		found.Bytes, found.Inodes = Reading{Absent: true}, Reading{Absent: true}
 		if space.Blocks > 0 {
 			found.Bytes = recordReading(&m.bytes, began, scaled(space.Bavail, space.Frsize), scaled(space.Blocks, space.Frsize))
@@ -70,7 +70,7 @@ func (p *Provider) readMount(m *mountReader) {
 	}
 	m.latest, m.err, m.busySince = found, err, 0
 	p.mu.Unlock()
-	p.changed()
+	p.config.Changed()
 }
 
 // scaled multiplies, capping the made-up sizes that network filesystems report.
@@ -98,7 +98,8 @@ func (m *mountReader) stat(known Filesystem) (found Filesystem, space unix.Statf
 	return found, space, nil
 }
 
-// deviceOf takes a path that ends in a NUL.
+// deviceOf takes a path that ends in a NUL. AT_STATX_DONT_SYNC lets a network filesystem answer from its cache;
+// see statx(2).
 func deviceOf(cPath []byte) (uint64, error) {
 	var stat unix.Statx_t
 	workingDirectory := unix.AT_FDCWD

@@ -13,7 +13,7 @@ import (
 // newCrowd tracks pods that are named by number and hold 1Mi each.
 func newCrowd(t *testing.T) *host {
 	h := newHost(t, Accounting{}, nil)
-	targets := make([]Target, crowd+1)
+	targets := make([]Target, manyPods+1)
 	for i := range targets {
 		name := strconv.Itoa(i)
 		h.write(map[string]string{"cgroup/" + name + "/memory.stat": "inactive_file 0\n", "cgroup/" + name + "/pids.current": "1"})
@@ -34,9 +34,9 @@ func (h *host) charge(pod int, bytes int64) {
 // readMovers reads the movers alone, as if the last reading of all had ended that long ago.
 func (h *host) readMovers(ago time.Duration) Summary {
 	h.mu.Lock()
-	h.cgroupsLane.ended = Now().Add(-ago)
+	h.cgroupsPacer.ended = Now().Add(-ago)
 	h.measureMovers(0)
-	for h.moversLane.busy {
+	for h.moversPacer.busy {
 		h.mu.Unlock()
 		runtime.Gosched()
 		h.mu.Lock()
@@ -48,14 +48,14 @@ func (h *host) readMovers(ago time.Duration) Summary {
 func TestFastestChangingOfManyPodsAreReadFirst(t *testing.T) {
 	h := newCrowd(t)
 	before := h.read()
-	const moving = mostMovers + 8
+	const moving = maxMovers + 8
 	for i := range moving {
 		h.charge(i, int64(i+2)*mi)
 	}
 	after := h.readMovers(-time.Hour)
-	for i := range crowd + 1 {
+	for i := range manyPods + 1 {
 		got, want := after.Pods[strconv.Itoa(i)].Memory, before.Pods[strconv.Itoa(i)].Memory
-		if i >= moving-mostMovers && i < moving {
+		if i >= moving-maxMovers && i < moving {
 			if got.Amount != int64(i+2)*mi || got.Time <= want.Time {
 				t.Errorf("mover %d: %+v", i, got)
 			}
@@ -71,7 +71,7 @@ func TestAPodThatHasStoppedGrowingIsReadHoweverManyMove(t *testing.T) {
 	h.mu.Lock()
 	h.pods["0"].latest.Memory.Growth = Trend{Known: true, Recent: 100 * mi}
 	h.mu.Unlock()
-	for i := 1; i <= crowd; i++ {
+	for i := 1; i <= manyPods; i++ {
 		h.charge(i, 2*mi)
 	}
 	if got := h.readMovers(-time.Hour).Pods["0"].Memory; got.Time == before.Pods["0"].Memory.Time || got.Growth.Recent != 0 {
@@ -95,9 +95,9 @@ func TestAReadingThatWasOvertakenIsDropped(t *testing.T) {
 	reader := newPodReader(t.Context(), Target{})
 	defer reader.cancel()
 	at := Instant(time.Hour)
-	reader.record(cgroupSample{time: at, memory: cgroups.Memory{Usage: 2 * gi}}, Accounting{}, true)
-	reader.record(cgroupSample{time: at.Add(-time.Second), memory: cgroups.Memory{Usage: gi}}, Accounting{}, true)
-	reader.record(cgroupSample{time: at.Add(time.Second), memory: cgroups.Memory{Usage: gi}}, Accounting{Swap: true}, true)
+	reader.record(cgroupSample{time: at, hasMemory: true, memory: cgroups.Memory{Usage: 2 * gi}}, Accounting{}, true)
+	reader.record(cgroupSample{time: at.Add(-time.Second), hasMemory: true, memory: cgroups.Memory{Usage: gi}}, Accounting{}, true)
+	reader.record(cgroupSample{time: at.Add(time.Second), hasMemory: true, memory: cgroups.Memory{Usage: gi}}, Accounting{Swap: true}, true)
 	if got := reader.latest.Memory; got.Amount != 2*gi || got.Time != at {
 		t.Errorf("%+v", got)
 	}

@@ -2,6 +2,7 @@ package stats
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/evictd/evictd/cgroups"
@@ -13,7 +14,7 @@ const stallWindow = 3 * time.Second
 
 // nodeReader takes the readings whose cost does not depend on the number of pods.
 type nodeReader struct {
-	proc      procfs
+	proc      procReader
 	hierarchy cgroups.Hierarchy
 	// node is nil on a host without cgroups.
 	node *cgroups.Group
@@ -24,8 +25,8 @@ type nodeReader struct {
 
 	memory, allocatable, pids trend.Gauge
 	stall, reclaim            trend.Series
-	// alarm is nil unless the kernel is to notify.
-	alarm *alarm
+	// notifier is nil unless the kernel is to notify.
+	notifier atomic.Pointer[memoryNotifier]
 }
 
 func (a Accounting) used(memory cgroups.Memory) int64 {
@@ -49,7 +50,8 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 	available, capacity := host.available, min(host.total, limit)
 
 	var usage int64
-	if accounting.WorkingSet || limit != cgroups.Unlimited || n.alarm != nil {
+	notifier := n.notifier.Load()
+	if accounting.WorkingSet || limit != cgroups.Unlimited || notifier != nil {
 		if n.node == nil {
 			return Reading{}, errors.New("the working set cannot be read without cgroups")
 		}
@@ -72,8 +74,8 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 		available = max(available, 0) + max(min(host.swapFree, swapLimit-used), 0)
 		capacity += min(host.swapTotal, swapLimit)
 	}
-	if n.alarm != nil {
-		n.alarm.aim(usage, available, capacity)
+	if notifier != nil {
+		notifier.update(usage, available, capacity)
 	}
 	return recordReading(&n.memory, now, available, capacity), nil
 }
@@ -126,8 +128,8 @@ func (n *nodeReader) readPIDs(now Instant) (Reading, error) {
 	return recordReading(&n.pids, now, available, capacity), nil
 }
 
-// readStall counts a stall only while the node itself is reclaiming. The kernel's
-// figure also has the waits of any cgroup that is at a limit of its own.
+// readStall counts a stall only while the node itself is reclaiming, because memory.pressure also includes the
+// waits of any cgroup that is at its own limit.
 func (n *nodeReader) readStall(now Instant) (Reading, error) {
 	if n.node == nil {
 		return Reading{}, errors.New("stalls cannot be read without cgroups")

@@ -2,9 +2,7 @@ package stats
 
 import (
 	"context"
-	"maps"
 	"os"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -37,8 +35,8 @@ type podReader struct {
 
 	memory, tasks, churn, stall, limitHits trend.Series
 
-	diskLane lane
-	disk     map[uint64]*deviceSeries
+	diskPacer pacer
+	disk      map[uint64]*deviceSeries
 }
 
 func newPodReader(ctx context.Context, target Target) *podReader {
@@ -50,11 +48,14 @@ func newPodReader(ctx context.Context, target Target) *podReader {
 	return reader
 }
 
-// keepFilesOpen spares each reading most of its system calls, unless the descriptors could come to more than
-// half of those that the process may have.
-func keepFilesOpen(pods []cgroups.Set) {
+// keepFilesOpen saves most of a reading's system calls. It does nothing if the descriptors could exceed half of
+// RLIMIT_NOFILE.
+func keepFilesOpen(pods []podProbe) {
 	const filesPerGroup = 8
-	groups := slices.Concat(pods...)
+	var groups cgroups.Set
+	for _, pod := range pods {
+		groups = append(groups, pod.groups...)
+	}
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) == nil && uint64(len(groups))*filesPerGroup <= limit.Cur/2 {
 		for _, group := range groups {
@@ -63,53 +64,47 @@ func keepFilesOpen(pods []cgroups.Set) {
 	}
 }
 
-// cgroupSample is one look at a pod's cgroup.
+// cgroupSample is one reading of a pod's cgroups.
 type cgroupSample struct {
 	time                Instant
 	accounting          Accounting
 	memory              cgroups.Memory
-	memoryErr, tasksErr error
+	hasMemory, hasTasks bool
 	tasks, swap, kernel int64
 	stall               time.Duration
 	limitHits           int64
 }
 
-// samplePod adds up the pod's cgroups. One that cannot be read is that of a container
-// which has just ended, unless none can be.
+// samplePod adds up the pod's cgroups. It skips one that cannot be read, whose container has just ended.
 func samplePod(groups cgroups.Set, accounting Accounting) cgroupSample {
-	total := cgroupSample{time: Now(), accounting: accounting, memoryErr: os.ErrClosed, tasksErr: os.ErrClosed}
+	total := cgroupSample{time: Now(), accounting: accounting}
 	for _, group := range groups {
-		s := sampleCgroup(group, accounting)
-		if s.tasksErr == nil {
-			total.tasks, total.tasksErr = total.tasks+s.tasks, nil
+		if tasks, err := group.Tasks(); err == nil {
+			total.tasks, total.hasTasks = total.tasks+tasks, true
 		}
-		if s.memoryErr == nil {
-			total.memory, total.memoryErr = total.memory.Plus(s.memory), nil
-			total.swap, total.kernel = total.swap+s.swap, total.kernel+s.kernel
-			total.stall, total.limitHits = total.stall+s.stall, total.limitHits+s.limitHits
+		memory, err := group.Memory()
+		if err != nil {
+			continue
+		}
+		total.memory, total.hasMemory = total.memory.Plus(memory), true
+		total.kernel += group.UnsortedKernelMemory()
+		if accounting.Swap {
+			swap, _ := group.Swap()
+			total.swap += swap
+		}
+		if accounting.Stall {
+			// If these cannot be read, none of the pod's stall is put down to its own limit.
+			stall, _ := group.MemoryStall()
+			hits, _ := group.LimitHits(true)
+			total.stall, total.limitHits = total.stall+stall, total.limitHits+hits
 		}
 	}
 	return total
 }
 
-func sampleCgroup(group *cgroups.Group, accounting Accounting) (s cgroupSample) {
-	s.memory, s.memoryErr = group.Memory()
-	s.kernel = group.UnsortedKernelMemory()
-	s.tasks, s.tasksErr = group.Tasks()
-	if accounting.Swap {
-		s.swap, _ = group.Swap()
-	}
-	if accounting.Stall {
-		// Without these the pod merely is not excused for a stall of its own making.
-		s.stall, _ = group.MemoryStall()
-		s.limitHits, _ = group.LimitHits(true)
-	}
-	return s
-}
-
 func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) {
 	if s.time < r.latest.Memory.Time || s.accounting != accounting {
-		return // A reading of the movers has overtaken it, or a reload has.
+		return // The movers were read since, or the accounting has changed.
 	}
 	if !follows {
 		for _, history := range []*trend.Series{&r.memory, &r.tasks, &r.churn, &r.stall, &r.limitHits} {
@@ -118,10 +113,10 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 	}
 	failed := Usage{Time: s.time, Failed: true}
 	r.latest.Memory, r.latest.Tasks, r.latest.Footprint = failed, failed, failed
-	if s.tasksErr == nil {
+	if s.hasTasks {
 		r.latest.Tasks = recordUsage(&r.tasks, s.time, s.tasks, 0)
 	}
-	if s.memoryErr != nil {
+	if !s.hasMemory {
 		return
 	}
 
@@ -152,36 +147,54 @@ func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.measureMovers(maxAge) && maxAge > 0 {
-		maxAge = max(maxAge, crowdAge)
+		maxAge = max(maxAge, manyPodsMaxAge)
 	}
 	p.measureAllCgroups(maxAge)
 }
 
 // measureAllCgroups needs p.mu held.
 func (p *Provider) measureAllCgroups(maxAge time.Duration) {
-	if len(p.pods) == 0 || !p.cgroupsLane.start(Now(), maxAge) {
-		return
+	if len(p.pods) > 0 && p.cgroupsPacer.start(Now(), maxAge) {
+		go p.samplePods(p.podProbes(), p.accounting, false)
 	}
-	readers, accounting := slices.Collect(maps.Values(p.pods)), p.accounting
-	groups := make([]cgroups.Set, len(readers))
-	for i, reader := range readers {
-		groups[i] = reader.target.Cgroups
+}
+
+// podProbe is what it takes to read a pod without the provider's mutex.
+type podProbe struct {
+	reader *podReader
+	groups cgroups.Set
+	// known and growth are the memory usage and its rate at the last reading, and drift how far they may be out.
+	known, growth, drift int64
+}
+
+// podProbes needs p.mu held.
+func (p *Provider) podProbes() []podProbe {
+	pods := make([]podProbe, 0, len(p.pods))
+	for _, r := range p.pods {
+		pods = append(pods, podProbe{reader: r, groups: r.target.Cgroups, known: r.latest.Cgroup.Usage, growth: r.latest.Memory.Growth.Recent})
 	}
-	go func() {
-		began := Now()
-		keepFilesOpen(groups)
-		samples := make([]cgroupSample, len(groups))
-		for i, group := range groups {
-			samples[i] = samplePod(group, accounting)
-			giveWay(i)
-		}
-		p.mu.Lock()
-		follows := p.cgroupsLane.finish(began)
-		for i, reader := range readers {
-			reader.record(samples[i], p.accounting, follows)
-		}
-		p.podsChanged = true
-		p.mu.Unlock()
-		p.changed()
-	}()
+	return pods
+}
+
+// samplePods is the measurement that cgroupsPacer, or for the movers moversPacer, has started.
+func (p *Provider) samplePods(pods []podProbe, accounting Accounting, moversOnly bool) {
+	began, pacer := Now(), &p.cgroupsPacer
+	if moversOnly {
+		pods, pacer = findMovers(pods), &p.moversPacer
+	} else {
+		keepFilesOpen(pods)
+	}
+	samples := make([]cgroupSample, len(pods))
+	for i, pod := range pods {
+		samples[i] = samplePod(pod.groups, accounting)
+		yieldProcessor(i)
+	}
+	p.mu.Lock()
+	follows := pacer.finish(began) || moversOnly
+	for i, pod := range pods {
+		pod.reader.record(samples[i], p.accounting, follows)
+	}
+	p.podsChanged = p.podsChanged || len(pods) > 0
+	p.mu.Unlock()
+	p.config.Changed()
 }

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,41 +9,36 @@ import (
 	"github.com/evictd/evictd/internal/sys/kernelfile"
 )
 
-// procfs reads the host's figures through descriptors that stay open.
-type procfs struct {
+// procReader reads the host's figures through descriptors that stay open, and allocates nothing. proc(5) describes
+// the files.
+type procReader struct {
 	mount  string
 	open   map[string]*os.File
 	reader kernelfile.Reader
 }
 
-func (p *procfs) file(name string) (*os.File, error) {
-	if file := p.open[name]; file != nil {
-		return file, nil
-	}
-	file, err := os.Open(filepath.Join(p.mount, name))
-	if err == nil {
+func (p *procReader) text(name string) ([]byte, error) {
+	if p.open[name] == nil {
+		file, err := os.Open(filepath.Join(p.mount, name))
+		if err != nil {
+			return nil, err
+		}
 		p.open[name] = file
 	}
-	return file, err
+	return p.reader.Read(p.open[name])
 }
 
-func (p *procfs) text(name string) ([]byte, error) {
-	file, err := p.file(name)
-	if err != nil {
-		return nil, err
+// number reads the number that follows the marker, or with no marker the one that starts the file.
+func (p *procReader) number(name, marker string) (int64, error) {
+	text, err := p.text(name)
+	number, ok := kernelfile.After(text, marker)
+	if err == nil && !ok {
+		err = fmt.Errorf("read %s/%s: %.80q lacks the number", p.mount, name, text)
 	}
-	return p.reader.Read(file)
+	return number, err
 }
 
-func (p *procfs) number(name string) (int64, error) {
-	file, err := p.file(name)
-	if err != nil {
-		return 0, err
-	}
-	return p.reader.Number(file)
-}
-
-func (p *procfs) close() {
+func (p *procReader) close() {
 	for _, file := range p.open {
 		_ = file.Close()
 	}
@@ -51,7 +47,7 @@ func (p *procfs) close() {
 // meminfo is in bytes.
 type meminfo struct{ total, available, hugePages, swapTotal, swapFree int64 }
 
-func (p *procfs) meminfo() (meminfo, error) {
+func (p *procReader) meminfo() (meminfo, error) {
 	text, err := p.text("meminfo")
 	if err != nil {
 		return meminfo{}, err
@@ -66,29 +62,16 @@ func (p *procfs) meminfo() (meminfo, error) {
 	return meminfo{bytes("MemTotal"), bytes("MemAvailable"), bytes("Hugetlb"), bytes("SwapTotal"), bytes("SwapFree")}, nil
 }
 
-// tasks returns how many tasks the host has and may have.
-func (p *procfs) tasks() (count, limit int64, err error) {
-	pidMax, err := p.number("sys/kernel/pid_max")
-	if err != nil {
-		return 0, 0, err
-	}
-	threadsMax, err := p.number("sys/kernel/threads-max")
-	if err != nil {
-		return 0, 0, err
-	}
-	loadavg, err := p.text("loadavg")
-	if err != nil {
-		return 0, 0, err
-	}
-	count, ok := kernelfile.After(loadavg, "/")
-	if !ok {
-		return 0, 0, fmt.Errorf("%s/loadavg has no task count", p.mount)
-	}
-	return count, min(pidMax, threadsMax), nil
+// tasks returns how many tasks the host has and may have. The count follows the slash in loadavg.
+func (p *procReader) tasks() (count, limit int64, err error) {
+	pidMax, pidErr := p.number("sys/kernel/pid_max", "")
+	threadsMax, threadsErr := p.number("sys/kernel/threads-max", "")
+	count, err = p.number("loadavg", "/")
+	return count, min(pidMax, threadsMax), cmp.Or(pidErr, threadsErr, err)
 }
 
 // reclaimScans counts the pages scanned because the host, not a cgroup, was short.
-func (p *procfs) reclaimScans() (int64, error) {
+func (p *procReader) reclaimScans() (int64, error) {
 	text, err := p.text("vmstat")
 	return kernelfile.Optional(text, "pgscan_kswapd") + kernelfile.Optional(text, "pgscan_direct"), err
 }

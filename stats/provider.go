@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/evictd/evictd/cgroups"
 )
 
@@ -51,7 +53,7 @@ type Provider struct {
 	// ctx ends the walks when the provider is closed.
 	ctx       context.Context
 	cancel    context.CancelFunc
-	walkSlots chan struct{}
+	walkSlots *semaphore.Weighted
 
 	// nodeMu keeps the fast readings from queueing behind mu.
 	nodeMu sync.Mutex
@@ -65,22 +67,25 @@ type Provider struct {
 	mounts     map[string]*mountReader
 	pods       map[string]*podReader
 	// podsChanged means that summary.Pods is out of date.
-	podsChanged bool
-	cgroupsLane lane
-	moversLane  lane
-	walks       int64
+	podsChanged  bool
+	cgroupsPacer pacer
+	moversPacer  pacer
+	walks        int64
 }
 
 // NewProvider returns a provider that has read nothing yet.
 func NewProvider(config Config) *Provider {
 	config.Proc = cmp.Or(config.Proc, "/proc")
+	if config.Changed == nil {
+		config.Changed = func() {}
+	}
 	if config.Node != nil {
 		config.Node.KeepFilesOpen()
 	}
 	p := &Provider{
-		config: config, walkSlots: make(chan struct{}, concurrentWalks), pods: map[string]*podReader{}, mounts: map[string]*mountReader{},
+		config: config, walkSlots: semaphore.NewWeighted(concurrentWalks), pods: map[string]*podReader{}, mounts: map[string]*mountReader{},
 		node: nodeReader{
-			proc:      procfs{mount: config.Proc, open: map[string]*os.File{}},
+			proc:      procReader{mount: config.Proc, open: map[string]*os.File{}},
 			hierarchy: config.Hierarchy, node: config.Node, podsPath: config.PodsCgroup,
 		},
 	}
@@ -96,18 +101,12 @@ func (p *Provider) Close() {
 	p.node.close()
 }
 
-func (p *Provider) changed() {
-	if p.config.Changed != nil {
-		p.config.Changed()
-	}
-}
-
 // Configure sets what is watched and how it is counted.
 func (p *Provider) Configure(accounting Accounting, filesystems []Watched) {
 	p.mu.Lock()
 	recount := p.accounting != accounting
 	p.accounting, p.watched = accounting, slices.Clone(filesystems)
-	// A call that is stuck stays on record, lest the path be watched again.
+	// A reader with a call in flight is kept, so that watching its path again cannot hang a second thread.
 	mounts := maps.Clone(p.mounts)
 	maps.DeleteFunc(mounts, func(_ string, m *mountReader) bool { return m.busySince == 0 })
 	for _, filesystem := range filesystems {
@@ -164,7 +163,7 @@ func (p *Provider) Refresh() {
 	p.sources = [...]Source{{"memory", memoryErr}, {"allocatable", allocatableErr}, {"pids", pidsErr}, {"stall", stallErr}}
 }
 
-// ForgetTrends starts the node's rates afresh, as is due when their cause has gone.
+// ForgetTrends starts the node's rates afresh. Call it when the cause of a decline has gone.
 func (p *Provider) ForgetTrends() {
 	p.nodeMu.Lock()
 	defer p.nodeMu.Unlock()
@@ -180,14 +179,14 @@ func (p *Provider) ForgetTrends() {
 // Summary returns the latest readings.
 func (p *Provider) Summary() (summary Summary) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	if p.podsChanged {
 		p.summary.Pods, p.podsChanged = make(map[string]Pod, len(p.pods)), false
 		for uid, reader := range p.pods {
 			p.summary.Pods[uid] = reader.latest
 		}
 	}
-	p.copyInto(&summary)
+	p.mu.Unlock()
+	p.Update(&summary)
 	return summary
 }
 
@@ -196,10 +195,6 @@ func (p *Provider) Summary() (summary Summary) {
 func (p *Provider) Update(summary *Summary) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.copyInto(summary)
-}
-
-func (p *Provider) copyInto(summary *Summary) {
 	filesystems := slices.Grow(summary.Filesystems[:0], len(p.watched))
 	for _, watched := range p.watched {
 		filesystem := p.mounts[watched.Path].latest

@@ -226,7 +226,7 @@ func TestDiskGrowthIsKnownOnlyFromWalksCloseTogether(t *testing.T) {
 		found := tallies{}
 		found.add(1, "scratch", dirtree.Size{Bytes: bytes}, false)
 		reader.recordDisk(at, found, nil, nil)
-		reader.diskLane.ended = at
+		reader.diskPacer.ended = at
 		return reader.latest.Disk.On(1).Bytes.Growth
 	}
 	start := Instant(time.Hour)

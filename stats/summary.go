@@ -10,8 +10,8 @@ import (
 	"github.com/evictd/evictd/cgroups"
 )
 
-// Instant is a time since boot. Unlike wall time it never steps, and unlike Go's
-// monotonic clock it means the same after a restart. Zero means "never".
+// Instant is a time since boot: CLOCK_MONOTONIC in clock_gettime(2). Unlike wall time it never steps, and unlike
+// Go's monotonic clock it means the same after a restart. Zero means "never".
 type Instant int64
 
 // Now returns the present Instant.

@@ -53,7 +53,8 @@ func eachUnlinked(proc string, pid int, found func(file dirtree.Identity, bytes 
 	fd := int(descriptors.Fd())
 	var name [unix.PathMax]byte
 	for _, link := range links {
-		// Reading the link and a stat from the cache cannot hang on a dead mount.
+		// proc(5): the link of an unlinked file ends in " (deleted)". Neither readlink nor a statx(2) from the
+		// cache waits for a dead mount.
 		if n, err := unix.Readlinkat(fd, link, name[:]); err != nil || !bytes.HasSuffix(name[:n], []byte(" (deleted)")) {
 			continue
 		}

@@ -42,7 +42,7 @@ command goes straight to runc. With no verdict in time, the container starts.`,
 		if call, application := applicationOf(ctx, args, strings.TrimPrefix(*endpoint, "unix://")); application != nil {
 			if answer, err := client().Admit(ctx, *application); err == nil && !answer.Admit {
 				refusal := describeVerdict(answer.Verdict)
-				return errors.Join(errors.New(refusal), call.LogRefusal("evictd: "+refusal))
+				return errors.Join(errors.New(refusal), call.LogRejection("evictd: "+refusal))
 			}
 		}
 		return becomeRuntime(*runc, args)

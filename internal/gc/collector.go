@@ -7,12 +7,15 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
-// seizePatience is how long pressure waits for a removal that is under way.
-const seizePatience = 10 * time.Second
+// preemptTimeout is how long pressure waits for a removal that is under way.
+const preemptTimeout = 10 * time.Second
 
 // Settings are those in effect.
 type Settings struct {
@@ -42,24 +45,23 @@ type Config struct {
 // concurrent use.
 type Collector struct {
 	Config
-	life    context.Context
-	sources []*source
+	lifetime context.Context
+	sources  []*source
 }
 
 // NewCollector returns a collector whose removals end with the context.
 func NewCollector(ctx context.Context, config Config) *Collector {
-	c := &Collector{Config: config, life: ctx}
+	c := &Collector{Config: config, lifetime: ctx}
 	for _, given := range config.Sources {
-		c.sources = append(c.sources, &source{
-			Source: given, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1),
-			refusals: map[string]refusal{}, inquiries: map[string]*inquiry{}, pretended: map[string]bool{},
-		})
+		if given.Check == nil {
+			given.Check = func() error { return nil }
+		}
+		c.sources = append(c.sources, &source{Source: given, lock: semaphore.NewWeighted(1), wake: wait.NewSignal(), items: map[string]*itemState{}})
 	}
 	return c
 }
 
-// MayHaveGarbage reports whether any daemon is fit to be asked. What it holds is known only
-// by asking.
+// MayHaveGarbage reports whether any daemon is up and not hung. Only a listing shows what it holds.
 func (c *Collector) MayHaveGarbage() bool { return slices.ContainsFunc(c.sources, (*source).usable) }
 
 // Warnings names the stores and the removals that fail.
@@ -70,86 +72,85 @@ func (c *Collector) Warnings() (warnings []string) {
 	return warnings
 }
 
-// Reclaim removes dead containers and then images from the goals' devices, until each goal is
-// met or nothing is left. Other collection makes way for it. It reports whether a store may
-// have more to give: it removed something, or left an image because a goal was met.
+// Reclaim removes dead containers and then images from the goals' devices, until each goal is met or nothing is
+// left. It preempts other sweeps. It reports whether garbage may be left: something was removed, or an image
+// stayed because the goals were met.
 func (c *Collector) Reclaim(ctx context.Context, goals []Goal) (more bool) {
 	var sweeps []*sweep
 	for _, source := range c.sources {
 		if !source.usable() {
 			continue
 		}
-		release, ok := source.seize(ctx, seizePatience)
+		release, ok := source.preempt(ctx)
 		if !ok {
 			continue
 		}
 		defer release()
-		s := &sweep{Collector: c, source: source, occasion: underPressure, goals: goals}
-		if s.look(ctx) == nil && s.clearContainers(ctx) == nil {
+		s := &sweep{Collector: c, source: source, trigger: underPressure, goals: goals}
+		if s.list(ctx) == nil && s.sweepContainersTwice(ctx) == nil {
 			sweeps = append(sweeps, s)
 		}
 	}
 	for i, s := range sweeps {
-		// Two runtimes may have one store.
-		if i == 0 || s.look(ctx) == nil {
+		// Two runtimes may share a store, so an earlier sweep can outdate the inventory.
+		if i == 0 || s.list(ctx) == nil {
 			_ = s.sweepImages(ctx) // The source has noted any failure.
 		}
 	}
 	for _, s := range sweeps {
-		_ = s.sweepDoubted(ctx) // Last, so that no store waits for another's registry.
-		more = more || s.removed > 0 || s.sated
+		_ = s.sweepUnconfirmed(ctx) // Last, so that no store waits for another's registry.
+		more = more || s.removed > 0 || s.goalsMet
 	}
 	return more
 }
 
-// clearContainers looks again after removals, which can leave sandboxes empty and images unused.
-func (s *sweep) clearContainers(ctx context.Context) error {
+// sweepContainersTwice lists again after removals, which can leave sandboxes empty and images unused.
+func (s *sweep) sweepContainersTwice(ctx context.Context) error {
 	for range 2 {
 		before := s.removed
 		if err := s.sweepContainers(ctx); err != nil || s.removed == before {
 			return err
 		}
-		if err := s.look(ctx); err != nil {
+		if err := s.list(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Collect removes all that may go, whatever the marks, or in a preview only says what would.
-// It tells progress, which must not wait, of each thing that goes, of each image that
-// is in doubt, and in a dry run of all that is spared.
+// Collect removes all that may go, whatever the marks. A preview removes nothing. progress must not block. It is
+// called for each removal and unconfirmed image, and in a preview or dry run for all that is spared.
 func (c *Collector) Collect(ctx context.Context, preview bool, progress func(Item)) {
 	for _, source := range c.sources {
-		// What was settled before a sweep made way for pressure is not told again.
-		told := map[string]string{}
-		s := &sweep{Collector: c, source: source, occasion: byHand, asked: time.Now(), preview: preview, progress: func(item Item) {
-			if told[item.key()] != item.Outcome && (item.Outcome != Spared || item.inDoubt || preview || c.Settings().DryRun) {
-				told[item.key()] = item.Outcome
+		// A preempted sweep starts again, and must not report an outcome twice.
+		reported := map[string]string{}
+		s := &sweep{Collector: c, source: source, trigger: manual, requested: time.Now(), preview: preview, progress: func(item Item) {
+			if reported[item.key()] != item.Outcome && (item.Outcome != Spared || item.unconfirmed || preview || c.Settings().DryRun) {
+				reported[item.key()] = item.Outcome
 				progress(item)
 			}
 		}}
-		err := errYielded
-		for errors.Is(err, errYielded) {
-			err = s.inTurn(ctx, s.clearContainers, s.sweepImages, s.sweepDoubted)
+		err := errPreempted
+		for errors.Is(err, errPreempted) {
+			err = s.withLock(ctx, s.sweepContainersTwice, s.sweepImages, s.sweepUnconfirmed)
 		}
 		if err != nil {
-			s.tell(Item{Kind: KindRuntime, Name: source.Name, Error: err.Error()}, Failed)
+			s.report(Item{Kind: KindRuntime, Name: source.Name, Error: err.Error()}, Failed)
 		}
 	}
 }
 
-// inTurn waits for the store, looks at it, and takes the steps until one fails.
-func (s *sweep) inTurn(ctx context.Context, steps ...func(context.Context) error) error {
-	if err := s.source.check(); err != nil {
+// withLock locks the store, lists it, and takes the steps until one fails.
+func (s *sweep) withLock(ctx context.Context, steps ...func(context.Context) error) error {
+	if err := s.source.Check(); err != nil {
 		return err
 	}
-	ctx, release, err := s.source.take(ctx)
+	ctx, release, err := s.source.acquire(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
-	for _, step := range slices.Insert(steps, 0, s.look) {
+	for _, step := range slices.Insert(steps, 0, s.list) {
 		if err := step(ctx); err != nil {
 			return err
 		}

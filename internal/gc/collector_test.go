@@ -93,7 +93,7 @@ func (h *fakeHost) wantAsked(t *testing.T, want string) {
 	}
 }
 
-func (h *fakeHost) press(t *testing.T, target int64) bool {
+func (h *fakeHost) reclaim(t *testing.T, target int64) bool {
 	return h.Reclaim(t.Context(), []Goal{{Device: 1, Signal: eviction.NodeFsAvailable, Amount: target}})
 }
 
@@ -101,11 +101,11 @@ func TestBytesThatComeBackLateAreWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newFakeHost(t, 100, "a b c")
 		h.lag = 300 * time.Millisecond
-		if first, second := h.press(t, 120), h.press(t, 120); !first || !second {
+		if first, second := h.reclaim(t, 120), h.reclaim(t, 120); !first || !second {
 			t.Error("it does not say that garbage is left")
 		}
 		h.wantAsked(t, "a")
-		if h.press(t, 999); h.press(t, 999) {
+		if h.reclaim(t, 999); h.reclaim(t, 999) {
 			t.Error("it says that garbage is left")
 		}
 	})
@@ -127,7 +127,7 @@ func TestKubeletsStoreIsCollectedOnlyUnderPressure(t *testing.T) {
 		go h.Run(t.Context())
 		time.Sleep(time.Hour)
 		h.wantAsked(t, "")
-		h.press(t, 110)
+		h.reclaim(t, 110)
 		h.wantAsked(t, "a")
 	})
 }
@@ -142,7 +142,7 @@ func TestPressureWaitsForOneRemovalOnlyAndTheRestGoesOnAfterIt(t *testing.T) {
 			h.takes = time.Second
 			go other(t.Context(), h)
 			time.Sleep(time.Second / 2)
-			h.press(t, 160)
+			h.reclaim(t, 160)
 			h.wantAsked(t, "a b c")
 			time.Sleep(time.Minute)
 			h.wantAsked(t, want)
@@ -156,7 +156,7 @@ func TestHungDaemonCostsOneShortWait(t *testing.T) {
 		h.hung = true
 		go h.Run(t.Context())
 		synctest.Wait()
-		if first, second := h.press(t, 999), h.press(t, 999); first || second || h.MayHaveGarbage() || time.Since(began) > 5*time.Second || len(h.Warnings()) != 1 {
+		if first, second := h.reclaim(t, 999), h.reclaim(t, 999); first || second || h.MayHaveGarbage() || time.Since(began) > 5*time.Second || len(h.Warnings()) != 1 {
 			t.Errorf("after %s the warnings are %q", time.Since(began), h.Warnings())
 		}
 	})
@@ -168,8 +168,8 @@ func TestSlowDaemonIsGivenLongerUpToABound(t *testing.T) {
 			h := newFakeHost(t, 100, "a")
 			h.listTakes = takes
 			for range 6 {
-				h.press(t, 999)
-				time.Sleep(hungRest)
+				h.reclaim(t, 999)
+				time.Sleep(hungBackoff)
 			}
 			h.wantAsked(t, want)
 		})
@@ -192,7 +192,7 @@ func TestReclaimTakesOnlyWhatMayGoAndNoMoreThanItNeeds(t *testing.T) {
 					want, available = append(want, image.ID), available+image.Bytes
 				}
 			}
-			h.press(t, target)
+			h.reclaim(t, target)
 			h.wantAsked(t, strings.Join(want, " "))
 		})
 	}

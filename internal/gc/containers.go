@@ -12,13 +12,14 @@ import (
 // verdict says whether a dead container goes, and why or why not.
 type verdict struct {
 	Container
-	goes bool
-	why  string
+	remove bool
+	why    string
 }
 
-// judgeContainers returns a verdict for each container, oldest first. If thorough, as under
-// pressure, nothing is kept of a pod that has ended.
-func (p Policy) judgeContainers(dead []Container, evicted func(uid string) bool, thorough bool, now time.Time) []verdict {
+// planContainers returns a verdict for each container, oldest first. If thorough, nothing is kept of a pod that
+// has ended. The limits apply in the order of the kubelet's evictContainers
+// (pkg/kubelet/kuberuntime/kuberuntime_gc.go).
+func (p Policy) planContainers(dead []Container, evicted func(uid string) bool, thorough bool, now time.Time) []verdict {
 	verdicts := make([]verdict, len(dead))
 	for i, container := range dead {
 		verdicts[i].Container = container
@@ -33,9 +34,9 @@ func (p Policy) judgeContainers(dead []Container, evicted func(uid string) bool,
 		case p.MinContainerAge > 0 && now.Sub(v.Created) < p.MinContainerAge:
 			v.why = fmt.Sprintf("it is newer than the minimum age of %s", p.MinContainerAge)
 		case v.Sandbox:
-			v.goes, v.why = true, "it has stopped, and has no container"
+			v.remove, v.why = true, "it has stopped, and has no container"
 		case thorough && v.PodEnded:
-			v.goes, v.why = true, "its pod has ended"
+			v.remove, v.why = true, "its pod has ended"
 		default:
 			v.why = "it is among the dead containers to keep"
 			counted = append(counted, v)
@@ -68,14 +69,14 @@ func instanceOf(v *verdict) group {
 	return group{v.Pod, v.Name}
 }
 
-// keepNewest condemns all but the last few of each group, and returns those in their order.
+// keepNewest marks all but the newest few of each group for removal, and returns the rest in order.
 func keepNewest(oldestFirst []*verdict, few int, groupOf func(*verdict) group, why string) (kept []*verdict, groups int) {
 	newer := map[group]int{}
 	for _, v := range slices.Backward(oldestFirst) {
 		if newer[groupOf(v)] < few {
 			kept = append(kept, v)
 		} else {
-			v.goes, v.why = true, why
+			v.remove, v.why = true, why
 		}
 		newer[groupOf(v)]++
 	}

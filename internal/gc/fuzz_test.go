@@ -27,8 +27,8 @@ func FuzzImageNames(f *testing.F) {
 		if !image.matches(name) {
 			t.Fatalf("%q does not keep its own image", name)
 		}
-		if once := canonical(name); canonical(once) != once {
-			t.Fatalf("%q becomes %q, and then %q", name, once, canonical(once))
+		if once := Canonical(name); Canonical(once) != once {
+			t.Fatalf("%q becomes %q, and then %q", name, once, Canonical(once))
 		}
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// evictedSpared is how long the image of an evicted pod waits for the pod to come back.
-const evictedSpared = 30 * time.Minute
+// evictedImageTTL is how long the image of an evicted pod is kept, since the pod may be started again.
+const evictedImageTTL = 30 * time.Minute
 
 // knownImage is an image with what the agent remembers of it.
 type knownImage struct {
@@ -30,8 +30,8 @@ func (i knownImage) arrived() time.Time {
 	return i.Pulled
 }
 
-// spares says why an image may not go, or nothing if it may.
-func (p Policy) spares(image knownImage, now time.Time) string {
+// keepReason says why an image must stay, or returns "" if it may go.
+func (p Policy) keepReason(image knownImage, now time.Time) string {
 	kept := slices.IndexFunc(p.KeepImages, image.matches)
 	switch {
 	case image.Pinned:
@@ -46,7 +46,7 @@ func (p Policy) spares(image knownImage, now time.Time) string {
 		return "it came from no registry, which needs --collect-local-images"
 	case image.MaybeInUse:
 		return "a container that could not be inspected may have it"
-	case !image.Evicted.IsZero() && now.Sub(image.Evicted) < evictedSpared:
+	case !image.Evicted.IsZero() && now.Sub(image.Evicted) < evictedImageTTL:
 		return "a pod that ran it has just been evicted"
 	case p.MinImageAge > 0 && now.Sub(image.arrived()) < p.MinImageAge:
 		return fmt.Sprintf("it is newer than the minimum age of %s", p.MinImageAge)
@@ -63,16 +63,16 @@ func (p Policy) expired(image knownImage, now time.Time) bool {
 
 func latest(instants ...time.Time) time.Time { return slices.MaxFunc(instants, time.Time.Compare) }
 
-// inOrderOfRemoval puts the never used first, then the least recently used, and among
+// byLastUsed puts the never used first, then the least recently used, and among
 // equals the earliest seen.
-func inOrderOfRemoval(images []knownImage) []knownImage {
+func byLastUsed(images []knownImage) []knownImage {
 	return slices.SortedFunc(slices.Values(images), func(a, b knownImage) int {
 		return cmp.Or(a.LastUsed.Compare(b.LastUsed), a.FirstSeen.Compare(b.FirstSeen), a.Pulled.Compare(b.Pulled), cmp.Compare(a.ID, b.ID))
 	})
 }
 
-// idleness describes an image's place in the order.
-func (i knownImage) idleness(now time.Time) string {
+// describeLastUse explains an image's place in that order.
+func (i knownImage) describeLastUse(now time.Time) string {
 	if i.LastUsed.IsZero() {
 		return fmt.Sprintf("not used since it was first seen %s ago", now.Sub(i.FirstSeen).Round(time.Second))
 	}

@@ -41,8 +41,8 @@ type Item struct {
 	// Pod is that of a container, and Signal what called for the removal, if any did.
 	Pod    pod.Ref         `json:"-"`
 	Signal eviction.Signal `json:"-"`
-	// inDoubt marks an image that was spared only because no registry confirmed it.
-	inDoubt bool
+	// unconfirmed marks an image that was spared only because no registry confirmed it.
+	unconfirmed bool
 }
 
 func containerItem(v verdict) Item {

@@ -8,9 +8,9 @@ const secondsAhead = 5
 // Marks are amounts available: images start to go below Start, and stop going at Stop.
 type Marks struct{ Start, Stop int64 }
 
-// Marks resolves the percentages against a reading, rounding as the kubelet does. They are
-// moved up together if they would not keep a hundredth of the capacity clear of threshold,
-// the highest amount at which there is pressure.
+// Marks resolves the percentages against a reading, rounding as the kubelet does
+// (pkg/kubelet/images/image_gc_manager.go). Both marks are raised if Start would be less than 1% of the capacity
+// above the eviction threshold.
 func (p Policy) Marks(reading stats.Reading, threshold int64) Marks {
 	if p.HighPercent >= 100 || reading.Time == 0 {
 		return Marks{}

@@ -2,47 +2,44 @@ package gc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
-const measurePatience = 2 * time.Second
+const measureTimeout = 2 * time.Second
 
 // Meter reads the filesystem of any directory, watched or not. A hung mount costs it one
 // thread for each directory. Its zero value is ready, and safe for concurrent use.
-type Meter struct{ turns sync.Map }
+type Meter struct{ locks sync.Map }
 
 // Measure returns a reading that began after the call.
 func (m *Meter) Measure(ctx context.Context, directory string) (stats.Filesystem, error) {
-	ctx, cancel := context.WithTimeout(ctx, measurePatience)
+	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
 	defer cancel()
-	stored, _ := m.turns.LoadOrStore(directory, make(chan struct{}, 1))
-	turn, done := stored.(chan struct{}), make(chan error, 1)
-	var found stats.Filesystem
-	select {
-	case turn <- struct{}{}:
-		go func() {
-			defer func() { <-turn }()
-			done <- measure(directory, &found)
-		}()
-	case <-ctx.Done():
+	stored, _ := m.locks.LoadOrStore(directory, semaphore.NewWeighted(1))
+	if lock := stored.(*semaphore.Weighted); lock.Acquire(ctx, 1) == nil {
+		found, err := wait.Go(func() (stats.Filesystem, error) {
+			defer lock.Release(1)
+			return statfs(directory)
+		}).Wait(ctx)
+		if !errors.Is(err, wait.ErrPending) {
+			return found, err
+		}
 	}
-	select {
-	case err := <-done:
-		return found, err
-	case <-ctx.Done():
-		return stats.Filesystem{}, fmt.Errorf("statfs %s: %w", directory, ctx.Err())
-	}
+	return stats.Filesystem{}, fmt.Errorf("statfs %s: %w", directory, ctx.Err())
 }
 
-func measure(directory string, into *stats.Filesystem) error {
+func statfs(directory string) (stats.Filesystem, error) {
 	var space unix.Statfs_t
 	var stat unix.Statx_t
 	now, err := stats.Now(), unix.Statfs(directory, &space)
@@ -50,7 +47,7 @@ func measure(directory string, into *stats.Filesystem) error {
 		err = unix.Statx(unix.AT_FDCWD, directory, unix.AT_STATX_DONT_SYNC, 0, &stat)
 	}
 	if err != nil {
-		return &fs.PathError{Op: "statfs", Path: directory, Err: err}
+		return stats.Filesystem{}, &fs.PathError{Op: "statfs", Path: directory, Err: err}
 	}
 	reading := func(available, capacity uint64, unit int64) stats.Reading {
 		if capacity == 0 {
@@ -59,11 +56,10 @@ func measure(directory string, into *stats.Filesystem) error {
 		most := uint64(1 << 61 / max(unit, 1)) // Network filesystems make sizes up.
 		return stats.Reading{Time: now, Available: int64(min(available, most)) * unit, Capacity: int64(min(capacity, most)) * unit}
 	}
-	*into = stats.Filesystem{
+	return stats.Filesystem{
 		Path: directory, Device: unix.Mkdev(stat.Dev_major, stat.Dev_minor),
 		Bytes: reading(space.Bavail, space.Blocks, int64(space.Frsize)), Inodes: reading(space.Ffree, space.Files, 1), //nolint:unconvert // It has 32 bits on some machines.
-	}
-	return nil
+	}, nil
 }
 
 // Goal is an amount that a device should have available.

@@ -22,16 +22,13 @@ func (i Image) Name() string {
 	if len(i.Names) > 0 {
 		return i.Names[0]
 	}
-	return short(i.ID)
-}
-
-func short(id string) string {
-	id = strings.TrimPrefix(id, digestPrefix)
+	id := strings.TrimPrefix(i.ID, digestPrefix)
 	return id[:min(len(id), shortID)]
 }
 
-// canonical gives one spelling to all those of an image's ID or name.
-func canonical(idOrName string) string {
+// Canonical returns one spelling for all those of an image's ID or name: the name in full, or the ID without its
+// algorithm.
+func Canonical(idOrName string) string {
 	idOrName = strings.TrimPrefix(idOrName, digestPrefix)
 	if named, err := reference.ParseDockerRef(idOrName); err == nil {
 		return named.String()
@@ -45,12 +42,12 @@ func (i Image) matches(pattern string) bool {
 	if digits := strings.TrimPrefix(pattern, digestPrefix); len(digits) >= shortID && strings.HasPrefix(strings.TrimPrefix(i.ID, digestPrefix), digits) {
 		return true
 	}
-	// A digest says all, whatever repository and tag come before it.
+	// A digest identifies the image, whatever repository and tag come before it.
 	if _, digest, ok := strings.Cut(pattern, digestPrefix); ok && len(digest) >= shortID {
 		return slices.ContainsFunc(i.Names, func(name string) bool { return strings.Contains(name, digestPrefix+digest) })
 	}
 	pattern = strings.TrimSuffix(strings.Replace(pattern, "index.docker.io/", "docker.io/", 1), ":*")
-	// A star is to match slashes too.
+	// path.Match stops a star at a slash, so the slashes are replaced.
 	flat := func(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
 	for _, name := range i.Names {
 		for _, spelling := range spellings(name) {

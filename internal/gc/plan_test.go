@@ -103,7 +103,7 @@ func TestWhatSparesAnImage(t *testing.T) {
 		{knownImage{Image{Pulled: ago(3)}, times{FirstSeen: noon}}, ""},
 		{knownImage{Image{}, times{FirstSeen: ago(60), Evicted: ago(31), LastUsed: noon}}, ""},
 	} {
-		if got := policy.spares(c.image, noon); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := policy.keepReason(c.image, noon); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%+v: %q, want %q", c.image, got, c.want)
 		}
 	}
@@ -114,7 +114,7 @@ func TestWhatSparesAnImage(t *testing.T) {
 
 func TestLeastRecentlyUsedImageGoesFirst(t *testing.T) {
 	var order []string
-	for _, image := range inOrderOfRemoval([]knownImage{
+	for _, image := range byLastUsed([]knownImage{
 		{Image{ID: "d"}, times{FirstSeen: ago(99), LastUsed: ago(1)}}, {Image{ID: "b"}, times{FirstSeen: ago(1)}},
 		{Image{ID: "c"}, times{FirstSeen: ago(9), LastUsed: ago(5)}}, {Image{ID: "a"}, times{FirstSeen: ago(2)}},
 	}) {
@@ -150,8 +150,8 @@ func TestWhichContainersGo(t *testing.T) {
 	} {
 		var gone []string
 		policy := Policy{MaxDeadPerContainer: c.each, MaxDead: c.all, MinContainerAge: time.Duration(c.age) * time.Minute}
-		for _, v := range policy.judgeContainers(dead, isVictim, c.thorough, noon) {
-			if v.goes {
+		for _, v := range policy.planContainers(dead, isVictim, c.thorough, noon) {
+			if v.remove {
 				gone = append(gone, v.ID)
 			}
 		}
@@ -164,7 +164,7 @@ func TestWhichContainersGo(t *testing.T) {
 func TestOnlyAVictimThatIsNotDisposableIsKept(t *testing.T) {
 	for _, disposable := range []bool{false, true} {
 		dead := []Container{{Pod: pod.Ref{UID: "v"}, PodEnded: true, Disposable: disposable}}
-		if v := (Policy{}).judgeContainers(dead, isVictim, true, noon)[0]; v.goes != disposable {
+		if v := (Policy{}).planContainers(dead, isVictim, true, noon)[0]; v.remove != disposable {
 			t.Errorf("got %+v", v)
 		}
 	}
@@ -178,17 +178,17 @@ func TestContainerVerdictsKeepTheRulesWhateverTheOrder(t *testing.T) {
 		for i := range dead {
 			dead[i] = Container{ID: fmt.Sprint(i), Pod: pod.Ref{UID: string("abv"[random.IntN(3)])}, Group: []string{"", "g"}[random.IntN(2)], Created: ago(random.IntN(9))}
 		}
-		verdicts := policy.judgeContainers(dead, isVictim, false, noon)
+		verdicts := policy.planContainers(dead, isVictim, false, noon)
 		slices.Reverse(dead)
-		if !reflect.DeepEqual(verdicts, policy.judgeContainers(dead, isVictim, false, noon)) {
+		if !reflect.DeepEqual(verdicts, policy.planContainers(dead, isVictim, false, noon)) {
 			t.Fatalf("seed %d: the order of the inventory matters", seed)
 		}
 		kept, all := map[group]int32{}, int32(0)
 		for _, v := range verdicts {
 			switch exempt := isVictim(v.Pod.UID) || noon.Sub(v.Created) < policy.MinContainerAge; {
-			case v.why == "", v.goes && (exempt || kept[instanceOf(&v)] > 0):
+			case v.why == "", v.remove && (exempt || kept[instanceOf(&v)] > 0):
 				t.Fatalf("seed %d: %+v has no reason, is exempt, or is newer than one that stays", seed, v)
-			case !v.goes && !exempt:
+			case !v.remove && !exempt:
 				kept[instanceOf(&v)]++
 				all++
 			}

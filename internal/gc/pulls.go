@@ -9,8 +9,8 @@ import (
 // maxPulls bounds the pulls that are remembered of one daemon. One beyond it counts as not seen.
 const maxPulls = 10_000
 
-// Pulls is the part of a Usage that has the pulls seen at one daemon. Each ties a name to
-// the image that it brought, so that it says nothing of the next image to get that name.
+// Pulls is the part of a Usage that has the pulls seen at one daemon. Each is keyed by name and image ID, so it
+// does not apply to another image that gets the name later.
 type Pulls struct {
 	usage  *Usage
 	daemon string
@@ -19,7 +19,7 @@ type Pulls struct {
 // Pulls returns those of the daemon at an endpoint.
 func (u *Usage) Pulls(endpoint string) Pulls { return Pulls{u, endpoint} }
 
-func pullKey(id, name string) string { return id + " " + canonical(name) }
+func pullKey(id, name string) string { return id + " " + Canonical(name) }
 
 // Note remembers that a pull of the name brought the image.
 func (p Pulls) Note(now time.Time, id, name string) {
@@ -32,7 +32,7 @@ func (p Pulls) Note(now time.Time, id, name string) {
 	pulls := map[string]time.Time{} // A save may be reading the old one.
 	maps.Copy(pulls, u.all.Pulls[p.daemon])
 	pulls[key], u.all.Pulls[p.daemon] = now, pulls
-	u.touch()
+	u.changed.Send()
 }
 
 // Seen reports whether a pull of the name has brought the image.
@@ -59,6 +59,6 @@ func (p Pulls) Prune(listed []Image, asked time.Time) {
 	})
 	if len(rest) < len(u.all.Pulls[p.daemon]) {
 		u.all.Pulls[p.daemon] = rest
-		u.touch()
+		u.changed.Send()
 	}
 }

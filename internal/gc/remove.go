@@ -12,52 +12,57 @@ import (
 )
 
 const (
-	// A daemon may free the blocks after it has answered. They are all back once the disk
-	// has stopped gaining for briefQuiet, or longQuiet if it has gained less than expected.
-	settlePoll, briefQuiet, longQuiet = 10 * time.Millisecond, 40 * time.Millisecond, 500 * time.Millisecond
-	settlePatience                    = 5 * time.Second
+	// A daemon may free the blocks after it has answered (containerd's plugins/gc/scheduler.go). They count as
+	// back once the disk has stopped gaining for briefQuiet, or for longQuiet if it has gained less than expected.
+	settleInterval, briefQuiet, longQuiet = 10 * time.Millisecond, 40 * time.Millisecond, 500 * time.Millisecond
+	settleTimeout                         = 5 * time.Second
 )
 
-// remove removes one thing, unless this is a dry run. A refusal is no error: only what
-// should end the sweep is.
+// remove removes one item, unless this is a dry run. A failed removal is recorded, and returns an error only if
+// the sweep must end.
 func (s *sweep) remove(ctx context.Context, item Item, directory string, remove func(context.Context) error) error {
-	if s.occasion == byHand {
+	if s.trigger == manual {
 		item.Signal = eviction.Manual
 	}
-	switch refused := s.source.lastRefusal(item); {
+	state := s.source.stateOf(item)
+	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case s.preview:
-		s.tell(item, WouldRemove)
+		s.report(item, WouldRemove)
 		return nil
 	case s.Settings().DryRun:
-		if item = s.tell(item, WouldRemove); s.source.pretend(item) {
+		if item = s.report(item, WouldRemove); !state.dryRunRecorded {
+			state.dryRunRecorded = true
 			s.Record(item)
 		}
 		return nil
-	case time.Since(refused.at) < refused.pause && !refused.at.Before(s.asked):
+	case !state.removal.due(s.requested):
 		return nil
 	}
 
-	s.tell(item, Removing)
+	s.report(item, Removing)
 	s.MakeRoom()
-	// The daemon would finish a removal that was called off, and nothing would record it.
+	// A removal is not cancelled on preemption: the daemon would finish it, and it would go unrecorded.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(s.life, cancel)()
+	defer context.AfterFunc(s.lifetime, cancel)()
 	before := s.measure(ctx, directory)
-	_, patience := s.occasion.patience()
-	if err := call(ctx, patience, remove); err != nil {
+	_, timeout := s.trigger.timeouts()
+	if err := call(ctx, timeout, remove); err != nil {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		item.Error = err.Error()
-		s.source.noteRefusal(item)
-		s.Record(s.tell(item, Failed))
+		state.removal.noteAttempt()
+		s.source.mu.Lock()
+		state.warning = fmt.Sprintf("%s did not remove the %s %s: %.300s", s.source.Name, item.Kind, item.Name, err)
+		s.source.mu.Unlock()
+		s.Record(s.report(item, Failed))
 		if errors.Is(err, errHung) {
 			return s.fail(err)
 		}
-		return s.source.check()
+		return s.source.Check()
 	}
 
 	s.removed++
@@ -69,13 +74,13 @@ func (s *sweep) remove(ctx context.Context, item Item, directory string, remove 
 	}
 	after := s.settle(ctx, directory, before, expected)
 	item.Freed, item.FreedInodes = gain(before.Bytes, after.Bytes), gain(before.Inodes, after.Inodes)
-	s.Record(s.tell(item, Removed))
+	s.Record(s.report(item, Removed))
 	return nil
 }
 
 // call gives the daemon a deadline, and fails with errHung if it passes.
-func call(ctx context.Context, patience time.Duration, daemon func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func call(ctx context.Context, timeout time.Duration, daemon func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := daemon(ctx)
 	// gRPC can notice the deadline a moment before the context does.
@@ -87,7 +92,7 @@ func call(ctx context.Context, patience time.Duration, daemon func(context.Conte
 
 // settle waits for what a removal frees, and returns the most that was available meanwhile.
 func (s *sweep) settle(ctx context.Context, directory string, before stats.Filesystem, expected int64) (best stats.Filesystem) {
-	for began, gained := time.Now(), time.Now(); time.Since(began) < settlePatience; wait.Sleep(ctx, settlePoll) {
+	for began, gained := time.Now(), time.Now(); time.Since(began) < settleTimeout; wait.Sleep(ctx, settleInterval) {
 		now := s.measure(ctx, directory)
 		if now.Bytes.Time == 0 {
 			break
@@ -116,7 +121,7 @@ func gain(before, after stats.Reading) *int64 {
 	return new(max(after.Available-before.Available, 0))
 }
 
-func (s *sweep) tell(item Item, outcome string) Item {
+func (s *sweep) report(item Item, outcome string) Item {
 	item.Runtime, item.Outcome = s.source.Name, outcome
 	if s.progress != nil {
 		s.progress(item)

@@ -3,6 +3,7 @@ package gc
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,77 +12,60 @@ import (
 )
 
 const (
-	// While a disk stays past the high mark with nothing to remove, the pause between two
-	// looks grows from firstRest to longestRest.
-	firstRest, longestRest = 250 * time.Millisecond, 15 * time.Second
-	// A store that is down is checked after downPause, and one that fails asked after failurePause.
-	downPause, failurePause = 250 * time.Millisecond, 5 * time.Second
+	// While a disk stays past the high mark with nothing to remove, sweeps back off between these intervals.
+	firstInterval, longestInterval = 250 * time.Millisecond, 15 * time.Second
+	// A store that is down is checked every downInterval, and one that fails is listed every failureInterval.
+	downInterval, failureInterval = 250 * time.Millisecond, 5 * time.Second
 )
 
 // Run collects each store on its periods, and when Notice finds it past a high mark, until
 // the context ends.
 func (c *Collector) Run(ctx context.Context) {
-	var lanes sync.WaitGroup
+	var wg sync.WaitGroup
 	for _, s := range c.sources {
-		lanes.Go(func() { c.tend(ctx, s) })
+		wg.Go(func() { c.runPeriodic(ctx, s) })
 	}
-	lanes.Wait()
+	wg.Wait()
 }
 
 // Notice takes the latest readings, and wakes the stores that are past a high mark. It never waits.
 func (c *Collector) Notice(filesystems []stats.Filesystem) {
 	for _, s := range c.sources {
-		if !s.PressureOnly && c.pastHighMark(s, filesystems) {
-			s.rouse()
+		s.mu.Lock()
+		i := slices.IndexFunc(filesystems, func(f stats.Filesystem) bool { return f.Device == s.imageDevice })
+		s.mu.Unlock()
+		if !s.PressureOnly && i >= 0 && len(c.lowMarks(filesystems[i])) > 0 {
+			s.wake.Send()
 		}
 	}
 }
 
-func (c *Collector) pastHighMark(s *source, filesystems []stats.Filesystem) bool {
-	s.mu.Lock()
-	device := s.imageDevice
-	s.mu.Unlock()
-	for _, filesystem := range filesystems {
-		if filesystem.Device == device {
-			return len(c.lowMarks(filesystem)) > 0
-		}
-	}
-	return false
-}
-
-// Resync has each store looked at soon, as is due when the settings have changed.
+// Resync has each store swept soon. Call it when the settings have changed.
 func (c *Collector) Resync() {
 	for _, s := range c.sources {
-		s.rouse()
+		s.wake.Send()
 	}
 }
 
-func (s *source) rouse() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (c *Collector) tend(ctx context.Context, source *source) {
+func (c *Collector) runPeriodic(ctx context.Context, source *source) {
 	var containersSwept, imagesSwept time.Time
-	// unfinished has the low marks of a sweep that made way for pressure.
+	// unfinished has the goals of a sweep that was preempted.
 	var unfinished []Goal
-	for rest := firstRest; ctx.Err() == nil; {
+	for backoff := wait.Backoff(firstInterval, longestInterval); ctx.Err() == nil; {
 		if !source.usable() {
-			wait.Sleep(ctx, downPause)
+			wait.Sleep(ctx, downInterval)
 			continue
 		}
-		s := &sweep{Collector: c, source: source, occasion: periodic}
-		err := s.inTurn(ctx, func(ctx context.Context) error {
+		s := &sweep{Collector: c, source: source, trigger: periodic}
+		err := s.withLock(ctx, func(ctx context.Context) error {
 			began := time.Now()
-			// Looking is still due, to know the images' ages when pressure comes.
+			// The kubelet collects here. The listing still records the images' ages, for use under pressure.
 			if source.PressureOnly || s.inventory.Kubelet {
 				containersSwept, imagesSwept = began, began
 				return nil
 			}
 			if time.Since(containersSwept) >= c.Settings().ContainerPeriod {
-				if err := s.clearContainers(ctx); err != nil {
+				if err := s.sweepContainersTwice(ctx); err != nil {
 					return err
 				}
 				containersSwept = began
@@ -91,34 +75,24 @@ func (c *Collector) tend(ctx context.Context, source *source) {
 			}
 			imagesSwept = began
 			return s.sweepImages(ctx)
-		}, s.sweepDoubted)
-		if errors.Is(err, errYielded) {
+		}, s.sweepUnconfirmed)
+		if errors.Is(err, errPreempted) {
 			if len(s.goals) > 0 {
 				unfinished = s.goals
 			}
 			continue
 		}
 		if unfinished = nil; err != nil {
-			wait.Sleep(ctx, failurePause)
+			wait.Sleep(ctx, failureInterval)
 			continue
 		}
 
-		if rest = min(2*rest, longestRest); s.removed > 0 || len(s.goals) == 0 && !s.inventory.Kubelet {
-			rest = firstRest
+		if s.removed > 0 || len(s.goals) == 0 && !s.inventory.Kubelet {
+			backoff = wait.Backoff(firstInterval, longestInterval)
 		}
 		settings := c.Settings()
-		due := time.After(min(time.Until(containersSwept.Add(settings.ContainerPeriod)), time.Until(imagesSwept.Add(settings.ImagePeriod))))
-		for rested, wake := time.After(rest), (<-chan struct{})(nil); due != nil; {
-			select {
-			case <-rested:
-				wake = source.wake
-			case <-wake:
-				due = nil
-			case <-due:
-				due = nil
-			case <-ctx.Done():
-				return
-			}
-		}
+		due := slices.MinFunc([]time.Time{containersSwept.Add(settings.ContainerPeriod), imagesSwept.Add(settings.ImagePeriod)}, time.Time.Compare)
+		wait.Sleep(ctx, min(backoff(), time.Until(due)))
+		_ = source.wake.Wait(ctx, time.Until(due)) // The loop checks the context.
 	}
 }

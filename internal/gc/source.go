@@ -10,23 +10,25 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
-	// hungRest is how long a daemon that ran into a deadline is left alone.
-	hungRest = 30 * time.Second
-	// A refused removal is tried again after firstRetry, and then ever more rarely.
-	firstRetry, rarestRetry = 10 * time.Second, 30 * time.Minute
-	// yieldPause is how long other collection stays away once pressure has claimed a store.
-	yieldPause = 100 * time.Millisecond
-	// refusalsShown bounds the warnings about one store.
-	refusalsShown = 5
+	// hungBackoff is how long a daemon that ran into a deadline is left alone.
+	hungBackoff = 30 * time.Second
+	// A failed removal or confirmation is tried again with a backoff between these.
+	firstRetry, longestRetry = 10 * time.Second, 30 * time.Minute
+	// preemptedInterval is how often other sweeps check whether pressure has finished with a store.
+	preemptedInterval = 100 * time.Millisecond
+	// maxWarnings bounds the failed removals that are shown for one store.
+	maxWarnings = 5
 )
 
 var (
-	errYielded = errors.New("pressure came first")
-	errHung    = errors.New("it did not answer in time")
+	errPreempted = errors.New("pressure came first")
+	errHung      = errors.New("it did not answer in time")
 )
 
 // Source is a store, and how it is to be collected.
@@ -42,137 +44,135 @@ type Source struct {
 // source lets one sweep at a time work on a store, and remembers how the store answered.
 type source struct {
 	Source
-	turn, wake chan struct{}
-	// listTook is how long the last inventory took, or was waited for. It belongs to the holder of the turn.
-	listTook time.Duration
+	wake wait.Signal
+	// lock is held for a whole sweep. It guards listDuration, which is how long the last
+	// inventory took or was waited for.
+	lock         *semaphore.Weighted
+	listDuration time.Duration
 
 	mu sync.Mutex
-	// pressed counts the sweeps under pressure that have or want the turn, and yield ends any other.
-	pressed int
-	yield   context.CancelCauseFunc
-	hungAt  time.Time
+	// preemptors counts the sweeps under pressure that hold or want the lock. cancel ends any other sweep.
+	preemptors int
+	cancel     context.CancelCauseFunc
+	hungAt     time.Time
 	// err is the daemon's last failure, and measureErr that of reading its disk.
 	err, measureErr error
 	// imageDevice is zero until it has been measured.
 	imageDevice uint64
-	// refusals, inquiries and pretended are keyed as items are.
-	refusals  map[string]refusal
-	inquiries map[string]*inquiry
-	pretended map[string]bool
+	// items is keyed by Item.key.
+	items map[string]*itemState
 }
 
-type refusal struct {
-	item  Item
-	at    time.Time
-	pause time.Duration
+// itemState is what is remembered of a container or image. The source's mu guards warning,
+// and its lock the rest.
+type itemState struct {
+	// warning describes the last removal, if it failed.
+	warning        string
+	removal        retry
+	confirmation   confirmation
+	dryRunRecorded bool
 }
 
-func (s *source) check() error {
-	if s.Check != nil {
-		return s.Check()
+// retry spaces out the attempts at something that fails.
+type retry struct {
+	lastAttempt time.Time
+	delay       time.Duration
+	backoff     func() time.Duration
+}
+
+func (r *retry) noteAttempt() {
+	if r.backoff == nil {
+		r.backoff = wait.Backoff(firstRetry, longestRetry)
 	}
-	return nil
+	r.lastAttempt, r.delay = time.Now(), r.backoff()
+}
+
+// due reports whether the delay is over, or an operator has asked since the last attempt.
+func (r *retry) due(requested time.Time) bool {
+	return time.Since(r.lastAttempt) >= r.delay || r.lastAttempt.Before(requested)
 }
 
 func (s *source) usable() bool {
 	s.mu.Lock()
-	resting := time.Since(s.hungAt) < hungRest
+	hung := time.Since(s.hungAt) < hungBackoff
 	s.mu.Unlock()
-	return !resting && s.check() == nil
+	return !hung && s.Check() == nil
 }
 
-// take waits for the turn. The context that it returns ends when pressure wants the store.
-func (s *source) take(ctx context.Context) (_ context.Context, release func(), err error) {
-	for {
-		select {
-		case s.turn <- struct{}{}:
-		case <-ctx.Done():
-			return nil, nil, ctx.Err()
-		}
+// acquire waits for the lock. The context that it returns ends when pressure wants the store.
+func (s *source) acquire(ctx context.Context) (_ context.Context, release func(), err error) {
+	for s.lock.Acquire(ctx, 1) == nil {
 		s.mu.Lock()
-		if s.pressed == 0 {
-			yielding, yield := context.WithCancelCause(ctx)
-			s.yield = yield
+		if s.preemptors == 0 {
+			ctx, cancel := context.WithCancelCause(ctx)
+			s.cancel = cancel
 			s.mu.Unlock()
-			return yielding, func() { yield(nil); <-s.turn }, nil
+			return ctx, func() { cancel(nil); s.lock.Release(1) }, nil
 		}
 		s.mu.Unlock()
-		<-s.turn
-		wait.Sleep(ctx, yieldPause)
+		s.lock.Release(1)
+		wait.Sleep(ctx, preemptedInterval)
 	}
+	return nil, nil, ctx.Err()
 }
 
-// seize takes the turn as soon as any removal under way is over.
-func (s *source) seize(ctx context.Context, patience time.Duration) (release func(), ok bool) {
-	press := func(change int) {
+// preempt cancels the sweep that holds the lock, and takes it once any removal under way is over.
+func (s *source) preempt(ctx context.Context) (release func(), ok bool) {
+	count := func(change int) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.pressed += change; s.yield != nil {
-			s.yield(errYielded)
+		if s.preemptors += change; s.cancel != nil {
+			s.cancel(errPreempted)
 		}
 	}
-	press(1)
-	select {
-	case s.turn <- struct{}{}:
-		return func() { press(-1); <-s.turn }, true
-	case <-time.After(patience):
-		s.noteFailure(errHung)
-	case <-ctx.Done():
+	count(1)
+	err := call(ctx, preemptTimeout, func(ctx context.Context) error { return s.lock.Acquire(ctx, 1) })
+	if err == nil {
+		return func() { count(-1); s.lock.Release(1) }, true
 	}
-	press(-1)
+	if count(-1); ctx.Err() == nil {
+		s.noteFailure(errHung)
+	}
 	return nil, false
 }
 
-// noteFailure takes nil for a success, and reports whether a failure is news.
-func (s *source) noteFailure(err error) (news bool) {
+// noteFailure takes nil for a success, and reports whether a failure is the first in a row.
+func (s *source) noteFailure(err error) (first bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	news, s.err = err != nil && s.err == nil, err
+	first, s.err = err != nil && s.err == nil, err
 	if errors.Is(err, errHung) {
 		s.hungAt = time.Now()
 	} else if err == nil {
 		s.hungAt = time.Time{}
 	}
-	return news
-}
-
-func (s *source) noteRefusal(item Item) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.refusals[item.key()] = refusal{item, time.Now(), min(max(2*s.refusals[item.key()].pause, firstRetry), rarestRetry)}
-}
-
-func (s *source) lastRefusal(item Item) refusal {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.refusals[item.key()]
-}
-
-// pretend reports whether this is the first time that a dry run would remove the item.
-func (s *source) pretend(item Item) (first bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	first, s.pretended[item.key()] = !s.pretended[item.key()], true
 	return first
+}
+
+func (s *source) stateOf(item Item) *itemState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.items[item.key()] = cmp.Or(s.items[item.key()], &itemState{})
+	return s.items[item.key()]
 }
 
 // forget drops what is remembered of the items that have gone.
 func (s *source) forget(gone func(key string) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.refusals, func(key string, _ refusal) bool { return gone(key) })
-	maps.DeleteFunc(s.inquiries, func(key string, _ *inquiry) bool { return gone(key) })
-	maps.DeleteFunc(s.pretended, func(key string, _ bool) bool { return gone(key) })
+	maps.DeleteFunc(s.items, func(key string, _ *itemState) bool { return gone(key) })
 }
 
 func (s *source) warnings() (warnings []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, r := range s.refusals {
-		warnings = append(warnings, fmt.Sprintf("%s did not remove the %s %s: %.300s", s.Name, r.item.Kind, r.item.Name, r.item.Error))
+	for _, state := range s.items {
+		if state.warning != "" {
+			warnings = append(warnings, state.warning)
+		}
 	}
 	slices.Sort(warnings)
-	warnings = warnings[:min(len(warnings), refusalsShown)]
+	warnings = warnings[:min(len(warnings), maxWarnings)]
 	if err := cmp.Or(s.err, s.measureErr); err != nil {
 		warnings = append(warnings, fmt.Sprintf("cannot collect the garbage of %s: %.300s", s.Name, err))
 	}

@@ -12,9 +12,8 @@ import (
 // Store is the containers and images of one runtime. Each call has its own deadline.
 type Store interface {
 	Inventory(ctx context.Context) (Inventory, error)
-	// RemoveContainer and RemoveImage never force, and never remove a volume. They look
-	// again first where the daemon would not refuse by itself. What has gone already is
-	// no error.
+	// RemoveContainer and RemoveImage never force, and never remove a volume. They check that the item is unused
+	// where the daemon does not. An item that has gone already is no error.
 	RemoveContainer(ctx context.Context, container Container) error
 	RemoveImage(ctx context.Context, image Image) error
 }
@@ -38,7 +37,7 @@ type Container struct {
 	// Pod and Name group the instances of one container, of which the newest are kept.
 	Pod  pod.Ref
 	Name string
-	// Group, if set, groups the instances in their place, where each has a name of its own.
+	// Group, if set, replaces Pod and Name as the key, for jobs whose runs each have a new name.
 	Group   string
 	Created time.Time
 	// PodEnded means that no instance will run again, so that under pressure none is kept.
@@ -68,8 +67,8 @@ type Image struct {
 	Pinned bool
 	// Local marks an image that has a tag but came from no registry.
 	Local bool
-	// Confirm is set if it may be local or not. It asks the registries, for as long as that
-	// takes, and fails unless they have the image.
+	// Confirm is set if the image's origin is unknown. It asks the registries, with no deadline, and fails unless
+	// they have the image.
 	Confirm    func(context.Context) error
 	BuildCache bool
 }

@@ -11,55 +11,55 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// occasion is what calls for a sweep.
-type occasion int
+// trigger is what calls for a sweep.
+type trigger int
 
 const (
-	periodic occasion = iota
+	periodic trigger = iota
 	underPressure
-	byHand
+	manual
 )
 
-// patience is how long the daemon has to list, and to remove one thing. Under pressure an
-// eviction is waiting.
-func (o occasion) patience() (list, remove time.Duration) {
-	if o == underPressure {
+// timeouts returns how long the daemon has to list, and to remove one item. They are short under pressure, when an
+// eviction waits for the sweep.
+func (t trigger) timeouts() (list, remove time.Duration) {
+	if t == underPressure {
 		return 5 * time.Second, 20 * time.Second
 	}
 	return time.Minute, 2 * time.Minute
 }
 
-// sweep is one visit to a store, by the holder of its turn.
+// sweep is one pass over a store, by the holder of its lock.
 type sweep struct {
 	*Collector
-	source   *source
-	occasion occasion
+	source  *source
+	trigger trigger
 	// goals are those of the pressure, or the low marks.
 	goals []Goal
-	// These are for a sweep by hand, which tries again what was refused before it was asked for.
-	asked    time.Time
-	preview  bool
-	progress func(Item)
+	// These are set for a manual sweep, which retries whatever failed before it was requested.
+	requested time.Time
+	preview   bool
+	progress  func(Item)
 
 	inventory Inventory
 	images    []knownImage
-	// doubted has the images that would have gone, had their registries confirmed them, and
-	// awaited their inquiries, by ID.
-	doubted []knownImage
-	awaited map[string]*inquiry
-	removed int
-	// imagined is what a dry run has freed, going by the listed sizes.
-	imagined int64
-	// sated means that an image on a device with goals stayed because they were all met.
-	sated bool
+	// unconfirmed has the images that would have gone, had their registries confirmed them. awaited is keyed by
+	// their IDs.
+	unconfirmed []knownImage
+	awaited     map[string]*confirmation
+	removed     int
+	// dryRunFreed is what a dry run has freed, going by the listed sizes.
+	dryRunFreed int64
+	// goalsMet means that an image on a device with goals stayed because they were all met.
+	goalsMet bool
 }
 
-// look takes the inventory.
-func (s *sweep) look(ctx context.Context) error {
-	patience, _ := s.occasion.patience()
+// list takes the inventory.
+func (s *sweep) list(ctx context.Context) error {
+	timeout, _ := s.trigger.timeouts()
 	began := time.Now()
 	// A daemon with much to list is slow without being hung.
-	err := call(ctx, patience+min(2*s.source.listTook, hungRest), func(ctx context.Context) (err error) {
+	err := call(ctx, timeout+min(2*s.source.listDuration, hungBackoff), func(ctx context.Context) (err error) {
 		s.inventory, err = s.source.Store.Inventory(ctx)
 		return err
 	})
@@ -67,12 +67,12 @@ func (s *sweep) look(ctx context.Context) error {
 		return context.Cause(ctx)
 	}
 	if err == nil || errors.Is(err, errHung) {
-		s.source.listTook = time.Since(began)
+		s.source.listDuration = time.Since(began)
 	}
 	if s.fail(err) != nil {
 		return err
 	}
-	s.images = inOrderOfRemoval(s.Usage.observe(s.source.Name, s.inventory.Images, time.Now()))
+	s.images = byLastUsed(s.Usage.observe(s.source.Name, s.inventory.Images, time.Now()))
 	present := map[string]bool{}
 	for _, image := range s.inventory.Images {
 		present[imageItem(image, "").key()] = true
@@ -91,7 +91,7 @@ func (s *sweep) fail(err error) error {
 	return err
 }
 
-// measure returns unknown readings if it fails, and those meet every goal.
+// measure returns unknown readings if it fails. They meet every goal, so nothing is removed for it.
 func (s *sweep) measure(ctx context.Context, directory string) stats.Filesystem {
 	filesystem, err := s.Measure(ctx, directory)
 	if ctx.Err() != nil {
@@ -110,13 +110,13 @@ func (s *sweep) measure(ctx context.Context, directory string) stats.Filesystem 
 
 func (s *sweep) sweepContainers(ctx context.Context) error {
 	directory := s.inventory.ContainerDirectory
-	for _, v := range s.Settings().judgeContainers(s.inventory.Dead, s.Evicted, s.occasion != periodic, time.Now()) {
+	for _, v := range s.Settings().planContainers(s.inventory.Dead, s.Evicted, s.trigger != periodic, time.Now()) {
 		item := containerItem(v)
-		if !v.goes {
-			s.tell(item, Spared)
+		if !v.remove {
+			s.report(item, Spared)
 			continue
 		}
-		if s.occasion == underPressure {
+		if s.trigger == underPressure {
 			goal, short := unmet(s.goals, s.measure(ctx, directory))
 			if !short {
 				break
@@ -133,35 +133,35 @@ func (s *sweep) sweepContainers(ctx context.Context) error {
 // sweepImages waits for no registry. It asks only about an image that would otherwise go, as
 // a registry may count each question as a pull.
 func (s *sweep) sweepImages(ctx context.Context) error {
-	s.doubted, s.awaited, s.imagined = nil, map[string]*inquiry{}, 0
+	s.unconfirmed, s.awaited, s.dryRunFreed = nil, map[string]*confirmation{}, 0
 	return s.removeImages(ctx, s.images, func(image knownImage) bool {
-		q := s.inquire(image.Image)
-		if q.answer() == nil {
-			return true
-		}
-		s.doubted, s.awaited[image.ID] = append(s.doubted, image), q
-		return false
-	})
-}
-
-// sweepDoubted comes back to the images that sweepImages has asked about.
-func (s *sweep) sweepDoubted(ctx context.Context) error {
-	// The daemon may have hung over a removal meanwhile.
-	if len(s.doubted) == 0 || s.occasion == underPressure && !s.source.usable() {
-		return nil
-	}
-	return s.removeImages(ctx, s.doubted, func(image knownImage) bool {
-		err := s.await(ctx, s.awaited[image.ID])
-		if err != nil && ctx.Err() == nil {
-			item := imageItem(image.Image, fmt.Sprintf("no pull of it was seen, and no registry has confirmed it, so it needs --collect-local-images: %.300s", err))
-			item.inDoubt = true
-			s.tell(item, Spared)
+		c := s.confirm(image.Image)
+		_, err := c.Result()
+		if err != nil {
+			s.unconfirmed, s.awaited[image.ID] = append(s.unconfirmed, image), c
 		}
 		return err == nil
 	})
 }
 
-// removeImages removes those that may and need to go. One in doubt must be confirmed as well.
+// sweepUnconfirmed waits for the registries that sweepImages has asked.
+func (s *sweep) sweepUnconfirmed(ctx context.Context) error {
+	// The daemon may have hung over a removal meanwhile.
+	if len(s.unconfirmed) == 0 || s.trigger == underPressure && !s.source.usable() {
+		return nil
+	}
+	return s.removeImages(ctx, s.unconfirmed, func(image knownImage) bool {
+		err := s.awaitConfirmation(ctx, s.awaited[image.ID])
+		if err != nil && ctx.Err() == nil {
+			item := imageItem(image.Image, fmt.Sprintf("no pull of it was seen, and no registry has confirmed it, so it needs --collect-local-images: %.300s", err))
+			item.unconfirmed = true
+			s.report(item, Spared)
+		}
+		return err == nil
+	})
+}
+
+// removeImages removes the images that may and need to go. One of unknown origin must also be confirmed.
 func (s *sweep) removeImages(ctx context.Context, images []knownImage, confirmed func(knownImage) bool) error {
 	directory := s.inventory.ImageDirectory
 	var filesystem stats.Filesystem
@@ -169,31 +169,31 @@ func (s *sweep) removeImages(ctx context.Context, images []knownImage, confirmed
 		// The settings and the uses may have changed since the inventory.
 		settings, now := s.Settings(), time.Now()
 		image := s.Usage.recall(s.source.Name, images[i].Image, now)
-		if why := settings.spares(image, now); why != "" {
-			s.tell(imageItem(image.Image, why), Spared)
+		if why := settings.keepReason(image, now); why != "" {
+			s.report(imageItem(image.Image, why), Spared)
 			continue
 		}
 		if len(s.goals) > 0 && measuredAt != s.removed {
 			filesystem = s.measure(ctx, directory)
-			filesystem.Bytes.Available += s.imagined
+			filesystem.Bytes.Available += s.dryRunFreed
 			measuredAt = s.removed
 		}
-		item := imageItem(image.Image, image.idleness(now))
+		item := imageItem(image.Image, image.describeLastUse(now))
 		switch goal, short := unmet(s.goals, filesystem); {
-		case s.occasion == byHand:
+		case s.trigger == manual:
 		case short:
 			item.Signal, item.Why = goal.Signal, goal.Why+"; "+item.Why
-		case s.occasion == periodic && settings.expired(image, now):
+		case s.trigger == periodic && settings.expired(image, now):
 			item.Why = fmt.Sprintf("it is past the maximum age of %s; %s", settings.MaxImageAge, item.Why)
 		default:
-			s.sated = filesystem.Bytes.Time != 0 && slices.ContainsFunc(s.goals, func(goal Goal) bool { return goal.Device == filesystem.Device })
+			s.goalsMet = filesystem.Bytes.Time != 0 && slices.ContainsFunc(s.goals, func(goal Goal) bool { return goal.Device == filesystem.Device })
 			continue
 		}
 		if image.Confirm != nil && !settings.LocalImages && !confirmed(image) {
 			continue
 		}
 		if settings.DryRun {
-			s.imagined, measuredAt = s.imagined+image.Bytes, -1
+			s.dryRunFreed, measuredAt = s.dryRunFreed+image.Bytes, -1
 		}
 		if err := s.remove(ctx, item, directory, func(ctx context.Context) error { return s.source.Store.RemoveImage(ctx, image.Image) }); err != nil {
 			return err

@@ -19,18 +19,18 @@ const (
 	usageVersion = 1
 	// maxImages bounds what is remembered of one store. An image beyond it always looks new.
 	maxImages = 10_000
-	// maxMentions and maxName bound the uses that are remembered by ID or name.
-	maxMentions = 2000
-	maxName     = 512
-	// savePause is the least time between two writes.
-	savePause = 5 * time.Second
+	// maxUses and maxName bound the uses that are remembered by ID or name.
+	maxUses = 2000
+	maxName = 512
+	// saveInterval is the least time between two writes.
+	saveInterval = 5 * time.Second
 )
 
-// Usage remembers when images were first seen and last used. It writes them out behind
-// its callers' backs, and is safe for concurrent use.
+// Usage remembers when images were first seen and last used. It saves them in the background, and is safe for
+// concurrent use.
 type Usage struct {
 	path    string
-	changed chan struct{}
+	changed wait.Signal
 	// damaged means that the file must be set aside before anything is written.
 	damaged bool
 
@@ -42,13 +42,13 @@ type Usage struct {
 type storedUsage struct {
 	// Stores is keyed by the store's name, and then by image ID.
 	Stores map[string]map[string]times `json:"stores"`
-	// Mentions has the uses that were reported, by the canonical form of an ID or name.
-	Mentions map[string]mention `json:"mentions"`
+	// Uses has the uses that were reported, by the canonical form of an ID or name.
+	Uses map[string]imageUse `json:"mentions"`
 	// Pulls is keyed by the daemon's endpoint, and then by pullKey.
 	Pulls map[string]map[string]time.Time `json:"pulls,omitempty"`
 }
 
-type mention struct {
+type imageUse struct {
 	Used    time.Time `json:"used"`
 	Evicted time.Time `json:"evicted,omitzero"`
 }
@@ -56,47 +56,40 @@ type mention struct {
 // OpenUsage reads the times from a state directory. If they are damaged it says so, and
 // still returns a Usage, which starts afresh.
 func OpenUsage(stateDir string) (*Usage, error) {
-	u := &Usage{path: filepath.Join(stateDir, "images.json"), changed: make(chan struct{}, 1)}
+	u := &Usage{path: filepath.Join(stateDir, "images.json"), changed: wait.NewSignal()}
 	stored, err := jsonfile.Read[storedUsage](u.path, usageVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = nil
 	}
-	u.all, u.damaged = storedUsage{map[string]map[string]times{}, map[string]mention{}, map[string]map[string]time.Time{}}, err != nil
+	u.all, u.damaged = storedUsage{map[string]map[string]times{}, map[string]imageUse{}, map[string]map[string]time.Time{}}, err != nil
 	maps.Copy(u.all.Stores, stored.Stores)
-	maps.Copy(u.all.Mentions, stored.Mentions)
+	maps.Copy(u.all.Uses, stored.Uses)
 	maps.Copy(u.all.Pulls, stored.Pulls)
 	return u, err
 }
 
 // Used notes that a container has the images, given by ID or name, or had them just now.
-func (u *Usage) Used(now time.Time, images ...string) { u.note(images, mention{Used: now}) }
+func (u *Usage) Used(now time.Time, images ...string) { u.note(images, imageUse{Used: now}) }
 
 // Evicted notes that the pod which runs the images is being evicted.
-func (u *Usage) Evicted(now time.Time, images ...string) { u.note(images, mention{now, now}) }
+func (u *Usage) Evicted(now time.Time, images ...string) { u.note(images, imageUse{now, now}) }
 
-func (u *Usage) note(images []string, news mention) {
+func (u *Usage) note(images []string, use imageUse) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	mentions := u.all.Mentions
+	uses := u.all.Uses
 	for _, image := range images {
 		if image != "" && len(image) <= maxName {
-			key := canonical(image)
-			mentions[key] = mention{news.Used, latest(news.Evicted, mentions[key].Evicted)}
-			u.touch()
+			key := Canonical(image)
+			uses[key] = imageUse{use.Used, latest(use.Evicted, uses[key].Evicted)}
+			u.changed.Send()
 		}
 	}
-	if len(mentions) > maxMentions {
-		oldestFirst := slices.SortedFunc(maps.Keys(mentions), func(a, b string) int { return mentions[a].Used.Compare(mentions[b].Used) })
-		for _, key := range oldestFirst[:len(mentions)-maxMentions*3/4] {
-			delete(mentions, key)
+	if len(uses) > maxUses {
+		oldestFirst := slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return uses[a].Used.Compare(uses[b].Used) })
+		for _, key := range oldestFirst[:len(uses)-maxUses*3/4] {
+			delete(uses, key)
 		}
-	}
-}
-
-func (u *Usage) touch() {
-	select {
-	case u.changed <- struct{}{}:
-	default:
 	}
 }
 
@@ -113,23 +106,23 @@ func (u *Usage) observe(store string, images []Image, now time.Time) []knownImag
 	defer u.mu.Unlock()
 	if !maps.Equal(u.all.Stores[store], remembered) {
 		u.all.Stores[store] = remembered
-		u.touch()
+		u.changed.Send()
 	}
 	return known
 }
 
 func (u *Usage) recall(store string, image Image, now time.Time) knownImage {
-	keys := []string{canonical(image.ID)}
+	keys := []string{Canonical(image.ID)}
 	for _, name := range image.Names {
-		keys = append(keys, canonical(name))
+		keys = append(keys, Canonical(name))
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	t := u.all.Stores[store][image.ID]
 	for _, key := range keys {
-		t.LastUsed, t.Evicted = latest(t.LastUsed, u.all.Mentions[key].Used), latest(t.Evicted, u.all.Mentions[key].Evicted)
+		t.LastUsed, t.Evicted = latest(t.LastUsed, u.all.Uses[key].Used), latest(t.Evicted, u.all.Uses[key].Evicted)
 	}
-	// A time to come is that of a clock which has since been set back.
+	// A time in the future means that the clock has been set back.
 	if t.LastUsed = latest(t.LastUsed, image.Used); image.InUse || t.LastUsed.After(now) {
 		t.LastUsed = now
 	}
@@ -139,37 +132,30 @@ func (u *Usage) recall(store string, image Image, now time.Time) knownImage {
 	return knownImage{image, t}
 }
 
-// forget makes an image that was removed a new one, should it be pulled again.
+// forget drops a removed image, so that it counts as new if it is pulled again.
 func (u *Usage) forget(store, id string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	rest := maps.Clone(u.all.Stores[store]) // A save may be reading the old one.
 	delete(rest, id)
 	u.all.Stores[store] = rest
-	u.touch()
+	u.changed.Send()
 }
 
 // Run writes the times out as they change, and a last time when the context ends.
 func (u *Usage) Run(ctx context.Context) {
-	for {
-		select {
-		case <-u.changed:
-		case <-ctx.Done():
-			if len(u.changed) == 0 {
-				return
-			}
-		}
-		last := ctx.Err() != nil
-		if u.save(); last {
-			return
-		}
-		wait.Sleep(ctx, savePause)
+	u.changed.Serve(ctx, func() {
+		u.save()
+		wait.Sleep(ctx, saveInterval)
+	})
+	if len(u.changed) > 0 {
+		u.save()
 	}
 }
 
 func (u *Usage) save() {
 	u.mu.Lock()
-	snapshot := storedUsage{maps.Clone(u.all.Stores), maps.Clone(u.all.Mentions), maps.Clone(u.all.Pulls)}
+	snapshot := storedUsage{maps.Clone(u.all.Stores), maps.Clone(u.all.Uses), maps.Clone(u.all.Pulls)}
 	u.mu.Unlock()
 	var err error
 	if u.damaged {
@@ -182,7 +168,7 @@ func (u *Usage) save() {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.err = err; err != nil {
-		u.touch()
+		u.changed.Send()
 	}
 }
 

@@ -77,8 +77,8 @@ func TestUsageIsBoundedAndSurvivesAClockSetBack(t *testing.T) {
 		u.Used(noon.Add(time.Duration(i)), images[i].ID, strings.Repeat("x", maxName+1))
 	}
 	u.observe("cri", images, noon)
-	if len(u.all.Mentions) > maxMentions || len(u.all.Stores["cri"]) > maxImages {
-		t.Errorf("%d uses of %d images", len(u.all.Mentions), len(u.all.Stores["cri"]))
+	if len(u.all.Uses) > maxUses || len(u.all.Stores["cri"]) > maxImages {
+		t.Errorf("%d uses of %d images", len(u.all.Uses), len(u.all.Stores["cri"]))
 	}
 	if got := u.observe("cri", images[maxImages-1:], ago(9))[0]; got.times != (times{FirstSeen: ago(9), LastUsed: ago(9)}) || len(u.all.Stores["cri"]) != 2 {
 		t.Errorf("%+v, among %d", got, len(u.all.Stores["cri"]))

@@ -32,20 +32,20 @@ type Config struct {
 	Log     *slog.Logger
 }
 
-// Request is one pod's application.
+// Request asks for one pod's admission.
 type Request struct {
 	Candidate admission.Candidate
 	Account   admission.Account
 	// ID is what the pod's UID will start with. Without one, the pod goes by its name.
 	ID string
-	// Hold is how long its quota is kept for it. Zero only asks.
+	// Hold is how long its quota is reserved. Zero reserves nothing.
 	Hold time.Duration
-	// Overrule has the last word on a review, before anything is reserved.
+	// Overrule may change the review, before anything is reserved.
 	Overrule func(admission.Review) admission.Review
 }
 
-// Book stores no sums: it adds up the pods each time, so it cannot drift from them. It is
-// safe for concurrent use.
+// Book accounts for quota. It adds up the pods on each call and stores no sums, which could drift. It is safe for
+// concurrent use.
 type Book struct {
 	config Config
 
@@ -78,7 +78,7 @@ func (b *Book) Admit(rules admission.Rules, request Request) (review admission.R
 		if h.Account != request.Account {
 			continue
 		}
-		if holdings.Used.Add(h.charge); holdings.Own == nil && wanted.is(h.holder) {
+		if holdings.Used.Add(h.charge); holdings.Own == nil && wanted.matches(h.holder) {
 			holdings.Own, place, wanted.Started = h.charge, h.reservation, h.runs
 			if wanted.ID == "" {
 				wanted.ID = h.ID
@@ -90,7 +90,7 @@ func (b *Book) Admit(rules admission.Rules, request Request) (review admission.R
 		return review, false, nil
 	}
 
-	wanted.Charge, wanted.Lapses = admission.Charge(review.Pod), b.config.Now().Add(request.Hold)
+	wanted.Charge, wanted.Expires = admission.Charge(review.Pod), b.config.Now().Add(request.Hold)
 	switch {
 	case place >= 0:
 		b.reservations[place] = wanted
@@ -110,8 +110,8 @@ func (b *Book) Release(id string) {
 	b.drop(func(r reservation) bool { return r.ID == id && id != "" })
 }
 
-// Settle is for when the running pods have changed. It lets the book see a pod start, so
-// that its quota comes back when it ends and not only when its reservation lapses.
+// Settle must be called when the running pods have changed. Once it has seen a pod start, the pod's quota comes
+// back when it ends, and not only when its reservation expires.
 func (b *Book) Settle() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -128,7 +128,7 @@ func (b *Book) settle(running []Running) {
 			continue
 		}
 		r := &b.reservations[h.reservation]
-		over[r.holder] = now >= r.Lapses || h.runs && !h.pending || r.Started && !h.runs
+		over[r.holder] = now >= r.Expires || h.runs && !h.pending || r.Started && !h.runs
 		r.Started = r.Started || h.runs
 	}
 	b.drop(func(r reservation) bool { return over[r.holder] })

@@ -2,22 +2,21 @@ package quota
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/evictd/evictd/admission"
 )
 
-// holder tells one pod from another.
+// holder identifies a pod.
 type holder struct {
 	Account admission.Account `json:"account"`
 	Name    string            `json:"name"`
 	ID      string            `json:"id,omitempty"`
 }
 
-// is goes by name unless both have an ID. A container's UID is its ID and its time of start.
-func (h holder) is(other holder) bool {
+// matches compares names unless both have an ID. A container's UID is its ID, a dash and its start time.
+func (h holder) matches(other holder) bool {
 	switch {
 	case h.Account != other.Account:
 		return false
@@ -44,7 +43,7 @@ func (b *Book) holdings(running []Running) []holding {
 		all[i] = holding{holder: holder{p.Account, p.Pod.Name, p.Pod.UID}, charge: admission.Charge(p.Pod), reservation: -1, runs: true}
 	}
 	for i, r := range b.reservations {
-		at := slices.IndexFunc(all[:len(running)], func(h holding) bool { return h.reservation < 0 && r.is(h.holder) })
+		at := slices.IndexFunc(all[:len(running)], func(h holding) bool { return h.reservation < 0 && r.matches(h.holder) })
 		if at < 0 {
 			all = append(all, holding{holder: r.holder, charge: r.Charge, reservation: i, pending: true})
 			continue
@@ -60,7 +59,7 @@ func (b *Book) holdings(running []Running) []holding {
 	return all
 }
 
-// Standing is where an account stands against its quota.
+// Standing is an account's usage of its quota.
 type Standing struct {
 	admission.Account
 	// Used has every resource, and includes what is reserved. Allowed has those that are bounded.
@@ -100,7 +99,7 @@ func (b *Book) Standings(rules admission.Rules) []Standing {
 		}
 	}
 	list := make([]Standing, 0, len(standings))
-	for s := range maps.Values(standings) {
+	for _, s := range standings {
 		list = append(list, *s)
 	}
 	slices.SortFunc(list, func(a, b Standing) int { return cmp.Compare(a.String(), b.String()) })

@@ -14,8 +14,8 @@ const fileVersion = 1
 // reservation keeps quota for a pod from its admission until it runs with what it asked for.
 type reservation struct {
 	holder
-	Charge admission.Amounts `json:"charge"`
-	Lapses stats.Instant     `json:"lapses"`
+	Charge  admission.Amounts `json:"charge"`
+	Expires stats.Instant     `json:"lapses"`
 	// Started is not stored, as after a restart a daemon's pods are not known at once.
 	Started bool `json:"-"`
 }
@@ -27,7 +27,7 @@ func (b *Book) load() {
 	}
 }
 
-// save refuses nobody when it fails, as the reservations still hold while the agent runs.
+// save only logs a failure, since the reservations still hold while the agent runs.
 func (b *Book) save() {
 	err := jsonfile.Write(b.config.File, fileVersion, b.reservations)
 	if err != nil && !b.saveFailed {

@@ -12,14 +12,14 @@ import (
 	"github.com/evictd/evictd/internal/sys/kernelfile"
 )
 
-// Counter counts the node's OOM kills from the kernel's counters. The kernel's log
-// would not do: it is rate-limited, and is the whole machine's.
+// Counter counts the node's OOM kills from the kernel's counters. The kernel's log is the whole machine's, and is
+// rate-limited (oom_rs in mm/oom_kill.c).
 type Counter struct {
 	// node is nil when the node is the whole machine.
 	node *cgroups.Group
 
 	mu sync.Mutex
-	// machine is the whole machine's count at the last look.
+	// machine is the whole machine's count at the last reading.
 	machine int64
 	byGroup map[string]int64
 	total   int64
@@ -89,9 +89,9 @@ var Follow = sync.OnceValues(func() (<-chan Kill, error) {
 	return kills, nil
 })
 
-// isNew tells a new kill from the old ones that the parser replays first, by how long
-// after the start it was logged and was read. The log's times are good to a second at
-// best, and fall behind for good when the machine is suspended or its clock drifts.
+// isNew tells a new kill from the old ones that the parser replays first. It takes how long after the start the
+// kill was logged, and was read. The log's times are accurate to a second at best, and fall behind after a suspend
+// or a clock drift, so all that is read late counts as new.
 func isNew(logged, read time.Duration) bool {
 	const longestReplay = 10 * time.Second
 	return logged > -time.Second || read > longestReplay

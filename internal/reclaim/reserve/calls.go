@@ -22,17 +22,18 @@ func (k *Keeper) Close() {
 	k.withEachHeld(k.discard)
 }
 
+// withEachHeld does the work on each reserve once its disk is idle, and waits for the results.
 func (k *Keeper) withEachHeld(work func(state) state) {
-	ctx, cancel := context.WithTimeout(context.Background(), callPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), callTimeout)
 	defer cancel()
 	k.mu.Lock()
 	slots := slices.DeleteFunc(slices.Collect(maps.Values(k.slots)), func(s *slot) bool {
-		return s.busy != nil && time.Since(s.busySince) > callPatience // Its mount is hung.
+		return s.busy != nil && time.Since(s.busySince) > callTimeout // Its mount is hung.
 	})
 	k.mu.Unlock()
-	var lanes sync.WaitGroup
+	var wg sync.WaitGroup
 	for _, s := range slots {
-		lanes.Go(func() {
+		wg.Go(func() {
 			for started := false; !started && ctx.Err() == nil; {
 				k.mu.Lock()
 				if started = s.busy == nil; started && s.held > 0 {
@@ -41,19 +42,16 @@ func (k *Keeper) withEachHeld(work func(state) state) {
 				busy := s.busy
 				k.mu.Unlock()
 				if busy != nil {
-					select {
-					case <-busy:
-					case <-ctx.Done():
-					}
+					_, _ = busy.Wait(ctx) // A call that is too slow goes on alone.
 				}
 			}
 		})
 	}
-	lanes.Wait()
+	wg.Wait()
 }
 
-// Discount takes a released reserve off a reading, since that room is only lent. What is
-// left may be less than nothing.
+// Discount subtracts a released reserve from a reading, so that its room does not clear a threshold. The result
+// may be negative.
 func (k *Keeper) Discount(filesystem stats.Filesystem) stats.Filesystem {
 	k.mu.Lock()
 	defer k.mu.Unlock()

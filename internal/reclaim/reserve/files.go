@@ -16,7 +16,7 @@ const (
 	Inodes = 16
 )
 
-var errElsewhere = errors.New("it is on another device")
+var errOtherDevice = errors.New("it is on another device")
 
 // location is the directory of a reserve, which may not exist.
 type location struct {
@@ -34,9 +34,8 @@ func fileNames() []string {
 	return names
 }
 
-// within calls do with the reserve's directory and its parent. Nobody but the agent's user can
-// have put anything in a directory that passes. No descriptor outlasts the call, so that the
-// filesystem can be unmounted.
+// within calls do with the reserve's directory and its parent. The directory must belong to the agent's user and
+// be closed to others. No descriptor outlasts the call, so that the filesystem can be unmounted.
 func (l location) within(create bool, do func(parent, directory int) error) (err error) {
 	defer func() {
 		if err != nil {
@@ -53,7 +52,7 @@ func (l location) within(create bool, do func(parent, directory int) error) (err
 		return err
 	}
 	if uint64(stat.Dev) != l.device { //nolint:unconvert // It has 32 bits on some machines.
-		return errElsewhere
+		return errOtherDevice
 	}
 	if create {
 		if err := unix.Mkdirat(parent, l.name, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -78,7 +77,7 @@ func (l location) within(create bool, do func(parent, directory int) error) (err
 func (l location) held() (bytes int64, exists bool) {
 	err := l.within(false, func(_, directory int) error {
 		var stat unix.Stat_t
-		if unix.Fstatat(directory, spaceFile, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && isPlain(stat) {
+		if unix.Fstatat(directory, spaceFile, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && isRegular(stat) {
 			bytes = min(stat.Size, stat.Blocks*512)
 		}
 		return nil
@@ -86,9 +85,11 @@ func (l location) held() (bytes int64, exists bool) {
 	return bytes, err == nil
 }
 
-func isPlain(stat unix.Stat_t) bool { return stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink == 1 }
+func isRegular(stat unix.Stat_t) bool {
+	return stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Nlink == 1
+}
 
-// allocate makes a reserve, or leaves nothing.
+// allocate makes a reserve, or leaves nothing. fallocate(2) takes the blocks without writing them.
 func (l location) allocate(bytes int64) error {
 	err := l.within(true, func(_, directory int) error {
 		for _, name := range fileNames() {
@@ -117,7 +118,7 @@ func (l location) remove() error {
 	err := l.within(false, func(parent, directory int) error {
 		for _, name := range fileNames() {
 			var stat unix.Stat_t
-			if unix.Fstatat(directory, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !isPlain(stat) {
+			if unix.Fstatat(directory, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || !isRegular(stat) {
 				continue
 			}
 			if err := unix.Unlinkat(directory, name, 0); err != nil {
@@ -129,7 +130,7 @@ func (l location) remove() error {
 		}
 		return nil
 	})
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errElsewhere) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errOtherDevice) {
 		return nil
 	}
 	return err

@@ -10,19 +10,20 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
 const (
 	// A reserve takes at most one part in largestShare of its disk.
 	largestShare = 100
-	// fullPatience is how long a disk stays nearly full before its reserve goes unasked. Any
-	// sooner, and the writer that filled the disk would have it before the daemon.
-	fullPatience = 10 * time.Second
-	// reviewPeriod is how often a reserve is seen to be there, or a failure tried again.
-	reviewPeriod = 30 * time.Second
-	// callPatience is how long a caller waits for the disks.
-	callPatience = time.Second
+	// fullTimeout is how long a disk stays nearly full before its reserve is released without a request. An
+	// earlier release would give the room to the writer that filled the disk.
+	fullTimeout = 10 * time.Second
+	// reconcileInterval is how often a reserve is checked, or a failure tried again.
+	reconcileInterval = 30 * time.Second
+	// callTimeout is how long a caller waits for the disks.
+	callTimeout = time.Second
 )
 
 // Disk is a filesystem that is to have a reserve.
@@ -50,11 +51,11 @@ type Keeper struct {
 // slot is one device's reserve.
 type slot struct {
 	state
-	// busy is closed when the call in flight is over, and nil if there is none.
-	busy                           chan struct{}
-	busySince, reviewed, fullSince time.Time
-	wanted                         int64
-	roomy                          bool
+	// busy is the call in flight, or nil.
+	busy                               *wait.Call[struct{}]
+	busySince, reconciledAt, fullSince time.Time
+	wanted                             int64
+	hasRoom                            bool
 }
 
 type state struct {
@@ -70,7 +71,7 @@ func NewKeeper(name string, log *slog.Logger, changed func()) *Keeper {
 	return &Keeper{name: name, log: log, changed: changed, slots: map[uint64]*slot{}}
 }
 
-// Tend starts what it takes for just these disks to have a reserve of the size. It never waits.
+// Tend starts the calls that give these disks, and no others, a reserve of the size. It never waits.
 func (k *Keeper) Tend(disks []Disk, size int64) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -98,45 +99,45 @@ func (k *Keeper) Tend(disks []Disk, size int64) {
 
 func (k *Keeper) tend(s *slot, disk Disk, size int64) {
 	countsInodes := disk.Inodes.Time != 0
-	// Made with less room than this, it would bring on pressure or be released at once.
-	roomy := disk.Bytes.Available+s.held-disk.ByteThreshold >= 3*size &&
+	// With less room than this, a new reserve would cause pressure or be released at once.
+	hasRoom := disk.Bytes.Available+s.held-disk.ByteThreshold >= 3*size &&
 		(!countsInodes || s.held > 0 || disk.Inodes.Available-disk.InodeThreshold >= 3*Inodes)
 	if full := disk.Bytes.Available < s.held || countsInodes && disk.Inodes.Available < Inodes; !full || s.held == 0 {
 		s.fullSince = time.Now()
 	}
 	switch {
-	case time.Since(s.fullSince) >= fullPatience:
+	case time.Since(s.fullSince) >= fullTimeout:
 		s.fullSince = time.Now()
 		k.start(s, k.release)
-	case size != s.wanted || roomy && !s.roomy || time.Since(s.reviewed) >= reviewPeriod:
-		s.reviewed, s.wanted = time.Now(), size
-		k.start(s, func(old state) state { return k.review(old, disk, size, roomy) })
+	case size != s.wanted || hasRoom && !s.hasRoom || time.Since(s.reconciledAt) >= reconcileInterval:
+		s.reconciledAt, s.wanted = time.Now(), size
+		k.start(s, func(old state) state { return k.reconcile(old, disk, size, hasRoom) })
 	}
-	s.roomy = roomy
+	s.hasRoom = hasRoom
 }
 
 // start needs k.mu held, and the slot idle.
 func (k *Keeper) start(s *slot, work func(state) state) {
-	old, done := s.state, make(chan struct{})
-	s.busy, s.busySince = done, time.Now()
-	go func() {
-		defer close(done)
+	old := s.state
+	s.busySince = time.Now()
+	s.busy = wait.Go(func() (struct{}, error) {
 		next := work(old)
 		if next.err != nil && old.err == nil {
 			k.log.Warn("cannot keep a reserve", "error", next.err)
 		}
 		k.mu.Lock()
 		s.state, s.busy = next, nil
-		s.roomy = s.roomy && next.released == 0
+		s.hasRoom = s.hasRoom && next.released == 0
 		k.mu.Unlock()
 		if next.held != old.held {
 			k.changed()
 		}
-	}()
+		return struct{}{}, nil
+	})
 }
 
-// review adopts the reserve that is there, as after a crash, and makes or resizes it if there is room.
-func (k *Keeper) review(old state, disk Disk, size int64, roomy bool) state {
+// reconcile adopts a reserve that exists, as after a crash, and makes or resizes it if there is room.
+func (k *Keeper) reconcile(old state, disk Disk, size int64, hasRoom bool) state {
 	places := make([]location, len(disk.Directories))
 	for i, directory := range disk.Directories {
 		places[i] = location{directory, k.name, disk.Device}
@@ -146,7 +147,7 @@ func (k *Keeper) review(old state, disk Disk, size int64, roomy bool) state {
 	}
 	for _, place := range places {
 		held, exists := place.held()
-		if held > 0 && (held == size || size > 0 && !roomy) {
+		if held > 0 && (held == size || size > 0 && !hasRoom) {
 			return state{at: place, held: held}
 		} else if exists {
 			if err := place.remove(); err != nil {
@@ -156,7 +157,7 @@ func (k *Keeper) review(old state, disk Disk, size int64, roomy bool) state {
 	}
 	if size == 0 {
 		return state{}
-	} else if !roomy {
+	} else if !hasRoom {
 		if old.released > 0 {
 			return old
 		}
@@ -167,7 +168,7 @@ func (k *Keeper) review(old state, disk Disk, size int64, roomy bool) state {
 		if err := place.allocate(size); err == nil {
 			k.log.Info("made a reserve", "path", place.String(), "bytes", size)
 			return state{at: place, held: size}
-		} else if !errors.Is(err, errElsewhere) {
+		} else if !errors.Is(err, errOtherDevice) {
 			failure = err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -23,7 +24,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// diskAt describes a roomy disk whose hundredth is the size.
+// diskAt describes a hasRoom disk whose hundredth is the size.
 func diskAt(t *testing.T, dir string) Disk {
 	var stat unix.Stat_t
 	check(t, unix.Stat(dir, &stat))
@@ -90,12 +91,12 @@ func TestReserveIsNotMadeNearAThresholdButOneFromACrashIsAdopted(t *testing.T) {
 func TestHungDiskIsWaitedForOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, k, began := t.TempDir(), newKeeper(), time.Now()
-		k.slots[0] = &slot{state: state{held: size}, busy: make(chan struct{}), busySince: began.Add(-1)}
+		k.slots[0] = &slot{state: state{held: size}, busy: new(wait.Call[struct{}]), busySince: began.Add(-1)}
 		tend(k, size, diskAt(t, dir))
 		wantHeld(t, dir, size)
 		k.Release()
 		k.Close()
-		if wantHeld(t, dir, 0); time.Since(began) > callPatience {
+		if wantHeld(t, dir, 0); time.Since(began) > callTimeout {
 			t.Errorf("it waited %s", time.Since(began))
 		}
 	})

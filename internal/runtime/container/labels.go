@@ -38,7 +38,7 @@ func AdviceBy(kind string) runtime.Advice {
 	return runtime.Advice{Request: prefix + "request.%s=%dMi", Priority: prefix + "priority=%d", Protection: prefix + "protected=true"}
 }
 
-// Merged lets a label outweigh an annotation.
+// Merged returns both maps as one. A label overrides an annotation.
 func Merged(annotations, labels map[string]string) map[string]string {
 	all := make(map[string]string, len(annotations)+len(labels))
 	maps.Copy(all, annotations)

@@ -12,10 +12,10 @@ import (
 // longestPull bounds how long after its configuration the last layer of an image comes.
 const longestPull = time.Hour
 
-// dateOldImages tells which of containerd's images have long been there, which CRI does not.
-// Without it all would look new to an agent that starts for the first time. The content
-// store lies beside the snapshotter, and has each image's configuration under its ID.
-func dateOldImages(images []gc.Image, snapshotter string) {
+// setPullTimes dates containerd's older images, which CRI does not. Otherwise all would look new at the agent's
+// first start. The content store lies beside the snapshotter, and has each image's configuration under its ID
+// (containerd's plugins/content/local/store.go).
+func setPullTimes(images []gc.Image, snapshotter string) {
 	if !strings.HasPrefix(filepath.Base(snapshotter), "io.containerd.snapshotter.") {
 		return
 	}

@@ -4,18 +4,19 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
 	concurrentInspections = 8
-	// inspectTimeout keeps one hung shim from hiding the other pods, and inspectPause from
+	// inspectTimeout keeps one hung shim from hiding the other pods, and inspectBackoff from
 	// delaying every list.
 	inspectTimeout = 3 * time.Second
-	inspectPause   = 10 * time.Second
-	// refreshPeriod is how soon a running container's new memory limit is noticed.
-	refreshPeriod = 5 * time.Minute
+	inspectBackoff = 10 * time.Second
+	// refreshInterval is how soon a running container's new memory limit is noticed.
+	refreshInterval = 5 * time.Minute
 	// maxSandboxImages bounds the sandbox images that are remembered.
 	maxSandboxImages = 256
 )
@@ -33,8 +34,8 @@ type inspector func(ctx context.Context, id string, running bool) (Details, erro
 // detail fills in the details of the wanted sandboxes and their containers, asking the
 // runtime only about what is new or has changed its state.
 func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sandbox) bool) {
-	var lanes sync.WaitGroup
-	slots := make(chan struct{}, concurrentInspections)
+	var inspections errgroup.Group
+	inspections.SetLimit(concurrentInspections)
 	fill := func(into *Details, id string, running bool, inspect inspector) {
 		c.mu.Lock()
 		last, known := c.inspected[id]
@@ -43,11 +44,10 @@ func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sa
 			*into = last.details
 			return
 		}
-		last.details.unread = last.details.unread || !known
-		slots <- struct{}{}
-		lanes.Go(func() {
+		last.details.uninspected = last.details.uninspected || !known
+		inspections.Go(func() error {
 			*into = c.refresh(ctx, id, running, last.details, inspect)
-			<-slots
+			return nil
 		})
 	}
 
@@ -65,7 +65,7 @@ func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sa
 			}
 		}
 	}
-	lanes.Wait()
+	_ = inspections.Wait() // None fails.
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,10 +79,10 @@ func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sa
 	}
 }
 
-// liveUnread reports whether a sandbox or container that has not ended may have any image or log.
-func liveUnread(sandboxes []Sandbox) bool {
+// anyLiveUninspected reports whether the images and logs of a live sandbox or container are unknown.
+func anyLiveUninspected(sandboxes []Sandbox) bool {
 	return slices.ContainsFunc(sandboxes, func(s Sandbox) bool {
-		return s.Ready && s.unread || slices.ContainsFunc(s.Containers, func(c Container) bool { return !c.Exited && c.unread })
+		return s.Ready && s.uninspected || slices.ContainsFunc(s.Containers, func(c Container) bool { return !c.Exited && c.uninspected })
 	})
 }
 
@@ -103,7 +103,7 @@ func (c *Client) refresh(ctx context.Context, id string, running bool, known Det
 	details, err := inspect(asking, id, running)
 	if err != nil {
 		details = known
-		details.unread = known.unread && unlessGone(err) != nil
+		details.uninspected = known.uninspected && unlessGone(err) != nil
 	}
 	if details.Layer == "" {
 		details.Layer = known.Layer // Only containerd tells that of a dead container.
@@ -117,9 +117,9 @@ func (c *Client) refresh(ctx context.Context, id string, running bool, known Det
 	case err != nil && (asking.Err() == nil || ctx.Err() != nil):
 		return details // The next list asks again.
 	case err != nil:
-		next.due = time.Now().Add(inspectPause)
+		next.due = time.Now().Add(inspectBackoff)
 	case running:
-		next.due = time.Now().Add(refreshPeriod)
+		next.due = time.Now().Add(refreshInterval)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

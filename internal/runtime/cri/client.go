@@ -24,10 +24,10 @@ import (
 )
 
 const (
-	// maxReply is the kubelet's own limit on an answer.
+	// maxReply is the limit of the kubelet's CRI client, maxMsgSize.
 	maxReply = 16 << 20
-	// redialPause replaces gRPC's, which grows to two minutes.
-	redialPause    = 250 * time.Millisecond
+	// redialInterval replaces gRPC's, which grows to two minutes.
+	redialInterval = 250 * time.Millisecond
 	connectTimeout = 5 * time.Second
 )
 
@@ -73,7 +73,7 @@ func connect(socket string) (*grpc.ClientConn, error) {
 		}),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff: backoff.Config{BaseDelay: redialPause, MaxDelay: redialPause, Multiplier: 1}, MinConnectTimeout: connectTimeout,
+			Backoff: backoff.Config{BaseDelay: redialInterval, MaxDelay: redialInterval, Multiplier: 1}, MinConnectTimeout: connectTimeout,
 		}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReply)))
 	if err != nil {

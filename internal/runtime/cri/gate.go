@@ -30,11 +30,11 @@ var errHungUp = errors.New("the runtime hung up")
 // Gate is an NRI plugin that refuses sandboxes and containers. The runtime drops a plugin that is dead or
 // does not answer, and starts the pod.
 type Gate struct {
-	socket   string
-	client   *Client
-	admitter runtime.Admitter
-	resized  func()
-	refusals *refusals
+	socket     string
+	client     *Client
+	admitter   runtime.Admitter
+	resized    func()
+	rejections *rejections
 
 	mu  sync.Mutex
 	err error
@@ -44,7 +44,7 @@ type Gate struct {
 // a list would show a new memory limit.
 func NewGate(client *Client, socket string, admitter runtime.Admitter, resized func()) *Gate {
 	logrus.SetOutput(io.Discard) // NRI and its transport log there what they also return.
-	return &Gate{socket: socket, client: client, admitter: admitter, resized: resized, refusals: newRefusals(client), err: runtime.ErrNotSynced}
+	return &Gate{socket: socket, client: client, admitter: admitter, resized: resized, rejections: newRejections(client), err: runtime.ErrNotSynced}
 }
 
 // Name implements [runtime.Gate].
@@ -54,8 +54,8 @@ func (*Gate) Name() string { return "nri" }
 func (g *Gate) Run(ctx context.Context) {
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
-	sweeper.Go(func() { g.refusals.run(ctx) })
-	for ; ctx.Err() == nil; _ = wait.Sleep(ctx, 2*redialPause) {
+	sweeper.Go(func() { g.rejections.run(ctx) })
+	for ; ctx.Err() == nil; _ = wait.Sleep(ctx, 2*redialInterval) {
 		g.note(fmt.Errorf("pods start unchecked: %w", g.serve(ctx)))
 	}
 }
@@ -139,6 +139,6 @@ func (p plugin) RunPodSandbox(ctx context.Context, sandbox *nriapi.PodSandbox) e
 	if verdict.Admit {
 		return nil
 	}
-	p.gate.refusals.add(sandbox.GetId(), int(sandbox.GetPid()))
+	p.gate.rejections.add(sandbox.GetId(), int(sandbox.GetPid()))
 	return fmt.Errorf("evictd refused the pod: %s", cmp.Or(strings.TrimSpace(verdict.Message), verdict.Reason))
 }

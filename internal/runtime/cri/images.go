@@ -21,7 +21,7 @@ func (c *Client) listImages(ctx context.Context, sandboxes []Sandbox) ([]gc.Imag
 	if err != nil {
 		return nil, fmt.Errorf("list images: %w", err)
 	}
-	used, pinned, unread := imageSet{}, c.pinnedImages(ctx), liveUnread(sandboxes)
+	used, pinned, uninspected := imageSet{}, c.pinnedImages(ctx), anyLiveUninspected(sandboxes)
 	for _, s := range sandboxes {
 		used.add(s.images...)
 		for _, member := range s.Containers {
@@ -32,8 +32,8 @@ func (c *Client) listImages(ctx context.Context, sandboxes []Sandbox) ([]gc.Imag
 	images := make([]gc.Image, 0, len(reply.GetImages()))
 	for _, item := range reply.GetImages() {
 		image := gc.Image{ID: item.GetId(), Names: slices.Concat(item.GetRepoTags(), item.GetRepoDigests()), Bytes: int64(min(item.GetSize(), math.MaxInt64))}
-		image.InUse, image.MaybeInUse = used.has(image), unread
-		image.Pinned = item.GetPinned() || pinned.has(image) || slices.ContainsFunc(image.Names, namedPause)
+		image.InUse, image.MaybeInUse = used.has(image), uninspected
+		image.Pinned = item.GetPinned() || pinned.has(image) || slices.ContainsFunc(image.Names, isPauseImage)
 		images = append(images, image)
 	}
 	return images, nil
@@ -58,9 +58,9 @@ func (c *Client) pinnedImages(ctx context.Context) imageSet {
 	return pinned
 }
 
-// namedPause knows a sandbox image by the name that every distribution gives it, as
-// containerd 2 does not tell its own until a sandbox runs.
-func namedPause(name string) bool {
+// isPauseImage recognizes a sandbox image by the name that every distribution gives it, since containerd 2 does
+// not report its own until a sandbox runs.
+func isPauseImage(name string) bool {
 	named, err := reference.ParseNormalizedNamed(name)
 	return err == nil && slices.Contains(strings.Split(path.Base(named.Name()), "-"), "pause")
 }
@@ -70,21 +70,10 @@ type imageSet map[string]bool
 
 func (s imageSet) add(images ...string) {
 	for _, image := range images {
-		s[normalized(image)] = true
+		s[gc.Canonical(image)] = true
 	}
 }
 
 func (s imageSet) has(image gc.Image) bool {
-	return s[normalized(image.ID)] || slices.ContainsFunc(image.Names, func(name string) bool { return s[normalized(name)] })
-}
-
-// normalized spells a name in full, and an ID without its algorithm, as CRI-O does.
-func normalized(image string) string {
-	if id, found := strings.CutPrefix(image, "sha256:"); found {
-		return id
-	}
-	if named, err := reference.ParseDockerRef(image); err == nil {
-		return named.String()
-	}
-	return image
+	return s[gc.Canonical(image.ID)] || slices.ContainsFunc(image.Names, func(name string) bool { return s[gc.Canonical(name)] })
 }

@@ -18,8 +18,7 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-// Details is what a list does not tell. What is not known is empty, and the paths may
-// have links in them.
+// Details is what a status call adds to a list. What is not known is empty, and the paths may have links in them.
 type Details struct {
 	// Cgroup is the container's own, while it runs.
 	Cgroup string
@@ -34,8 +33,8 @@ type Details struct {
 	images []string
 	// logStays means that the log is behind a link or read-only, and will not be removed.
 	logStays bool
-	// unread means that the runtime has never answered, so that what is empty may be anything.
-	unread bool
+	// uninspected means that no status call has succeeded, so an empty field is unknown.
+	uninspected bool
 }
 
 // verboseInfo is the part of a verbose status that is used. CRI leaves its form to the
@@ -96,7 +95,8 @@ func (c *Client) inspectContainer(ctx context.Context, id string, running bool) 
 		}
 	}
 	for _, mount := range info.RuntimeSpec.Mounts {
-		// Nobody could have named a host path after an ID that did not exist yet.
+		// containerd keeps image volumes here (internal/cri/server/container_create.go). No host path matches,
+		// since the ID did not exist when the mounts were chosen.
 		if strings.HasSuffix(filepath.Dir(mount.Source), "/containers/"+id+"/volumes") {
 			details.Volumes = append(details.Volumes, mount.Source)
 		}

@@ -12,11 +12,11 @@ import (
 	"github.com/evictd/evictd/internal/sys/dirtree"
 )
 
-// removeLogs removes the log files of containers that are about to go, since containerd
-// leaves them. A file that another container has too stays: a pod that is started again
-// under its old name appends to the old log. All stay while that cannot be told.
+// removeLogs removes the log files of containers that are about to go, since containerd leaves them
+// (internal/cri/server/container_remove.go). It keeps a file that another container uses: a pod that is started
+// again under its old name appends to the old log. It keeps all while any live container's log is unknown.
 func removeLogs(going []Container, sandboxes []Sandbox) (err error) {
-	if liveUnread(sandboxes) {
+	if anyLiveUninspected(sandboxes) {
 		return nil
 	}
 	shared := map[string]bool{}

@@ -40,7 +40,7 @@ func TestNoLogGoesWhileALiveContainerIsUnread(t *testing.T) {
 		t.Fatal(err)
 	}
 	going := []Container{{ID: "old", Exited: true, Details: Details{LogPath: log}}}
-	successor := Container{ID: "successor", Running: true, Details: Details{unread: true}}
+	successor := Container{ID: "successor", Running: true, Details: Details{uninspected: true}}
 	if err := removeLogs(going, []Sandbox{{Containers: going}, {Containers: []Container{successor}}}); err != nil {
 		t.Fatal(err)
 	}

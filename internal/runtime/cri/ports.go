@@ -12,7 +12,7 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-// portsTimeout is well within the two seconds that a runtime waits for a plugin.
+// portsTimeout is well within NRI's DefaultPluginRequestTimeout of two seconds.
 const portsTimeout = 500 * time.Millisecond
 
 // sandboxConfig is the part of a sandbox's configuration that containerd shows and that is used.
@@ -32,8 +32,9 @@ func (c sandboxConfig) hostPorts() (ports []pod.HostPort) {
 	return ports
 }
 
-// hostPorts asks containerd's own store, since NRI tells of no ports and CRI does not know
-// a sandbox until it has started. With another runtime it finds none.
+// hostPorts reads the metadata that containerd stores before it starts a sandbox
+// (internal/cri/server/sandbox_run.go). NRI gives no ports, and CRI does not list the sandbox yet. With another
+// runtime it finds none.
 func (c *Client) hostPorts(ctx context.Context, sandbox string) []pod.HostPort {
 	ctx, cancel := context.WithTimeout(metadata.AppendToOutgoingContext(ctx, "containerd-namespace", containerdNamespace), portsTimeout)
 	defer cancel()

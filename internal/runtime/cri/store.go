@@ -13,11 +13,7 @@ import (
 	"github.com/evictd/evictd/internal/runtime/container"
 )
 
-const (
-	inventoryTimeout = 30 * time.Second
-	// removalTimeout allows for a layer of a million files.
-	removalTimeout = 2 * time.Minute
-)
+const inventoryTimeout = 30 * time.Second
 
 var errNotGarbage = errors.New("it is in use or protected")
 
@@ -48,7 +44,7 @@ func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
 		inventory.Kubelet = inventory.Kubelet || sandbox.ownedByKubelet()
 	}
 	inventory.Images, err = s.Client.listImages(ctx, sandboxes)
-	dateOldImages(inventory.Images, inventory.ImageDirectory)
+	setPullTimes(inventory.Images, inventory.ImageDirectory)
 	return inventory, err
 }
 
@@ -75,10 +71,9 @@ func (s Store) dead(sandbox Sandbox) (dead []gc.Container) {
 	return dead
 }
 
-// RemoveContainer implements [gc.Store]. CRI would kill a container that runs.
+// RemoveContainer implements [gc.Store]. It checks the container again, since containerd would kill one that runs
+// (internal/cri/server/container_remove.go).
 func (s Store) RemoveContainer(ctx context.Context, target gc.Container) error {
-	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
-	defer cancel()
 	sandboxes, err := s.Client.sandboxes(ctx, everySandbox)
 	for _, sandbox := range sandboxes {
 		i := slices.IndexFunc(sandbox.Containers, func(c Container) bool { return c.ID == target.ID })
@@ -99,7 +94,7 @@ func (s Store) RemoveContainer(ctx context.Context, target gc.Container) error {
 	return err
 }
 
-// RemoveImage implements [gc.Store]. CRI would remove an image that is in use or pinned.
+// RemoveImage implements [gc.Store]. It checks the image again, since CRI removes one that is in use or pinned.
 func (s Store) RemoveImage(ctx context.Context, target gc.Image) error {
 	inventory, err := Store{Client: s.Client, ImagesOnly: true}.Inventory(ctx)
 	i := slices.IndexFunc(inventory.Images, func(image gc.Image) bool { return image.ID == target.ID })
@@ -111,8 +106,6 @@ func (s Store) RemoveImage(ctx context.Context, target gc.Image) error {
 	if now.InUse || now.MaybeInUse || now.Pinned || slices.ContainsFunc(now.Names, func(name string) bool { return !slices.Contains(target.Names, name) }) {
 		return fmt.Errorf("remove image %s: %w", target.ID, errNotGarbage)
 	}
-	ctx, cancel := context.WithTimeout(ctx, removalTimeout)
-	defer cancel()
 	if _, err := s.Client.images.RemoveImage(ctx, &criapi.RemoveImageRequest{Image: &criapi.ImageSpec{Image: target.ID}}); unlessGone(err) != nil {
 		return fmt.Errorf("remove image %s: %w", target.ID, err)
 	}

@@ -31,7 +31,8 @@ func (d *Daemon) buildCache(ctx context.Context) (entries []gc.Image, err error)
 }
 
 func (d *Daemon) pruneCache(ctx context.Context, id string) error {
-	// The daemon takes the ID for a regular expression, so an odd one could match every entry.
+	// dockerd matches the ID as a regular expression (daemon/internal/builder-next/builder.go), so an odd one
+	// could match every entry.
 	if id == "" || strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") != "" {
 		return fmt.Errorf("%.80q is not the ID of a build cache entry", id)
 	}

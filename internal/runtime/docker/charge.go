@@ -21,8 +21,8 @@ type volume struct {
 	name, path string
 	// anonymous means that it was made for this container, and goes with it under --rm.
 	anonymous bool
-	// shared lasts for the container's run. Were the volume charged once the other writer
-	// had ended, its whole size would look like sudden growth.
+	// shared stays set for the container's run. If the volume were charged once the other writer had ended, its
+	// whole size would look like sudden growth.
 	shared bool
 }
 
@@ -34,8 +34,8 @@ func layerOf(details api.InspectResponse) string {
 	return container.UpperDir(details.State.Pid)
 }
 
-// ownFiles returns a container's layer and logs.
-func ownFiles(h *host, details api.InspectResponse, layer string) (directories []stats.Directory, logs []logtail.Log) {
+// layerAndLogs returns a container's layer and logs.
+func layerAndLogs(h *host, details api.InspectResponse, layer string) (directories []stats.Directory, logs []logtail.Log) {
 	name := nameOf(details.Name)
 	charge := func(kind, path string, kept bool) {
 		if filepath.IsAbs(path) {
@@ -78,8 +78,8 @@ func (d *Daemon) volumesOf(ctx context.Context, details api.InspectResponse) (vo
 	return volumes, failure
 }
 
-// isAnonymous goes by the random name that both daemons give, unless the container asked
-// for the volume by that name or may have it from another.
+// isAnonymous recognizes the random name that both daemons give (dockerd's daemon/volume/service/service.go),
+// unless the container asked for the volume by that name or may have it from another container.
 func isAnonymous(name string, details api.InspectResponse) bool {
 	settings := details.HostConfig
 	return len(name) == 64 && strings.Trim(name, "0123456789abcdef") == "" && len(settings.VolumesFrom) == 0 &&

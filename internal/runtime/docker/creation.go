@@ -58,8 +58,8 @@ type Start int
 
 // The kinds of start.
 const (
-	// Unjudged is a restart by the daemon, which would not try again if it were refused, or
-	// the start of a container that the kubelet owns or that is not the daemon's.
+	// Unjudged is a restart by the daemon, which would not try again after a rejection, or the start of a
+	// container that the kubelet owns or that is not the daemon's.
 	Unjudged Start = iota
 	// First is a container's first start.
 	First
@@ -89,17 +89,18 @@ func (c Creation) Candidate(ctx context.Context, dockerSocket string) (candidate
 	return candidate, start, nil
 }
 
+// ociResources is the part of an OCI spec's linux.resources that is used.
+type ociResources struct {
+	Memory struct{ Limit, Reservation int64 }
+}
+
 func (c Creation) readBundle() (container.Found, error) {
 	var spec struct {
 		Annotations map[string]string
 		Mounts      []struct{ Source string }
-		Linux       struct {
-			Resources struct {
-				Memory struct{ Limit, Reservation int64 }
-			}
-		}
+		Linux       struct{ Resources ociResources }
 	}
-	if err := readJSON(filepath.Join(c.bundle, "config.json"), &spec); err != nil {
+	if err := readJSON(filepath.Join(c.bundle, "config.json"), os.O_RDONLY, &spec); err != nil {
 		return container.Found{}, err
 	}
 	memory := spec.Linux.Resources.Memory
@@ -117,8 +118,8 @@ func (c Creation) readBundle() (container.Found, error) {
 	return found, nil
 }
 
-// lookUp adds the name and labels, which are not in the bundle. Dockerd holds the container's
-// lock during the call: an inspect would wait for it, and a list does not.
+// lookUp adds the name and labels, which are not in the bundle. dockerd holds the container's lock during a start
+// (daemon/start.go). An inspection would wait for it, while a list reads a snapshot (daemon/list.go).
 func lookUp(ctx context.Context, socket string, found *container.Found) (start Start, err error) {
 	d, err := New(Config{Socket: socket})
 	if err != nil {
@@ -137,8 +138,9 @@ func lookUp(ctx context.Context, socket string, found *container.Found) (start S
 	return Unjudged, nil
 }
 
-// LogRefusal writes where containerd looks for the reason that a runtime failed.
-func (c Creation) LogRefusal(message string) error {
+// LogRejection appends an error to runc's JSON log, where containerd's shim looks for the reason that a runtime
+// failed (getLastRuntimeError in cmd/containerd-shim-runc-v2/process/utils.go).
+func (c Creation) LogRejection(message string) error {
 	if c.log == "" {
 		return nil
 	}

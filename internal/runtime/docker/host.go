@@ -75,22 +75,18 @@ func (h *host) namespace() string {
 	return dockerNamespace
 }
 
-// layout takes the snapshotter's directory, if a container's layer has shown it. The API
-// does not, so until then it is looked for in the usual places.
+// layout takes the snapshotter's directory, if a container's layer has shown it. The API does not report it, so
+// until then the default places are tried.
 func (h *host) layout(snapshots string) runtime.Layout {
 	candidates := []string{filepath.Join(h.root, h.driver)}
 	if h.snapshotter {
 		directory := snapshotterPrefix + "." + h.driver
 		candidates = []string{snapshots, filepath.Join(h.root, "containerd/daemon", directory), filepath.Join("/var/lib/containerd", directory)}
 	}
-	var layers string
-	for _, candidate := range candidates {
-		if _, err := os.Stat(candidate); err == nil {
-			layers = candidate
-			break
-		}
+	layers := h.root
+	if i := slices.IndexFunc(candidates, func(path string) bool { _, err := os.Stat(path); return err == nil }); i >= 0 {
+		layers = candidates[i]
 	}
-	layers = cmp.Or(layers, h.root)
 	return runtime.Layout{Root: h.root, Images: layers, Containers: layers}
 }
 

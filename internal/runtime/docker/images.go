@@ -15,8 +15,7 @@ import (
 	"github.com/evictd/evictd/internal/gc"
 )
 
-// images counts an image that another is built on as in use: to remove it would take its
-// name and free nothing.
+// images counts an image that another is built on as in use, since removing it would only untag it.
 func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) (images []gc.Image, err error) {
 	asked := time.Now()
 	listed, err := d.api.ImageList(ctx, client.ImageListOptions{All: true})
@@ -37,7 +36,7 @@ func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) 
 		}
 		image := gc.Image{
 			ID: summary.ID, Names: slices.Concat(tags, digests), Bytes: summary.Size,
-			InUse: used[id] || parents[id], Pinned: slices.ContainsFunc(tags, isPause),
+			InUse: used[id] || parents[id], Pinned: slices.ContainsFunc(tags, isPauseImage),
 		}
 		// An image that cannot be inspected is of unknown origin.
 		details, err := d.api.ImageInspect(ctx, summary.ID)
@@ -53,7 +52,7 @@ func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) 
 		default:
 			image.Local = !h.fromRegistry(details.InspectResponse)
 		}
-		image.Pulled = h.arrival(id, details.Metadata.LastTagTime)
+		image.Pulled = h.pulledAt(id, details.Metadata.LastTagTime)
 		images = append(images, image)
 	}
 	if h.snapshotter {
@@ -65,7 +64,7 @@ func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) 
 // hexOf drops the algorithm, which Podman gives with some IDs and not with others.
 func hexOf(id string) string { return strings.TrimPrefix(id, "sha256:") }
 
-// named drops what older daemons list in place of no name.
+// named drops the "<none>:<none>" and "<none>@<none>" that older APIs list for an image with no name.
 func named(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, "<none>") })
 }
@@ -79,16 +78,16 @@ func repositoryOf(name string) string {
 	return name
 }
 
-// isPause knows the sandbox images of Podman's pods and of cri-dockerd.
-func isPause(tag string) bool {
+// isPauseImage recognizes the sandbox images of Podman's pods and of cri-dockerd.
+func isPauseImage(tag string) bool {
 	repository := repositoryOf(tag)
 	return strings.HasSuffix(repository, "/podman-pause") || strings.HasSuffix(repository, "/pause")
 }
 
-// removeImage removes by ID, which a daemon refuses for an image that is in use. It also
-// refuses one of several names, so all but one go first, and come back if the image stays.
+// removeImage removes by ID, which fails for an image that is in use or has several names (dockerd's
+// daemon/images/image_delete.go). So all names but one are removed first, and restored if the image stays.
 func (d *Daemon) removeImage(ctx context.Context, image gc.Image) error {
-	spare, err := d.spareNames(ctx, image)
+	spare, err := d.extraNames(ctx, image)
 	var taken []string
 	for _, name := range spare {
 		if err = d.untag(ctx, image.ID, name); err != nil {
@@ -114,8 +113,8 @@ func (d *Daemon) removeImage(ctx context.Context, image gc.Image) error {
 	return fmt.Errorf("remove image %.12s: %w", hexOf(image.ID), err)
 }
 
-// spareNames returns all of an image's names but one, if it may still be removed.
-func (d *Daemon) spareNames(ctx context.Context, image gc.Image) ([]string, error) {
+// extraNames returns all of an image's names but one, if it may still be removed.
+func (d *Daemon) extraNames(ctx context.Context, image gc.Image) ([]string, error) {
 	details, err := d.api.ImageInspect(ctx, image.ID)
 	if err != nil {
 		return nil, err
@@ -128,7 +127,7 @@ func (d *Daemon) spareNames(ctx context.Context, image gc.Image) ([]string, erro
 	if slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(image.Names, tag) }) {
 		return nil, errors.New("it has just been given a new tag")
 	}
-	// On Docker a digest is a name of its own, unless a tag in its repository takes it along.
+	// On Docker a digest counts as a name, unless it goes with a tag in the same repository.
 	var names []string
 	for _, digest := range named(details.RepoDigests) {
 		if !h.podman && !slices.ContainsFunc(tags, func(tag string) bool { return repositoryOf(tag) == repositoryOf(digest) }) {
@@ -148,7 +147,7 @@ func (d *Daemon) spareNames(ctx context.Context, image gc.Image) ([]string, erro
 	return names[:len(names)-1], nil
 }
 
-// untag leaves a name that has moved to another image.
+// untag removes a name, unless it has moved to another image.
 func (d *Daemon) untag(ctx context.Context, id, name string) error {
 	details, err := d.api.ImageInspect(ctx, name)
 	if err == nil && hexOf(details.ID) == hexOf(id) {

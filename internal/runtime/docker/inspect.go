@@ -14,14 +14,14 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-// defaultGrace is what both daemons give a container that has no stop timeout.
+// defaultGrace is both daemons' default stop timeout (dockerd's daemon/container/container_unix.go).
 const defaultGrace = 10 * time.Second
 
 // inspect returns details whose State, Config and HostConfig are there.
 func (d *Daemon) inspect(ctx context.Context, id string) (api.InspectResponse, error) {
 	result, err := d.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
 	details := result.Container
-	// A daemon takes what is no container's ID for a name.
+	// A daemon that has no such ID looks for a name or a prefix (dockerd's GetContainer).
 	if err == nil && details.ID != id {
 		err = errdefs.ErrNotFound
 	}
@@ -34,7 +34,7 @@ func (d *Daemon) inspect(ctx context.Context, id string) (api.InspectResponse, e
 	return details, nil
 }
 
-// inspectFully also describes the container, with what only Podman's own API tells.
+// inspectFully also describes the container, with the fields that only Podman's own API has.
 func (d *Daemon) inspectFully(ctx context.Context, h *host, id string) (details api.InspectResponse, found container.Found, err error) {
 	if details, err = d.inspect(ctx, id); err != nil {
 		return details, found, err

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// dockerd answers an inspection only once it has the container's lock. inspectTimeout keeps
-	// one stuck container from hiding the others, and inspectPause from delaying every list.
+	// dockerd answers an inspection only once it has the container's lock (daemon/inspect.go). inspectTimeout
+	// keeps one stuck container from hiding the others, and inspectBackoff from delaying every list.
 	inspectTimeout = 3 * time.Second
-	inspectPause   = 10 * time.Second
+	inspectBackoff = 10 * time.Second
 )
 
 var errStuck = errors.New("the daemon does not describe it in time")
@@ -36,9 +36,9 @@ type run struct {
 	host *host
 }
 
-// lasts reports whether the first process is still there. The list has no start times, and
-// this tells a restart without asking.
-func (d *Daemon) lasts(r *run) bool {
+// stillRuns reports whether the first process is still there. The list has no start times, so this detects a
+// restart without an inspection.
+func (d *Daemon) stillRuns(r *run) bool {
 	_, err := d.cgroupOf(r.pid, r.found.ID)
 	return err == nil
 }
@@ -68,7 +68,7 @@ func (d *Daemon) List(ctx context.Context) (container.Listing, error) {
 			continue
 		}
 		r := d.runs[summary.ID]
-		if r == nil || r.host != h || !d.lasts(r) {
+		if r == nil || r.host != h || !d.stillRuns(r) {
 			switch r, err = d.refresh(ctx, h, summary.ID, r); {
 			case isOutage(ctx, err):
 				maps.Copy(d.runs, runs) // So that each try gets further on a slow daemon.
@@ -94,7 +94,7 @@ func isOutage(ctx context.Context, err error) bool {
 	return err != nil && (ctx.Err() != nil || client.IsErrConnectionFailed(err))
 }
 
-// stateStopping and stateStopped are Podman's. The latter lasts until it has cleaned up.
+// stateStopping and stateStopped are Podman's. A container is stopped until Podman has cleaned up after it.
 const (
 	stateStopping api.ContainerState = "stopping"
 	stateStopped  api.ContainerState = "stopped"
@@ -113,7 +113,7 @@ func (d *Daemon) refresh(ctx context.Context, h *host, id string, before *run) (
 		return r, err
 	case errdefs.IsNotFound(err):
 		return nil, nil
-	case before != nil && d.lasts(before):
+	case before != nil && d.stillRuns(before):
 		return before, nil
 	default:
 		return nil, err
@@ -124,12 +124,12 @@ func (d *Daemon) inspectRun(ctx context.Context, h *host, id string, before *run
 	if _, stuck := d.stuck[id]; stuck {
 		return nil, errStuck
 	}
-	asking, cancel := context.WithTimeout(ctx, inspectTimeout)
+	inspecting, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	details, found, err := d.inspectFully(asking, h, id)
+	details, found, err := d.inspectFully(inspecting, h, id)
 	switch {
-	case err != nil && asking.Err() != nil && ctx.Err() == nil:
-		d.stuck[id] = time.Now().Add(inspectPause)
+	case err != nil && inspecting.Err() != nil && ctx.Err() == nil:
+		d.stuck[id] = time.Now().Add(inspectBackoff)
 		return nil, errStuck
 	case err != nil:
 		return nil, err
@@ -147,7 +147,7 @@ func (d *Daemon) inspectRun(ctx context.Context, h *host, id string, before *run
 	r.found.Cgroups = []string{cgroup}
 	layer := layerOf(details)
 	d.noteSnapshotter(snapshotsOf(layer))
-	r.found.Directories, r.found.Logs = ownFiles(h, details, layer)
+	r.found.Directories, r.found.Logs = layerAndLogs(h, details, layer)
 	if same {
 		r.volumes, r.volumesErr = slices.Clone(before.volumes), before.volumesErr
 	} else if r.volumes, r.volumesErr = d.volumesOf(ctx, details); isOutage(ctx, r.volumesErr) {

@@ -3,8 +3,6 @@ package docker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -24,8 +22,8 @@ func (h *host) fromRegistry(details image.InspectResponse) bool {
 	switch {
 	case h.podman:
 		// Podman makes up a digest for every name, and keeps no note of a later tag.
-		return len(tags) == 1 && !strings.HasPrefix(tags[0], "localhost/") && h.cameCompressed(details)
-	case details.Metadata.LastTagTime.IsZero(): // A build or "docker tag" sets it, and a pull does not.
+		return len(tags) == 1 && !strings.HasPrefix(tags[0], "localhost/") && h.hasCompressedLayers(details)
+	case details.Metadata.LastTagTime.IsZero(): // A build or tag sets it (daemon/images/image_tag.go), and a pull does not.
 		for _, digest := range details.RepoDigests {
 			sources = append(sources, repositoryOf(digest))
 		}
@@ -33,9 +31,9 @@ func (h *host) fromRegistry(details image.InspectResponse) bool {
 	return !slices.ContainsFunc(tags, func(tag string) bool { return !slices.Contains(sources, repositoryOf(tag)) })
 }
 
-// originInContainerd stands in for fromRegistry with the containerd store, where every name
-// has a digest. Docker's record of a pull is no evidence either: BuildKit writes one for any
-// image that it takes as a base. It only shows that a registry is worth asking.
+// originInContainerd replaces fromRegistry on the containerd store, where every name has a digest. Docker's record
+// of a pull proves nothing, since BuildKit writes one for any base image. It only shows that a registry is worth
+// asking.
 func (d *Daemon) originInContainerd(details image.InspectResponse) (local bool, confirm func(context.Context) error) {
 	identity := cmp.Or(details.Identity, &image.Identity{})
 	unseen := slices.DeleteFunc(named(details.RepoTags), func(tag string) bool { return d.config.Pulls.Seen(details.ID, tag) })
@@ -62,17 +60,11 @@ func recordsPull(identity *image.Identity, tag string) bool {
 	return slices.ContainsFunc(identity.Pull, func(pull image.PullIdentity) bool { return slices.Contains(spellings, pull.Repository) })
 }
 
-// cameCompressed reads the manifest that Podman stored. A registry's layers are compressed.
-// One that was built, committed or loaded from "docker save" is not, so that its digest is
-// that of its contents.
-func (h *host) cameCompressed(details image.InspectResponse) bool {
-	file, err := os.OpenFile(h.recordOf(hexOf(details.ID)), os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
+// hasCompressedLayers reads the manifest that Podman stored. A registry's layers are compressed. A layer that was
+// built, committed or loaded from "docker save" is not, so its digest equals that of its contents.
+func (h *host) hasCompressedLayers(details image.InspectResponse) bool {
 	var manifest struct{ Layers []struct{ Digest string } }
-	if json.NewDecoder(io.LimitReader(file, maxDocument)).Decode(&manifest) != nil {
+	if readJSON(h.imageRecord(hexOf(details.ID)), unix.O_NONBLOCK|unix.O_NOFOLLOW, &manifest) != nil {
 		return false
 	}
 	for _, layer := range manifest.Layers {
@@ -83,17 +75,17 @@ func (h *host) cameCompressed(details image.InspectResponse) bool {
 	return len(manifest.Layers) > 0
 }
 
-// recordOf names the file that the daemon wrote when the image came.
-func (h *host) recordOf(id string) string {
+// imageRecord returns the file that the daemon wrote when it stored the image.
+func (h *host) imageRecord(id string) string {
 	if h.podman {
 		return filepath.Join(h.root, h.driver+"-images", id, "manifest")
 	}
 	return filepath.Join(h.root, "image", h.driver, "imagedb/content/sha256", id)
 }
 
-// arrival returns when an image came or was last tagged, or the zero time.
-func (h *host) arrival(id string, tagged time.Time) time.Time {
-	if info, err := os.Lstat(h.recordOf(id)); err == nil && info.ModTime().After(tagged) {
+// pulledAt returns when an image was stored or last tagged, or the zero time.
+func (h *host) pulledAt(id string, tagged time.Time) time.Time {
+	if info, err := os.Lstat(h.imageRecord(id)); err == nil && info.ModTime().After(tagged) {
 		return info.ModTime()
 	}
 	return tagged

@@ -32,15 +32,15 @@ func (d *Daemon) addPodmanDetails(ctx context.Context, found *container.Found) e
 	return nil
 }
 
-// stopPodman reports whether Podman took note. It does not if the container has just ended,
-// and Docker's client makes no difference between the two answers.
+// stopPodman reports whether Podman recorded the stop. It does not if the container has just ended, and answers
+// 304 for 204. Docker's client hides that difference.
 func (d *Daemon) stopPodman(ctx context.Context, id string, paused bool, seconds int) (noted bool, err error) {
 	var unpauseErr error
-	if paused { // It refuses to stop what is paused.
+	if paused { // Podman cannot stop a paused container.
 		_, unpauseErr = d.api.ContainerUnpause(ctx, id, client.ContainerUnpauseOptions{})
 	}
 	status, err := d.callPodman(ctx, http.MethodPost, fmt.Sprintf("/v1.40/containers/%s/stop?t=%d", url.PathEscape(id), seconds), &struct{}{})
-	if err != nil { // Alone, a failure to unpause means that the kill got there first.
+	if err != nil { // If only the unpause failed, the container had been killed already.
 		return false, errors.Join(unpauseErr, err)
 	}
 	return status == http.StatusNoContent, nil

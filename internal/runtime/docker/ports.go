@@ -42,22 +42,22 @@ func hostPorts(settings *api.HostConfig, exposed network.PortSet) (ports []pod.H
 	return ports
 }
 
-// storedPorts reads dockerd's own files on a container, since neither the bundle nor a list
-// has the ports of one that is starting.
+// storedPorts reads the files in which dockerd stores a container (daemon/container/container.go), since neither
+// the bundle nor a list has the ports of one that is starting.
 func storedPorts(directory string) ([]pod.HostPort, error) {
 	var settings api.HostConfig
 	var stored struct {
 		Config struct{ ExposedPorts network.PortSet }
 	}
-	err := readJSON(filepath.Join(directory, "hostconfig.json"), &settings)
+	err := readJSON(filepath.Join(directory, "hostconfig.json"), os.O_RDONLY, &settings)
 	if err == nil && settings.PublishAllPorts {
-		err = readJSON(filepath.Join(directory, "config.v2.json"), &stored)
+		err = readJSON(filepath.Join(directory, "config.v2.json"), os.O_RDONLY, &stored)
 	}
 	return hostPorts(&settings, stored.Config.ExposedPorts), err
 }
 
-func readJSON(path string, into any) error {
-	file, err := os.Open(path)
+func readJSON(path string, openFlags int, into any) error {
+	file, err := os.OpenFile(path, openFlags, 0)
 	if err != nil {
 		return err
 	}

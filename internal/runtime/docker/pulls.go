@@ -14,7 +14,7 @@ const (
 	pullTimeout = 30 * time.Second
 )
 
-// followPulls notes the pulls apart from Watch, so that no container's event waits for them.
+// followPulls records the pulls in its own goroutine, so that no container's event waits for them.
 func (d *Daemon) followPulls(ctx context.Context, pulls <-chan events.Message) {
 	for {
 		select {

@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	// registryCalls is how many questions one registry has at a time. Each has its own
-	// count, so that one that hangs holds up no other.
+	// registryCalls bounds the calls in flight to each registry, so that one that hangs holds up no other.
 	registryCalls   = 4
 	registryTimeout = 10 * time.Second
 )
@@ -27,8 +26,8 @@ func (d *Daemon) confirm(ctx context.Context, id string, names []string) error {
 	return nil
 }
 
-// askRegistry goes through the daemon, which has the mirrors, proxies and certificates. It
-// has no credentials, so a private registry refuses.
+// askRegistry goes through the daemon, which has the mirrors, proxies and certificates. It sends no credentials,
+// so a private registry denies it.
 func (d *Daemon) askRegistry(ctx context.Context, id, name string) error {
 	parsed, err := reference.ParseDockerRef(name)
 	if err != nil {
@@ -43,7 +42,7 @@ func (d *Daemon) askRegistry(ctx context.Context, id, name string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
-	// A tag that the registry lacks was given here, even if it has the image.
+	// A tag that the registry lacks was made locally, even if the registry has the image.
 	found, err := d.api.DistributionInspect(ctx, name, client.DistributionInspectOptions{})
 	if err != nil || found.Descriptor.Digest.String() == id {
 		return err

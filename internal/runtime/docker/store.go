@@ -52,7 +52,7 @@ func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
 		created, dead, err := s.isGarbage(asking, h, summary.ID)
 		cancel()
 		if err == nil && dead {
-			inventory.Dead = append(inventory.Dead, deadOf(h, summary, created))
+			inventory.Dead = append(inventory.Dead, deadContainer(h, summary, created))
 		}
 	}
 	if inventory.Images, err = s.Daemon.images(ctx, h, containers); err != nil || h.podman || !s.BuildCache() {
@@ -71,7 +71,7 @@ func (d *Daemon) listAll(ctx context.Context) ([]api.Summary, error) {
 	return listed.Items, nil
 }
 
-// ownName passes over the names that links from other containers add.
+// ownName skips the names, such as "/web/db", that links from other containers add.
 func ownName(names []string) string {
 	for _, name := range names {
 		if name = nameOf(name); !strings.Contains(name, "/") {
@@ -81,8 +81,8 @@ func ownName(names []string) string {
 	return ""
 }
 
-// deadOf groups by Compose service, or else by image: a job's name is seldom used twice.
-func deadOf(h *host, summary api.Summary, created time.Time) gc.Container {
+// deadContainer groups by Compose service, or else by image, since a job's name is seldom used twice.
+func deadContainer(h *host, summary api.Summary, created time.Time) gc.Container {
 	name, group := ownName(summary.Names), summary.Image
 	if service := summary.Labels["com.docker.compose.service"]; service != "" {
 		group = summary.Labels["com.docker.compose.project"] + "/" + service

@@ -26,12 +26,10 @@ func (u Update) Memory() (reservation, limit int64, err error) {
 		if err := spoolInput(); err != nil {
 			return 0, 0, fmt.Errorf("keep standard input: %w", err)
 		}
-		path = "/proc/self/fd/0" // This has an offset of its own.
+		path = "/proc/self/fd/0" // Opening it gives a new offset, so runc still reads from the start.
 	}
-	var resources struct {
-		Memory struct{ Limit, Reservation int64 }
-	}
-	err = readJSON(path, &resources)
+	var resources ociResources
+	err = readJSON(path, os.O_RDONLY, &resources)
 	return max(resources.Memory.Reservation, 0), max(resources.Memory.Limit, 0), err
 }
 

@@ -30,7 +30,7 @@ func (d *Daemon) describe(k *known) (*container.Found, error) {
 		return nil, err
 	}
 
-	// An ID is any word that a user chose, and the start of a UID must not be taken for another.
+	// Users choose the IDs, and one could be a prefix of another's UID, so it is hashed.
 	sum := sha256.Sum256([]byte(path.Join(d.config.Root, k.ID)))
 	found := &container.Found{
 		ID: fmt.Sprintf("%x", sum[:16]), Started: k.Created, Name: k.ID, Namespace: namespace, Labels: annotations,
@@ -58,8 +58,8 @@ func (d *Daemon) describe(k *known) (*container.Found, error) {
 	return found, err
 }
 
-// ofCRI covers every container that a kubelet may own, since containerd passes on nothing
-// that tells those from the others.
+// ofCRI matches every container that a kubelet may own, since containerd's annotations do not tell those from
+// other CRI containers.
 func ofCRI(annotations map[string]string) bool {
 	for key := range annotations {
 		if strings.HasPrefix(key, "io.kubernetes.") {
@@ -69,7 +69,7 @@ func ofCRI(annotations map[string]string) bool {
 	return container.OwnedByKubelet(annotations)
 }
 
-// engineOf names the daemon that keeps a container's labels to itself, if one does.
+// engineOf returns "Docker" or "Podman" for their containers, whose labels are not in runc's state.
 func engineOf(bundle string, annotations map[string]string) string {
 	// containerd's bundles are at STATE/RUNTIME/NAMESPACE/ID.
 	above, within := path.Split(path.Dir(bundle))
@@ -83,8 +83,7 @@ func engineOf(bundle string, annotations map[string]string) string {
 	}
 }
 
-// unchargeShared charges nobody for a root that containers share, as there is no telling
-// which of them writes to it.
+// unchargeShared charges nobody for a root that containers share, since its writer is unknown.
 func unchargeShared(pods []container.Found) {
 	users := map[string]int{}
 	for _, p := range pods {

@@ -14,17 +14,18 @@ import (
 	"github.com/opencontainers/runc/libcontainer/configs"
 
 	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
 	stateFile = "state.json"
 	maxState  = 4 << 20
-	// loadPatience bounds the wait for libcontainer, which spins for as long as a cgroup is
-	// on its way to being frozen.
-	loadPatience = time.Second
+	// loadTimeout bounds the wait for libcontainer, which retries for as long as a v1 cgroup is FREEZING
+	// (fs/freezer.go in opencontainers/cgroups).
+	loadTimeout = time.Second
 )
 
-// known is what is learnt of a container while its first process lives.
+// known is a container's state, with what was read from /proc while its first process lived.
 type known struct {
 	*libcontainer.State
 	init process
@@ -38,60 +39,48 @@ type known struct {
 type load struct {
 	file  fs.FileInfo
 	began time.Time
-	done  chan struct{}
-	// known is nil for a container that has stopped, or has yet to be created.
-	known *known
-	err   error
+	// The result is nil for a container that has stopped, or has yet to be created.
+	call *wait.Call[*known]
 }
 
 // reload reads a container's state again only if runc has replaced the file.
 func (d *Daemon) reload(id string) *load {
 	file, err := statTrusted(filepath.Join(d.config.Root, id, stateFile))
-	if last := d.loads[id]; err == nil && last != nil && last.stands(file) {
+	if last := d.loads[id]; err == nil && last != nil && last.current(file) {
 		return last
 	}
-	l := &load{file: file, began: time.Now(), done: make(chan struct{})}
-	go func() {
-		defer close(l.done)
+	return &load{file, time.Now(), wait.Go(func() (state *known, _ error) {
 		switch {
 		case err != nil:
 		case !file.Mode().IsRegular() || file.Size() > maxState:
 			err = fmt.Errorf("its %s is not a plain file of at most %d bytes", stateFile, maxState)
 		default:
-			l.known, err = readState(d.config.Root, id)
+			state, err = readState(d.config.Root, id)
 		}
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, libcontainer.ErrNotExist) {
-			l.err = err
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, libcontainer.ErrNotExist) {
+			return nil, nil
 		}
-	}()
-	return l
+		return state, err
+	})}
 }
 
-func (l *load) stands(file fs.FileInfo) bool {
-	select {
-	case <-l.done:
-		return l.err == nil && l.file != nil && os.SameFile(l.file, file) && l.file.ModTime().Equal(file.ModTime())
-	default:
-		return true
-	}
+// current reports whether the reading is under way, or has succeeded on this version of the file.
+func (l *load) current(file fs.FileInfo) bool {
+	_, err := l.call.Result()
+	return errors.Is(err, wait.ErrPending) || err == nil && l.file != nil && os.SameFile(l.file, file) && l.file.ModTime().Equal(file.ModTime())
 }
 
 func (l *load) await(ctx context.Context) (*known, error) {
-	ctx, cancel := context.WithDeadline(ctx, l.began.Add(loadPatience))
+	ctx, cancel := context.WithDeadline(ctx, l.began.Add(loadTimeout))
 	defer cancel()
-	select {
-	case <-l.done:
-	case <-ctx.Done():
+	state, err := l.call.Wait(ctx)
+	if errors.Is(err, wait.ErrPending) {
+		err = errors.New("its state is still being read")
 	}
-	select {
-	case <-l.done:
-		return l.known, l.err
-	default:
-		return nil, errors.New("its state is still being read")
-	}
+	return state, err
 }
 
-// statTrusted refuses what another user could have written, since a state names what to kill.
+// statTrusted fails for a file that another user could have written, since a state names what to kill.
 func statTrusted(path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -106,7 +95,7 @@ func statTrusted(path string) (fs.FileInfo, error) {
 
 func readState(root, id string) (_ *known, err error) {
 	defer func() {
-		// libcontainer takes for granted that a state is complete.
+		// libcontainer panics on a state that lacks a field.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("its %s is incomplete: %v", stateFile, cause)
 		}

@@ -10,7 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// changes are to a directory's entries, as runc renames each state file into place.
+// changes are to a directory's entries, since runc renames each state file into place
+// (libcontainer/container_linux.go).
 const changes = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_TO | unix.IN_MOVED_FROM | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF | unix.IN_ONLYDIR
 
 // Watch implements [container.Daemon]. A detached container that ends changes no file,
@@ -24,8 +25,8 @@ func (d *Daemon) Watch(ctx context.Context, changed func()) error {
 	return nil
 }
 
-// watchFrom watches the root, or the directory in which the way to it ends, for as long as
-// that stays the same.
+// watchFrom watches the root or, while that is missing, its nearest ancestor. It returns nil when another
+// directory is the nearest.
 func (d *Daemon) watchFrom(ctx context.Context, anchor string, changed func()) error {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {

@@ -13,6 +13,9 @@ import (
 
 	"github.com/coreos/go-systemd/v22/dbus"
 	godbus "github.com/godbus/dbus/v5"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 // callTimeout bounds each exchange with systemd.
@@ -31,50 +34,38 @@ func Booted() bool {
 type Bus struct {
 	// lifetime ends every connection.
 	lifetime context.Context
-	// turn is a lock that can be waited for with a deadline. It guards the rest.
-	turn   chan struct{}
-	conn   *dbus.Conn
-	hangUp context.CancelFunc
+	// connecting runs one reconnect at a time, which guards the rest.
+	connecting singleflight.Group
+	conn       *dbus.Conn
+	hangUp     context.CancelFunc
 }
 
 // NewBus returns a bus that is closed when the context ends.
-func NewBus(lifetime context.Context) *Bus {
-	return &Bus{lifetime: lifetime, turn: make(chan struct{}, 1)}
+func NewBus(lifetime context.Context) *Bus { return &Bus{lifetime: lifetime} }
+
+// connection connects in another goroutine, since the handshake ignores a caller's deadline.
+func (b *Bus) connection(ctx context.Context) (conn *dbus.Conn, err error) {
+	select {
+	case result := <-b.connecting.DoChan("", b.reconnect):
+		conn, err = result.Val.(*dbus.Conn), result.Err
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("connect to systemd: %w", err)
+	}
+	return conn, nil
 }
 
-func (b *Bus) connection(ctx context.Context) (*dbus.Conn, error) {
-	type result struct {
-		conn *dbus.Conn
-		err  error
+func (b *Bus) reconnect() (_ any, err error) {
+	if b.conn != nil && !b.conn.Connected() {
+		b.hangUp()
+		b.conn = nil
 	}
-	select {
-	case b.turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, fmt.Errorf("connect to systemd: %w", ctx.Err())
+	if b.conn == nil {
+		b.conn, b.hangUp, err = connect(b.lifetime)
 	}
-	// The handshake heeds only the connection's lifetime, so it cannot be done in line.
-	done := make(chan result, 1)
-	go func() {
-		defer func() { <-b.turn }()
-		if b.conn != nil && !b.conn.Connected() {
-			b.hangUp()
-			b.conn = nil
-		}
-		var err error
-		if b.conn == nil {
-			b.conn, b.hangUp, err = connect(b.lifetime)
-		}
-		done <- result{b.conn, err}
-	}()
-	select {
-	case r := <-done:
-		if r.err != nil {
-			return nil, fmt.Errorf("connect to systemd: %w", r.err)
-		}
-		return r.conn, nil
-	case <-ctx.Done():
-		return nil, fmt.Errorf("connect to systemd: %w", ctx.Err())
-	}
+	return b.conn, err
 }
 
 // call repeats an exchange that loses its connection, as all do when systemd re-executes.
@@ -85,14 +76,12 @@ func (b *Bus) call(ctx context.Context, exchange func(context.Context, *dbus.Con
 		conn, err := b.connection(ctx)
 		if err == nil {
 			err = exchange(ctx, conn)
-			if _, refused := errors.AsType[godbus.Error](err); err == nil || refused || errors.Is(err, errJobFailed) {
+			if _, answered := errors.AsType[godbus.Error](err); err == nil || answered || errors.Is(err, errJobFailed) {
 				return err
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if wait.Sleep(ctx, retryInterval) != nil {
 			return err
-		case <-time.After(retryPause):
 		}
 	}
 }
@@ -105,7 +94,8 @@ func (b *Bus) StartScope(ctx context.Context, scope, slice, description string, 
 	properties := []dbus.Property{
 		dbus.PropDescription(description), dbus.PropSlice(slice), dbus.PropPids(uint32(pid)),
 		property("MemoryAccounting", true), property("TasksAccounting", true), property("TasksMax", uint64(math.MaxUint64)),
-		// Delegation keeps systemd from stopping the whole pod after one OOM kill in it.
+		// With Delegate=, OOMPolicy= defaults to continue, so one OOM kill does not stop the pod; see
+		// systemd.scope(5).
 		property("Delegate", true),
 		property("CollectMode", "inactive-or-failed"),
 	}
@@ -124,10 +114,10 @@ func (b *Bus) StartScope(ctx context.Context, scope, slice, description string, 
 func startTransient(ctx context.Context, conn *dbus.Conn, unit string, properties []dbus.Property) error {
 	done := make(chan string, 1)
 	_, err := conn.StartTransientUnitContext(ctx, unit, "fail", properties, done)
-	if refusedAs(err, "UnitExists") {
+	if isSystemdError(err, "UnitExists") {
 		_, err = conn.StartUnitContext(ctx, unit, "fail", done)
 	}
-	// A connection that is lost says nothing more of its jobs.
+	// The job's result never comes if the connection is lost.
 	for err == nil && conn.Connected() {
 		select {
 		case result := <-done:
@@ -137,23 +127,23 @@ func startTransient(ctx context.Context, conn *dbus.Conn, unit string, propertie
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(retryPause):
+		case <-time.After(retryInterval):
 		}
 	}
 	return cmp.Or(err, godbus.ErrClosed)
 }
 
-func refusedAs(err error, name string) bool {
-	refusal, ok := errors.AsType[godbus.Error](err)
-	return ok && refusal.Name == "org.freedesktop.systemd1."+name
+func isSystemdError(err error, name string) bool {
+	reply, ok := errors.AsType[godbus.Error](err)
+	return ok && reply.Name == "org.freedesktop.systemd1."+name
 }
 
-// stop queues a stop job, after which Restart= no longer applies. It does not wait
-// for the job.
+// stop queues a stop job, after which Restart= no longer applies; see systemd.service(5). It does not wait for the
+// job.
 func (b *Bus) stop(ctx context.Context, unit string) error {
 	return b.call(ctx, func(ctx context.Context, conn *dbus.Conn) error {
 		_, err := conn.StopUnitContext(ctx, unit, "replace", nil)
-		if err == nil || refusedAs(err, "NoSuchUnit") {
+		if err == nil || isSystemdError(err, "NoSuchUnit") {
 			return nil
 		}
 		return fmt.Errorf("stop %s: %w", unit, err)

@@ -9,12 +9,14 @@ import (
 
 	"github.com/coreos/go-systemd/v22/dbus"
 	godbus "github.com/godbus/dbus/v5"
+
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
 	privateSocket = "unix:path=/run/systemd/private"
-	// retryPause is between attempts to reach a systemd that is busy or re-executing.
-	retryPause = 100 * time.Millisecond
+	// retryInterval is between attempts to reach a systemd that is busy or re-executing.
+	retryInterval = 100 * time.Millisecond
 )
 
 // connect opens a connection that ends with the lifetime. It gives up on a
@@ -37,15 +39,15 @@ func dial(ctx context.Context) (*godbus.Conn, error) {
 	if err := conn.Auth([]godbus.Auth{godbus.AuthExternal(strconv.Itoa(os.Geteuid()))}); err != nil {
 		return nil, err
 	}
-	return conn, awaitAnswer(ctx, conn)
+	return conn, ping(ctx, conn)
 }
 
-// awaitAnswer pings until systemd answers. A message that it reads together with
-// the end of the handshake can lie unanswered until another comes.
-func awaitAnswer(ctx context.Context, conn *godbus.Conn) error {
+// ping repeats until systemd answers. A message that systemd reads together with the end of the handshake can stay
+// unanswered until another comes (compare systemd issue 17425).
+func ping(ctx context.Context, conn *godbus.Conn) error {
 	manager := conn.Object("org.freedesktop.systemd1", "/org/freedesktop/systemd1")
-	for pause := retryPause; ; pause *= 2 {
-		attempt, cancel := context.WithTimeout(ctx, pause)
+	for timeout := wait.Backoff(retryInterval, callTimeout); ; {
+		attempt, cancel := context.WithTimeout(ctx, timeout())
 		err := manager.CallWithContext(attempt, "org.freedesktop.DBus.Peer.Ping", 0).Err
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {

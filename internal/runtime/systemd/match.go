@@ -10,8 +10,7 @@ import (
 	"github.com/evictd/evictd/internal/runtime"
 )
 
-// vital names what no pattern can make a candidate: the machine's own plumbing, the
-// ways in to it, and the runtimes.
+// vital names the units that no pattern can make a candidate: systemd's own, the network, logins and the runtimes.
 var vital = []string{
 	"init.scope", "evictd.service", "systemd-*.service", "dbus*.service",
 	"ssh.service", "sshd.service", "ssh@*.service", "sshd@*.service", "dropbear.service",
@@ -32,13 +31,12 @@ func isVital(cgroup string) bool {
 }
 
 func matches(pattern, name string) bool {
-	matched, _ := path.Match(keepBackslashes(pattern), name) // A bad pattern matches nothing.
+	matched, _ := path.Match(escapeBackslashes(pattern), name) // A bad pattern matches nothing.
 	return matched
 }
 
-// keepBackslashes makes them ordinary, as in systemctl's patterns: units have names
-// such as a\x2db.service.
-func keepBackslashes(pattern string) string { return strings.ReplaceAll(pattern, `\`, `\\`) }
+// escapeBackslashes makes them literal, as in systemctl's patterns, since units have names such as a\x2db.service.
+func escapeBackslashes(pattern string) string { return strings.ReplaceAll(pattern, `\`, `\\`) }
 
 // match is a cgroup that a rule opts in.
 type match struct {
@@ -71,7 +69,7 @@ func unitOf(cgroup string) string {
 	if parent := path.Dir(cgroup); parent != "/" && path.Ext(parent) != ".slice" {
 		return "" // It belongs to a user's or a container's own systemd.
 	}
-	// systemd puts "_" before a name that could be taken for a kernel file.
+	// systemd's cg_escape puts "_" before a name that could be taken for a kernel file.
 	return strings.TrimPrefix(path.Base(cgroup), "_")
 }
 
@@ -86,7 +84,7 @@ func findMatches(hierarchy cgroups.Hierarchy, rules []runtime.SystemdPod, booted
 	for _, rule := range rules {
 		candidates := units
 		if rule.Unit == "" {
-			candidates = hierarchy.Glob(keepBackslashes(rule.Cgroup))
+			candidates = hierarchy.Glob(escapeBackslashes(rule.Cgroup))
 		}
 		for _, cgroup := range candidates {
 			m := match{rule: rule, cgroup: cgroup}

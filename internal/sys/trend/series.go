@@ -49,8 +49,8 @@ func (s *Series) Add(at time.Duration, value int64, window time.Duration) {
 	s.samples = slices.Delete(s.samples, 0, old)
 }
 
-// Rate returns the change per second up to the last sample, from the earlier one
-// whose age is nearest to the window by ratio, and that age.
+// Rate returns the change per second up to the last sample, and the time that it spans. It starts from the sample
+// whose age is nearest to the window, as a ratio.
 func (s *Series) Rate(window time.Duration) (perSecond int64, span time.Duration) {
 	if len(s.samples) == 0 {
 		return 0, 0

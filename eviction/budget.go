@@ -6,9 +6,9 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-// askFirst leaves the eviction to the pod's disruption budget, if it has one. Some grace is
-// given even then, as the Eviction API takes none for a forced deletion.
-func (v *victim) askFirst(of *pod.Pod) {
+// askBudget leaves the eviction to the pod's disruption budget, if it has one. The grace is never zero, which the
+// Eviction API would take for a forced deletion.
+func (v *victim) askBudget(of *pod.Pod) {
 	if of.Budgeted {
 		v.Asking, v.Grace = true, max(v.Grace, reactionTime)
 	}

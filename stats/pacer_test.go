@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-func TestLaneRestsAfterASlowMeasurementUnlessSomebodyWaits(t *testing.T) {
+func TestPacerRestsAfterASlowMeasurementUnlessSomebodyWaits(t *testing.T) {
 	ended := Instant(time.Hour)
-	slow := lane{began: ended.Add(-time.Second), ended: ended}
+	slow := pacer{began: ended.Add(-time.Second), ended: ended}
 	if soon := ended.Add(time.Second); slow.start(soon, time.Millisecond) || !slow.start(soon, 0) || slow.start(soon, 0) {
 		t.Error("want a rest, then a start for one who waits, then none while that is in flight")
 	}

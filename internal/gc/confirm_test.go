@@ -28,15 +28,15 @@ func TestHungRegistryHoldsUpNoRemovalAndOneEvictionBriefly(t *testing.T) {
 		h := newFakeHost(t, 100, "a b")
 		questions := h.doubt(10*time.Second, errors.New("timeout"))
 		began := time.Now()
-		if h.press(t, 120); time.Since(began) > longQuiet {
+		if h.reclaim(t, 120); time.Since(began) > longQuiet {
 			t.Errorf("the goal was met after %s", time.Since(began))
 		}
-		if more := h.press(t, 999); more || time.Since(began) != pressedInquiryPatience {
+		if more := h.reclaim(t, 999); more || time.Since(began) != pressureConfirmTimeout {
 			t.Errorf("it gave up after %s, with more to give: %t", time.Since(began), more)
 		}
 		time.Sleep(time.Minute)
 		began = time.Now()
-		h.press(t, 999)
+		h.reclaim(t, 999)
 		if synctest.Wait(); time.Since(began) > 0 || questions.Load() != 2 {
 			t.Errorf("question %d was waited for %s", questions.Load(), time.Since(began))
 		}
@@ -49,10 +49,10 @@ func TestImageGoesOnceItsRegistryConfirmsIt(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			h := newFakeHost(t, 100, "a b")
 			questions := h.doubt(takes, nil)
-			h.press(t, 999)
+			h.reclaim(t, 999)
 			h.wantAsked(t, want)
 			time.Sleep(takes)
-			h.press(t, 999)
+			h.reclaim(t, 999)
 			if h.wantAsked(t, "b a"); questions.Load() != 1 {
 				t.Errorf("the registry was asked %d times", questions.Load())
 			}
@@ -65,7 +65,7 @@ func TestRegistryIsAskedOnlyWhenTheImageWouldGo(t *testing.T) {
 		h := newFakeHost(t, 100, "a")
 		questions := h.doubt(0, errors.New("unauthorized"))
 		for i, target := range []int64{50, 999, 999} {
-			if h.press(t, target); int(questions.Load()) != min(i, 1) {
+			if h.reclaim(t, target); int(questions.Load()) != min(i, 1) {
 				t.Fatalf("%d questions after %d sweeps", questions.Load(), i+1)
 			}
 		}
@@ -78,7 +78,7 @@ func TestRegistryIsAskedOnlyWhenTheImageWouldGo(t *testing.T) {
 		h.wantAsked(t, "")
 
 		h.Settings = func() Settings { return Settings{Policy: Policy{LocalImages: true}} }
-		h.press(t, 999)
+		h.reclaim(t, 999)
 		h.wantAsked(t, "a")
 	})
 }
@@ -91,7 +91,7 @@ func TestRegistriesThatHangAreWaitedForTogether(t *testing.T) {
 		h.doubt(firstRetry, errors.New("timeout"))
 		h.images[1].Confirm = h.images[0].Confirm
 		began, spared := time.Now(), 0
-		if h.Collect(t.Context(), false, func(Item) { spared++ }); spared != 3 || time.Since(began) != inquiryPatience {
+		if h.Collect(t.Context(), false, func(Item) { spared++ }); spared != 3 || time.Since(began) != confirmTimeout {
 			t.Errorf("it told of %d images after %s", spared, time.Since(began))
 		}
 		h.wantAsked(t, "")
@@ -105,7 +105,7 @@ func TestConfirmationDoesNotCoverANewTag(t *testing.T) {
 		h.Collect(t.Context(), true, func(Item) {})
 		h.images[0].Names = []string{"app:mine"}
 		h.doubt(0, errors.New("no such tag"))
-		h.press(t, 999)
+		h.reclaim(t, 999)
 		h.wantAsked(t, "")
 	})
 }

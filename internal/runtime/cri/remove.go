@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	clearingPatience = time.Minute
-	clearingLook     = 50 * time.Millisecond
+	clearedTimeout  = time.Minute
+	clearedInterval = 50 * time.Millisecond
 )
 
 // RemoveDeadContainers removes those of a kubelet's pod that do not run, and leaves their logs.
@@ -39,22 +39,17 @@ func (c *Client) removeContainer(ctx context.Context, id string) error {
 	return nil
 }
 
-// AwaitCleared waits until the paths are gone. containerd deletes a container's layer only
-// at its next collection, which may be seconds after the removal has been answered.
+// AwaitCleared waits until the paths are gone. containerd deletes a container's layer at its next collection
+// (plugins/gc/scheduler.go), which may be seconds after it has answered the removal.
 func AwaitCleared(ctx context.Context, paths []string) error {
-	ctx, cancel := context.WithTimeout(ctx, clearingPatience)
+	ctx, cancel := context.WithTimeout(ctx, clearedTimeout)
 	defer cancel()
-	for {
-		if paths = slices.DeleteFunc(paths, cleared); len(paths) == 0 {
-			return nil
-		}
-		if wait.Sleep(ctx, clearingLook); ctx.Err() != nil {
-			return fmt.Errorf("%s has not yet been removed", paths[0])
-		}
+	gone := func(path string) bool {
+		_, err := os.Lstat(path)
+		return errors.Is(err, fs.ErrNotExist)
 	}
-}
-
-func cleared(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
+	if wait.Poll(ctx, clearedInterval, func() bool { paths = slices.DeleteFunc(paths, gone); return len(paths) == 0 }) != nil {
+		return fmt.Errorf("%s has not yet been removed", paths[0])
+	}
+	return nil
 }

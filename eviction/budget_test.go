@@ -15,7 +15,7 @@ func TestDenialPassesToTheNextCandidate(t *testing.T) {
 	w := budgetWorld(t, Refused).soften(time.Second).run(5 * time.Second)
 	w.want(Evict, "guarded", "next")
 	if w.tenant("guarded").gone || !w.finished[0].Refused || w.finished[1].Refused {
-		t.Errorf("finished %+v, want a refusal and then an eviction", w.finished)
+		t.Errorf("finished %+v, want a denial and then an eviction", w.finished)
 	}
 	if ranking := w.of(Evict)[1].Reason.Ranking; ranking[1].Fate != FateRefused {
 		t.Errorf("ranking %+v does not say why the first was passed over", ranking)
