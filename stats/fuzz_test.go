@@ -8,7 +8,7 @@ import (
 
 // Whatever /proc holds, a reading is unknown or lies between zero and its capacity.
 func FuzzProcFiles(f *testing.F) {
-	f.Add(meminfoText(64*gi, 30*gi, gi, 8*gi, 6*gi), "0.1 0.2 0.3 2/500 999\n", "32768\n", true)
+	f.Add(meminfoText(48*gi, 30*gi, gi, 8*gi, 6*gi), "0.1 0.2 0.3 2/500 999\n", "32768\n", true)
 	f.Add("MemTotal: 1 kB\n", "/", "max", false)
 	f.Add("MemTotal: 9007199254740992 kB\nMemAvailable: 1 kB\n", "", "", false)
 	proc := f.TempDir()

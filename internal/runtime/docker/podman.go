@@ -32,8 +32,8 @@ func (d *Daemon) addPodmanDetails(ctx context.Context, found *container.Found) e
 	return nil
 }
 
-// stopPodman reports whether Podman recorded the stop. It does not if the container has just ended, and answers
-// 304 for 204. Docker's client hides that difference.
+// stopPodman reports whether Podman recorded the stop, which it answers with 204. It answers 304 if the container
+// has just ended, and Docker's client hides the difference.
 func (d *Daemon) stopPodman(ctx context.Context, id string, paused bool, seconds int) (noted bool, err error) {
 	var unpauseErr error
 	if paused { // Podman cannot stop a paused container.
