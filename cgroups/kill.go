@@ -78,7 +78,9 @@ func (g *Group) signalEach(processes []int, signal unix.Signal) (failure error) 
 
 // Kill ends every process in the group, however fast they fork, and waits until
 // none is left or the context ends. It starts no process and writes to no disk.
-func (g *Group) Kill(ctx context.Context) error {
+func (g *Group) Kill(ctx context.Context) error { return Set{g}.Kill(ctx) }
+
+func (g *Group) kill(ctx context.Context, notify func(*Group, int64)) error {
 	// Any other failure may pass, so the rounds below try again.
 	processes, err := g.members()
 	if errors.Is(err, errVital) || errors.Is(err, os.ErrClosed) {
@@ -86,16 +88,19 @@ func (g *Group) Kill(ctx context.Context) error {
 	}
 	if err == nil && g.unified() && g.write(memory, "cgroup.kill", "1") == nil { // Linux 5.14 and later.
 		go releaseMemory(processes)
-		// It reaches only who is there, and a manager may start another before the last has died.
+		// It kills only the present members, and a manager may add one before the last has died.
 		return g.poll(ctx, func() { _ = g.write(memory, "cgroup.kill", "1") })
 	}
 
-	// With forks refused, each further round can only leave fewer processes. The
-	// first comes before that, so that a pod does not see its forks fail.
+	// With pids.max at 0 every fork fails (the kernel's cgroup-v1/pids.rst), so each further round
+	// leaves fewer processes. The first comes before that, so that a pod does not see its forks fail.
 	failure := g.Signal(unix.SIGKILL)
 	go releaseMemory(processes)
-	if limit, err := g.TaskLimit(); err == nil && g.write(pids, "pids.max", "0") == nil {
-		defer g.restoreTaskLimit(limit)
+	// A limit of 0 may be that of another kill, which restores it.
+	if limit, err := g.TaskLimit(); err == nil && limit != 0 {
+		notify(g, limit)
+		_ = g.SetTaskLimit(0)                        // Without it the rounds may take longer.
+		defer func() { _ = g.SetTaskLimit(limit) }() // It fails if the group has gone or is closed.
 	}
 	err = g.poll(ctx, func() { failure = errors.Join(g.Signal(unix.SIGKILL), g.thawForDeath()) })
 	if err != nil {
@@ -105,7 +110,7 @@ func (g *Group) Kill(ctx context.Context) error {
 }
 
 // releaseMemory frees the memory of killed processes beside their own exit, which halves
-// its time. The kernel refuses for a process that is not dying, and before Linux 5.15. It
+// its time. process_mrelease fails for a process that is not dying, and before Linux 5.15. It
 // may wait for a process that is stuck, so no kill waits for it.
 func releaseMemory(processes []int) {
 	for _, pid := range processes {
@@ -116,21 +121,12 @@ func releaseMemory(processes []int) {
 	}
 }
 
-// restoreTaskLimit leaves a group that somebody else made fit to be used again.
-func (g *Group) restoreTaskLimit(limit int64) {
-	value := "max"
-	if limit != Unlimited {
-		value = fmt.Sprint(limit)
-	}
-	_ = g.write(pids, "pids.max", value) // It fails only if the group has gone.
-}
-
 // Wait returns when the group is empty or the context ends.
 func (g *Group) Wait(ctx context.Context) error { return g.poll(ctx, func() {}) }
 
 // poll calls each until the group is empty. v1 has no event for that.
 func (g *Group) poll(ctx context.Context, each func()) error {
-	for pause := time.Millisecond; ; pause = min(pause+pause/4, 100*time.Millisecond) {
+	for interval := time.Millisecond; ; interval = min(interval+interval/4, 100*time.Millisecond) {
 		each()
 		if empty, err := g.Empty(); empty || errors.Is(err, os.ErrClosed) {
 			return err
@@ -138,7 +134,7 @@ func (g *Group) poll(ctx context.Context, each func()) error {
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("cgroup %s still has processes: %w", g.path, ctx.Err())
-		case <-time.After(pause):
+		case <-time.After(interval):
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (m Memory) Plus(o Memory) Memory {
 
 // Unreclaimable is the usage less the caches that reclaim can drop.
 func (m Memory) Unreclaimable() int64 {
-	return max(m.Usage-m.ActiveFile-m.InactiveFile-m.ReclaimableSlab, 0)
+	return max(max(m.WorkingSet()-m.ActiveFile, 0)-m.ReclaimableSlab, 0)
 }
 
 // WorkingSet is the kubelet's measure, in which active cache counts as used.

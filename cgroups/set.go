@@ -58,12 +58,16 @@ func (s Set) Signal(signal unix.Signal) error {
 }
 
 // Kill is [Group.Kill] for each group.
-func (s Set) Kill(ctx context.Context) error {
+func (s Set) Kill(ctx context.Context) error { return s.KillNotify(ctx, func(*Group, int64) {}) }
+
+// KillNotify is Kill for a caller that must recover from its own crash. Where there is no
+// cgroup.kill, a kill holds the group's TaskLimit at 0; notify first gets the limit to restore.
+func (s Set) KillNotify(ctx context.Context, notify func(g *Group, taskLimit int64)) error {
 	if len(s) > 1 {
 		// None may run on while another is slow to die. The kills below report a failure.
 		_ = s.Signal(unix.SIGKILL)
 	}
-	return s.each(func(g *Group) error { return g.Kill(ctx) })
+	return s.each(func(g *Group) error { return g.kill(ctx, notify) })
 }
 
 // Wait returns when every group is empty or the context ends.

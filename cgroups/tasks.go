@@ -24,6 +24,14 @@ func (g *Group) TaskLimit() (int64, error) {
 	return g.limit(pids, "pids.max")
 }
 
+// SetTaskLimit sets the group's own limit on Tasks, which may be Unlimited.
+func (g *Group) SetTaskLimit(limit int64) error {
+	if limit == Unlimited {
+		return g.write(pids, "pids.max", "max")
+	}
+	return g.write(pids, "pids.max", fmt.Sprint(limit))
+}
+
 // Processes lists the live processes of the group and its descendants, in order.
 // One outside this PID namespace is listed as 0, or on v1 not at all. A group that
 // has been removed has none.
@@ -43,7 +51,7 @@ func (g *Group) Processes() ([]int, error) {
 			return nil, fmt.Errorf("cgroup %s: %w", g.path, err)
 		}
 		for field := range bytes.FieldsSeq(text) {
-			if pid, err := strconv.Atoi(string(field)); err == nil {
+			if pid, err := strconv.Atoi(string(field)); err == nil && pid >= 0 {
 				processes = append(processes, pid)
 			}
 		}

@@ -57,6 +57,7 @@ under recordings, and an eviction's record names its own.`,
 			return printReplay(cmd.OutOrStdout(), result)
 		}
 	}
+	limitReplayHeap(cmd)
 	return cmd
 }
 

@@ -11,9 +11,10 @@ import (
 func newThawCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "thaw [agent flags]", Short: "Thaw the pods that an agent left frozen when it died", Args: noArguments,
-		Long: `Thaw lets the pods run that the agent had frozen, and no other. The agent does this
-itself when it starts and stops, and the unit does it after a crash. Of the settings
-only --run-dir matters, and a broken file does not stop it.`,
+		Long: `Thaw lets the pods run that a dead agent had frozen, and no other, and restores any
+pids.max that it had lowered for a kill. The agent does this itself when it starts and
+stops, and the unit does it after a crash. Of the settings only --run-dir matters, and
+a broken file does not stop it.`,
 	}
 	flags := config.AddFlags(cmd.Flags())
 	listOnly(cmd, "config", "config-dir", "run-dir")

@@ -141,7 +141,7 @@ func (x nodeExecutor) kill(ctx context.Context, r *record, entry runtime.Entry) 
 	x.thaw(r.Ref)
 	killing, cancel := context.WithTimeout(ctx, killTimeout)
 	defer cancel()
-	err := entry.Target.Cgroups.Kill(killing)
+	err := x.Freezer.Kill(killing, r.UID, entry.Target.Cgroups)
 	if err == nil || errors.Is(err, os.ErrClosed) {
 		x.Metrics.StopSeconds.Observe(time.Since(began).Seconds())
 	}

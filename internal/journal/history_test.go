@@ -145,7 +145,7 @@ func TestFailedWriteIsTriedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
 		h := open(dir)
-		check(t, os.Symlink("/dev/full", h.file.path))
+		check(t, os.Symlink("missing/file", h.file.path))
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		go h.Run(ctx)
@@ -153,7 +153,7 @@ func TestFailedWriteIsTriedAgain(t *testing.T) {
 		h.Add(evicted("b"))
 		synctest.Wait()
 		if h.Check() == nil {
-			t.Error("no error on a full disk")
+			t.Error("no error from a file that cannot be made")
 		}
 		wantUIDs(t, h.Unsaved(10), "a", "b")
 		wantUIDs(t, h.Unsaved(1), "b")

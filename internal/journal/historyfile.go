@@ -39,7 +39,7 @@ type historyFile struct {
 
 func (f *historyFile) load() (records []Record, err error) {
 	defer func() { f.damaged = err != nil }()
-	file, err := os.Open(f.path)
+	file, err := jsonfile.Open(f.path, os.O_RDONLY)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -53,7 +53,11 @@ func (f *historyFile) load() (records []Record, err error) {
 		f.lines++
 		f.size += int64(len(scanner.Bytes())) + 1
 		var read line
-		switch lineErr := json.Unmarshal(scanner.Bytes(), &read); {
+		lineErr := json.Unmarshal(scanner.Bytes(), &read)
+		if lineErr == nil { // Go reads some times that it cannot write, and one would fail every rewrite.
+			_, lineErr = json.Marshal(read)
+		}
+		switch {
 		case lineErr != nil:
 			err = cmp.Or(err, fmt.Errorf("%s:%d: %w", f.path, f.lines, lineErr))
 		case read.Version != historyVersion:
@@ -77,7 +81,7 @@ func (f *historyFile) save(records []Record, fresh int) error {
 		f.damaged, f.missing = false, true
 	}
 	switch {
-	// Of that many, some have been pushed out from among the rest.
+	// With so many new records, the capacity has dropped some from the middle of the list.
 	case f.missing || fresh > removalsKept || f.lines+fresh > Capacity+Capacity/4:
 		return f.rewrite(records)
 	case fresh == 0:
@@ -100,11 +104,7 @@ func (f *historyFile) save(records []Record, fresh int) error {
 func (f *historyFile) rewrite(records []Record) error {
 	draft := f.path + ".draft"
 	size, err := writeLines(draft, os.O_TRUNC, records)
-	if err == nil {
-		err = os.Rename(draft, f.path)
-	}
-	if err != nil {
-		_ = os.Remove(draft)
+	if err := jsonfile.Commit(draft, f.path, err); err != nil {
 		return err
 	}
 	f.lines, f.size, f.missing = len(records), size, false
@@ -118,7 +118,7 @@ func writeLines(path string, mode int, records []Record) (size int64, err error)
 			return 0, err
 		}
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o600)
+	file, err := jsonfile.Open(path, os.O_WRONLY|os.O_CREATE|mode)
 	if err != nil {
 		return 0, err
 	}

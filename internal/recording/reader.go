@@ -36,7 +36,7 @@ type reader struct {
 }
 
 func newReader(file io.Reader) (*reader, error) {
-	unpacker, err := gzip.NewReader(file)
+	decompressor, err := gzip.NewReader(file)
 	switch {
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("it is empty")
@@ -45,7 +45,7 @@ func newReader(file io.Reader) (*reader, error) {
 	case err != nil:
 		return nil, err
 	}
-	r := &reader{unpacked: &io.LimitedReader{R: unpacker, N: maxUnpacked}, usage: map[string]stats.Pod{}}
+	r := &reader{unpacked: &io.LimitedReader{R: decompressor, N: maxUnpacked}, usage: map[string]stats.Pod{}}
 	r.lines = bufio.NewScanner(r.unpacked)
 	r.lines.Buffer(nil, maxLine)
 	r.lines.Scan()

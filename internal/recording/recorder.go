@@ -9,22 +9,23 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
 const (
 	// A recording begins up to leadIn before an event, and ends leadOut after the last, or
-	// lingering after it while a threshold is still met.
-	leadIn    = 30 * time.Second
-	leadOut   = 3 * time.Second
-	lingering = 2 * time.Minute
+	// maxLeadOut after it while a threshold is still met.
+	leadIn     = 30 * time.Second
+	leadOut    = 3 * time.Second
+	maxLeadOut = 2 * time.Minute
 	// heldWeight bounds the Steps in memory, at about 4 MiB. Past it the oldest are dropped,
 	// but one that has actions only past twice that.
 	heldWeight = 10_000
 	// stepWeight is the weight of a Step, to which each pod that it has of its own adds one.
 	stepWeight = 6
-	// savePeriod is how long Steps go unsaved, unless an eviction ends.
-	savePeriod = 5 * time.Second
+	// saveInterval is how long Steps go unsaved, unless an eviction ends.
+	saveInterval = 5 * time.Second
 )
 
 // heldStep is a Step that waits to be written, or to be the lead-in of an episode.
@@ -36,8 +37,8 @@ type heldStep struct {
 	path string
 }
 
-// expendable reports whether the oldest Step may go, of some that have that weight together.
-func (s heldStep) expendable(weight int, now stats.Instant) bool {
+// droppable reports whether the oldest Step may go, of some that have that weight together.
+func (s heldStep) droppable(weight int, now stats.Instant) bool {
 	if s.path == "" {
 		return weight > heldWeight || now.Sub(s.Input.Now) > leadIn
 	}
@@ -50,7 +51,7 @@ type Recorder struct {
 	directory string
 	header    Header
 	log       *slog.Logger
-	added     chan struct{}
+	added     wait.Signal
 
 	// These are the loop's alone.
 	last      heldStep
@@ -66,7 +67,7 @@ type Recorder struct {
 // NewRecorder returns a recorder that makes its directory when it first has something to save.
 func NewRecorder(directory, node, agent string, log *slog.Logger) *Recorder {
 	return &Recorder{
-		directory: directory, log: log, added: make(chan struct{}, 1),
+		directory: directory, log: log, added: wait.NewSignal(),
 		header: Header{Format: formatName, Version: formatVersion, Node: node, Agent: agent},
 	}
 }
@@ -82,16 +83,13 @@ func (r *Recorder) Add(step Step) (path string) {
 		r.lastEvent = now
 	}
 	since := now.Sub(r.lastEvent)
-	underWay := r.lastEvent != 0 && (since < leadOut || (met > 0 || len(step.State.Evicting()) > 0) && since < lingering)
+	underWay := r.lastEvent != 0 && (since < leadOut || (met > 0 || len(step.State.Evicting()) > 0) && since < maxLeadOut)
 	r.last = next
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if underWay || r.path != "" {
-		select {
-		case r.added <- struct{}{}:
-		default:
-		}
+		r.added.Send()
 	}
 	if !underWay {
 		r.path = ""
@@ -101,7 +99,7 @@ func (r *Recorder) Add(step Step) (path string) {
 	next.path = r.path
 	r.held, r.weight = append(r.held, next), r.weight+next.weight
 	old := 0
-	for ; old < len(r.held)-1 && r.held[old].expendable(r.weight, now); old++ {
+	for ; old < len(r.held)-1 && r.held[old].droppable(r.weight, now); old++ {
 		r.weight -= r.held[old].weight
 	}
 	r.held = slices.Delete(r.held, 0, old)
@@ -164,7 +162,7 @@ func weightOf(step, before Step) int {
 // Run writes the episodes until the context ends.
 func (r *Recorder) Run(ctx context.Context) {
 	// Steps come by the thousand near a crossing, and writing them can wait until it is past.
-	const gathering = 100 * time.Millisecond
+	const batchInterval = 100 * time.Millisecond
 	w := writer{header: r.header, log: r.log}
 	defer w.close()
 	for ended := false; !ended; {
@@ -172,11 +170,7 @@ func (r *Recorder) Run(ctx context.Context) {
 		case <-ctx.Done():
 		case <-r.added:
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(gathering):
-		}
-		ended = ctx.Err() != nil
+		ended = wait.Sleep(ctx, batchInterval) != nil
 		steps, current := r.take()
 		for _, step := range steps {
 			w.write(step)

@@ -92,13 +92,13 @@ func kinds(events []Event) (kinds []string) {
 	return kinds
 }
 
-var wholeStory = []string{"condition", "reclaim", "freeze", "evict", "condition"}
+var wholeTimeline = []string{"condition", "reclaim", "freeze", "evict", "condition"}
 
 func TestSameSettingsReplayExactly(t *testing.T) {
 	for _, other := range []*Settings{nil, settingsAt(100 * mi)} {
 		result, err := Replay(bytes.NewReader(episode(t, 0)), other)
 		check(t, err)
-		if !result.Exact || result.Truncated || result.PartedAt != nil || !slices.Equal(kinds(result.Replayed), wholeStory) {
+		if !result.Exact || result.Truncated || result.PartedAt != nil || !slices.Equal(kinds(result.Replayed), wholeTimeline) {
 			t.Errorf("got %+v", result)
 		}
 	}
@@ -115,7 +115,7 @@ func TestRecordingThatBeginsInAFreezeReplaysExactly(t *testing.T) {
 func TestStepsThatActAreTheLastToBeDropped(t *testing.T) {
 	result, err := Replay(bytes.NewReader(episode(t, 1100)), nil)
 	check(t, err)
-	if !result.Exact || !slices.Equal(kinds(result.Replayed), wholeStory[:4]) {
+	if !result.Exact || !slices.Equal(kinds(result.Replayed), wholeTimeline[:4]) {
 		t.Errorf("got %d steps, exact %v, with %q", result.Steps, result.Exact, kinds(result.Replayed))
 	}
 }
@@ -193,7 +193,7 @@ func TestVersion1RecordingOpensWhole(t *testing.T) {
 	defer func() { check(t, file.Close()) }()
 	result, err := Replay(file, nil)
 	check(t, err)
-	if result.Truncated || result.Steps < 90 || !slices.Equal(kinds(result.Recorded), wholeStory) || !slices.Equal(kinds(result.Replayed), wholeStory) {
+	if result.Truncated || result.Steps < 90 || !slices.Equal(kinds(result.Recorded), wholeTimeline) || !slices.Equal(kinds(result.Replayed), wholeTimeline) {
 		t.Errorf("got %+v", result)
 	}
 }

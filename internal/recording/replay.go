@@ -41,7 +41,7 @@ func Replay(file io.Reader, other *Settings) (Result, error) {
 		return Result{}, err
 	}
 	result := Result{Node: r.header.Node, Agent: r.header.Agent, Exact: true, Warnings: []string{}}
-	recorded, replayed := newStory(), newStory()
+	recorded, replayed := newTimeline(), newTimeline()
 	var state eviction.State
 	var last stats.Summary
 	for f, input, ok := r.next(); ok; f, input, ok = r.next() {
@@ -70,11 +70,11 @@ func Replay(file io.Reader, other *Settings) (Result, error) {
 		state, decision = eviction.Step(policy, state, input)
 		again := outlineOf(decision)
 		result.Exact = result.Exact && sameJSON(again, f.Outline)
-		if !hypothetical && !slices.EqualFunc(again.Actions, f.Outline.Actions, sameDeed) {
+		if !hypothetical && !slices.EqualFunc(again.Actions, f.Outline.Actions, sameAction) {
 			result.PartedAt = new(result.To)
 		}
-		recorded.tell(result.To, f.Outline, false)
-		replayed.tell(result.To, again, hypothetical)
+		recorded.add(result.To, f.Outline, false)
+		replayed.add(result.To, again, hypothetical)
 	}
 	if result.Steps == 0 {
 		return Result{}, errors.Join(errors.New("it is cut off before its first step"), r.broken)
@@ -90,7 +90,7 @@ func Replay(file io.Reader, other *Settings) (Result, error) {
 	return result, nil
 }
 
-func sameDeed(a, b eviction.Action) bool {
+func sameAction(a, b eviction.Action) bool {
 	return a.Kind == b.Kind && a.Pod.UID == b.Pod.UID && a.Grace == b.Grace && a.Target == b.Target
 }
 

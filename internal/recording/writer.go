@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evictd/evictd/internal/sys/jsonfile"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
@@ -30,10 +31,10 @@ type writer struct {
 	header Header
 	log    *slog.Logger
 
-	path    string
-	last    heldStep
-	packer  *gzip.Writer
-	unsaved bytes.Buffer
+	path       string
+	last       heldStep
+	compressor *gzip.Writer
+	unsaved    bytes.Buffer
 	// saved is how much of the file is on disk, as of savedAt.
 	saved   int64
 	savedAt time.Time
@@ -46,37 +47,37 @@ func (w *writer) write(step heldStep) {
 	if step.path != w.path {
 		w.close()
 		w.path, w.savedAt = step.path, time.Now()
-		w.packer, _ = gzip.NewWriterLevel(&w.unsaved, gzip.BestSpeed) // It fails only for a bad level.
+		w.compressor, _ = gzip.NewWriterLevel(&w.unsaved, gzip.BestSpeed) // It fails only for a bad level.
 		w.header.Booted = stats.Instant(0).Wall().UTC()
 		w.encode(w.header)
 	}
 	w.encode(frameOf(step, w.last))
 	w.last = step
-	if len(step.Decision.Finished) > 0 || time.Since(w.savedAt) >= savePeriod {
-		_ = w.packer.Flush()
+	if len(step.Decision.Finished) > 0 || time.Since(w.savedAt) >= saveInterval {
+		_ = w.compressor.Flush()
 		w.save()
 	}
 }
 
 // encode cannot fail: it writes plain data to memory.
-func (w *writer) encode(line any) { _ = json.NewEncoder(w.packer).Encode(line) }
+func (w *writer) encode(line any) { _ = json.NewEncoder(w.compressor).Encode(line) }
 
 func (w *writer) close() {
-	if w.packer != nil {
-		_ = w.packer.Close()
+	if w.compressor != nil {
+		_ = w.compressor.Close()
 		w.save()
 		*w = writer{header: w.header, log: w.log, failing: w.failing}
 	}
 }
 
-// save keeps what a full disk refuses, since an eviction may be about to make room.
+// save keeps what a full disk does not take, since an eviction may be about to make room.
 func (w *writer) save() {
 	w.savedAt = time.Now()
 	prune(filepath.Dir(w.path), w.path)
 	err := os.Mkdir(filepath.Dir(w.path), 0o700)
 	if err == nil || errors.Is(err, os.ErrExist) {
 		var file *os.File
-		if file, err = os.OpenFile(w.path, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		if file, err = jsonfile.Open(w.path, os.O_WRONLY|os.O_CREATE); err == nil {
 			_, err = file.WriteAt(w.unsaved.Bytes(), w.saved)
 			err = errors.Join(err, file.Close())
 		}

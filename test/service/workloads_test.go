@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/evictd/evictd/cgroups"
-	"github.com/evictd/evictd/internal/evictor/freezer"
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
@@ -151,7 +150,11 @@ func (p localPod) freezeAsAgent() {
 	group, err := hierarchy.Open(p.cgroup)
 	nodetest.Check(p.s, err)
 	defer group.Close()
-	nodetest.Check(p.s, freezer.New(hierarchy, "/run/evictd").Freeze(p.uid, group))
+	// A freezer would keep the mark locked, as a live agent does.
+	id, err := group.ID()
+	nodetest.Check(p.s, errors.Join(err, os.MkdirAll("/run/evictd/frozen", 0o700)))
+	p.s.write("/run/evictd/frozen/"+p.uid+".json", fmt.Sprintf(`{"version":1,"data":{"cgroup":%q,"id":%d}}`, group.Path(), id))
+	nodetest.Check(p.s, group.Freeze())
 	p.awaitFrozen(1)
 }
 

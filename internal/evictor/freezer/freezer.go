@@ -1,27 +1,22 @@
-// Package freezer freezes pods so that no crash can leave one frozen: each is
-// marked first, and only what is marked is ever thawed.
+// Package freezer freezes and kills pods so that no crash leaves a cgroup frozen or unable to
+// fork. Each change is marked first, and only what is marked is ever undone.
 package freezer
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/sys/jsonfile"
 )
-
-const markVersion = 1
-
-// mark names a cgroup by identity, since its path may be used again.
-type mark struct {
-	Cgroup string `json:"cgroup"`
-	ID     uint64 `json:"id"`
-}
 
 // Freezer is safe for concurrent use.
 type Freezer struct {
@@ -29,13 +24,13 @@ type Freezer struct {
 	directory string
 
 	mu sync.Mutex
-	// frozen has each pod's marks too, by path, so that a thaw does not depend on the files.
-	frozen map[string]map[string]mark
+	// frozen has each pod's marks too, so that a thaw does not depend on the files.
+	frozen map[string][]mark
 }
 
 // New returns a freezer that keeps its marks beneath the run directory.
 func New(hierarchy cgroups.Hierarchy, runDir string) *Freezer {
-	return &Freezer{hierarchy: hierarchy, directory: filepath.Join(runDir, "frozen"), frozen: map[string]map[string]mark{}}
+	return &Freezer{hierarchy: hierarchy, directory: filepath.Join(runDir, "frozen"), frozen: map[string][]mark{}}
 }
 
 // Freeze freezes a pod's groups. One that somebody else has paused is left to them.
@@ -59,22 +54,35 @@ func (f *Freezer) freeze(uid string, group *cgroups.Group) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(f.directory, 0o700); err != nil {
-		return err
-	}
 	name := uid
 	if f.frozen[uid] != nil {
-		name += "." + strconv.FormatUint(id, 10)
+		name += fmt.Sprint(".", id)
 	}
-	marked, path := mark{group.Path(), id}, filepath.Join(f.directory, name+".json")
-	if err := jsonfile.Write(path, markVersion, marked); err != nil {
+	marked := mark{Cgroup: group.Path(), ID: id}
+	if err := marked.store(filepath.Join(f.directory, name+".json")); err != nil {
 		return err
 	}
-	if f.frozen[uid] == nil {
-		f.frozen[uid] = map[string]mark{}
-	}
-	f.frozen[uid][path] = marked
+	f.frozen[uid] = append(f.frozen[uid], marked)
 	return group.Freeze()
+}
+
+// Kill is [cgroups.Set.Kill] with a mark for each pids.max that it lowers. The first SIGKILL comes
+// before any mark, and the kill goes on if one cannot be written.
+func (f *Freezer) Kill(ctx context.Context, uid string, groups cgroups.Set) error {
+	var marks []mark
+	err := groups.KillNotify(ctx, func(group *cgroups.Group, limit int64) {
+		id, _ := group.ID() // It fails for a group that has gone, and then no group matches.
+		marked := mark{Cgroup: group.Path(), ID: id, TaskLimit: limit}
+		_ = marked.store(filepath.Join(f.directory, fmt.Sprintf("%s.%d.kill.json", uid, id)))
+		marks = append(marks, marked)
+	})
+	// The kill cannot restore the limit itself if the runtime has closed the group meanwhile.
+	for _, marked := range marks {
+		if marked.undo(f.hierarchy) != nil {
+			_ = marked.file.Close() // ThawAll tries again.
+		}
+	}
+	return err
 }
 
 // Thaw undoes Freeze, and does nothing to a pod that this freezer did not freeze.
@@ -86,8 +94,8 @@ func (f *Freezer) Thaw(uid string) error {
 
 // thawOwn forgets a pod only once it is thawed, so that a failure can be tried again.
 func (f *Freezer) thawOwn(uid string) (err error) {
-	for path, marked := range f.frozen[uid] {
-		err = errors.Join(err, f.thaw(marked, path))
+	for _, marked := range f.frozen[uid] {
+		err = errors.Join(err, marked.undo(f.hierarchy))
 	}
 	if err == nil {
 		delete(f.frozen, uid)
@@ -95,7 +103,7 @@ func (f *Freezer) thawOwn(uid string) (err error) {
 	return err
 }
 
-// ThawAll thaws every marked pod, whichever process marked it, and counts them.
+// ThawAll thaws this freezer's pods, undoes what dead agents marked, and counts both.
 func (f *Freezer) ThawAll() (thawed int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -110,40 +118,28 @@ func (f *Freezer) ThawAll() (thawed int, err error) {
 	for _, entry := range entries {
 		path := filepath.Join(f.directory, entry.Name())
 		switch {
-		case strings.HasPrefix(entry.Name(), "."): // A draft, so the freeze never came.
-			err = errors.Join(err, os.Remove(path))
-		case strings.HasSuffix(entry.Name(), ".json"):
-			thawed++
-			err = errors.Join(err, f.thawMarked(path))
+		case !strings.HasSuffix(path, ".json"):
+		case strings.HasPrefix(entry.Name(), ".") && entry.Type().IsRegular(): // A draft, so the change never came.
+			_ = os.Remove(path) // A live agent may have renamed it since.
+		default:
+			if failure := f.undoAbandoned(path); !errors.Is(failure, unix.EWOULDBLOCK) && !errors.Is(failure, fs.ErrNotExist) {
+				thawed, err = thawed+1, errors.Join(err, failure)
+			}
 		}
 	}
 	return thawed, err
 }
 
-func (f *Freezer) thawMarked(path string) error {
-	marked, err := jsonfile.Read[mark](path, markVersion)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return errors.Join(err, os.Rename(path, jsonfile.AsideName(path)))
-	}
-	return f.thaw(marked, path)
-}
-
-func (f *Freezer) thaw(marked mark, path string) error {
-	group, err := f.hierarchy.Open(marked.Cgroup)
-	if err == nil {
-		defer group.Close()
-		var id uint64
-		if id, err = group.ID(); err == nil && id == marked.ID {
-			err = group.Thaw()
-		}
-	}
-	if err != nil && !cgroups.Gone(err) {
+func (f *Freezer) undoAbandoned(path string) error {
+	file, err := lock(path)
+	if err != nil {
 		return err
 	}
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+	defer func() { _ = file.Close() }()
+	marked, err := jsonfile.Load[mark](path, markVersion)
+	if err != nil {
 		return err
 	}
-	return nil
+	marked.file = file
+	return marked.undo(f.hierarchy)
 }

@@ -49,6 +49,11 @@ func (b *bench) set(state string) { write(b.t, b.mount+"/pod/cgroup.freeze", sta
 
 // crash replaces the freezer with that of a new process, and has it thaw.
 func (b *bench) crash() (thawed int, err error) {
+	for _, marks := range b.frozen {
+		for _, marked := range marks {
+			check(b.t, marked.file.Close())
+		}
+	}
 	b.Freezer = New(b.hierarchy, b.runDir)
 	return b.ThawAll()
 }
@@ -82,7 +87,7 @@ func TestUsersPauseIsKept(t *testing.T) {
 
 func TestNoFreezeWithoutAMark(t *testing.T) {
 	b := newBench(t)
-	check(t, errors.Join(os.Mkdir(b.directory, 0o700), os.Symlink("/dev/full", b.directory+"/.draft-uid.json")))
+	check(t, os.WriteFile(b.directory, nil, 0o600))
 	if b.Freeze("uid", b.group) == nil {
 		t.Error("no error")
 	}
@@ -149,4 +154,17 @@ func TestCorruptMarkIsSetAsideAndTheRestThawed(t *testing.T) {
 	if thawed, err := b.crash(); thawed != 0 || err != nil {
 		t.Errorf("the second start thawed %d, %v", thawed, err)
 	}
+}
+
+func TestLiveAgentsMarkIsLeftAlone(t *testing.T) {
+	b := newBench(t)
+	check(t, b.Freeze("uid", b.group))
+	if thawed, err := New(b.hierarchy, b.runDir).ThawAll(); thawed != 0 || err != nil {
+		t.Errorf("thawed %d, %v", thawed, err)
+	}
+	b.want("1", 1)
+	if thawed, err := b.crash(); thawed != 1 || err != nil {
+		t.Errorf("after a crash: thawed %d, %v", thawed, err)
+	}
+	b.want("0", 0)
 }

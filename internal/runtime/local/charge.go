@@ -17,15 +17,16 @@ const checksPerUser = 2
 
 // chargeChecker vets the directories that callers ask to be charged for.
 type chargeChecker struct {
-	mu    sync.Mutex
-	slots map[uint32]chan struct{}
+	// slots has a semaphore, a chan struct{}, for each user.
+	slots sync.Map
 }
 
 func (c *chargeChecker) check(ctx context.Context, directories []string, user uint32) error {
 	if len(directories) == 0 {
 		return nil
 	}
-	slots := c.slotsOf(user)
+	stored, _ := c.slots.LoadOrStore(user, make(chan struct{}, checksPerUser))
+	slots := stored.(chan struct{})
 	select {
 	case slots <- struct{}{}:
 		defer func() { <-slots }()
@@ -38,18 +39,6 @@ func (c *chargeChecker) check(ctx context.Context, directories []string, user ui
 		}
 	}
 	return nil
-}
-
-func (c *chargeChecker) slotsOf(user uint32) chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.slots == nil {
-		c.slots = map[uint32]chan struct{}{}
-	}
-	if c.slots[user] == nil {
-		c.slots[user] = make(chan struct{}, checksPerUser)
-	}
-	return c.slots[user]
 }
 
 // checkCharge keeps users from learning the size of what is not theirs. It gives

@@ -9,9 +9,11 @@ import (
 
 func TestStuckChecksHoldUpOnlyTheirUsersChargedPods(t *testing.T) {
 	var checker chargeChecker
+	slots := make(chan struct{}, checksPerUser)
 	for range checksPerUser {
-		checker.slotsOf(1000) <- struct{}{}
+		slots <- struct{}{}
 	}
+	checker.slots.Store(uint32(1000), slots)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
 	if err := checker.check(ctx, []string{"/"}, 1000); !errors.Is(err, context.DeadlineExceeded) {

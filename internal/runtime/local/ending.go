@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -14,11 +15,12 @@ import (
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/dirtree"
 	"github.com/evictd/evictd/internal/sys/peer"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/pod"
 )
 
-// sweepPeriod is how soon a pod is cleared away if nobody reports its end.
-const sweepPeriod = 5 * time.Second
+// sweepInterval is how soon a pod is cleared away if nobody reports its end.
+const sweepInterval = 5 * time.Second
 
 // Run clears away ended pods until the context ends.
 func (r *Runtime) Run(ctx context.Context) {
@@ -31,14 +33,7 @@ func (r *Runtime) Run(ctx context.Context) {
 }
 
 func (r *Runtime) sweep(ctx context.Context, visit func(*localPod)) {
-	ticker := time.NewTicker(sweepPeriod)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for wait.Sleep(ctx, sweepInterval) == nil {
 		for _, p := range r.all() {
 			visit(p)
 		}
@@ -87,7 +82,7 @@ func (r *Runtime) forget(p *localPod) {
 	delete(r.pods, p.Pod.UID)
 }
 
-// Leave clears a pod away at its owner's word, if it has indeed ended.
+// Leave clears a pod away at its owner's request, if it has ended.
 func (r *Runtime) Leave(ctx context.Context, uid string, caller peer.Caller) error {
 	if p, _ := r.find(uid); p != nil && caller.UID != 0 && caller.UID != p.Owner {
 		return fmt.Errorf("%w: the pod is another user's", apierror.ErrForbidden)
@@ -104,7 +99,7 @@ func (r *Runtime) remove(ctx context.Context, uid string) error {
 	p.removing.Lock()
 	defer p.removing.Unlock()
 
-	err := errors.Join(dirtree.Remove(ctx, r.scratchPath(uid)), r.removeCgroup(p))
+	err := errors.Join(r.removeScratch(ctx, p), r.removeCgroup(p))
 	if err == nil {
 		if err = os.Remove(r.recordPath(uid)); err == nil || errors.Is(err, fs.ErrNotExist) {
 			r.forget(p)
@@ -114,6 +109,20 @@ func (r *Runtime) remove(ctx context.Context, uid string) error {
 	if !p.failedBefore && ctx.Err() == nil {
 		p.failedBefore = true
 		r.config.Log.Warn("cannot clear away an ended pod; trying on", "pod", p.Pod.String(), "uid", uid, "error", err)
+	}
+	return err
+}
+
+// removeScratch sets aside what the owner could not remove, under a name that no sweep takes up.
+func (r *Runtime) removeScratch(ctx context.Context, p *localPod) error {
+	scratch, aside := r.scratchPath(p.Pod.UID), filepath.Join(r.scratchDir(), "kept-"+p.Pod.UID)
+	cause := dirtree.Remove(ctx, scratch)
+	if !errors.Is(cause, fs.ErrPermission) {
+		return cause
+	}
+	err := os.Rename(scratch, aside)
+	if err == nil {
+		r.config.Log.Warn("set aside what a pod's owner could not remove", "pod", p.Pod.String(), "path", aside, "cause", cause)
 	}
 	return err
 }

@@ -46,12 +46,17 @@ func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.C
 	if err := r.makeScratch(joined.Scratch, caller); err != nil {
 		joined.Scratch, joined.Warning = "", "the pod has no scratch directory: "+err.Error()
 	}
-	// The record comes first, so that a crash leaves no process that is not found again.
-	if err := jsonfile.Write(r.recordPath(p.Pod.UID), recordVersion, p.record); err != nil {
-		r.config.Log.Warn("the pod will not be found again after a restart", "pod", p.Pod.String(), "error", err)
-	}
-
+	// The record comes first, so that a crash leaves no process that is not found again. It says
+	// that the pod is protected until the process in its cgroup is known to be the caller.
+	unverified := p.record
+	unverified.Pod.Protected = true
+	_ = jsonfile.Write(r.recordPath(uid), recordVersion, unverified) // The next write reports a failure.
 	group, err := r.place(ctx, p, caller)
+	if err == nil {
+		if err := jsonfile.Write(r.recordPath(uid), recordVersion, p.record); err != nil {
+			r.config.Log.Warn("the pod will not be found again after a restart", "pod", p.Pod.String(), "error", err)
+		}
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
@@ -102,20 +107,19 @@ func (r *Runtime) makeScratch(scratch string, caller peer.Caller) error {
 }
 
 // place moves the caller into a new cgroup, which it returns even on failure.
-func (r *Runtime) place(ctx context.Context, p *localPod, caller peer.Caller) (*cgroups.Group, error) {
-	process, err := identify(caller)
-	if err != nil {
+func (r *Runtime) place(ctx context.Context, p *localPod, caller peer.Caller) (group *cgroups.Group, err error) {
+	if err := checkCaller(caller); err != nil {
 		return nil, err
 	}
-	group, err := r.moveIn(ctx, p, caller.PID)
-	if err != nil {
-		return group, err
+	err = peer.WithProcess(caller, func(pid int) (err error) {
+		group, err = r.moveIn(ctx, p, pid)
+		return err
+	})
+	// cgroup.procs takes only a number, so a stranger who was given the PID may have been moved.
+	if err != nil && group != nil {
+		_ = group.SetMemoryLimit(cgroups.Unlimited)
 	}
-	// A PID that was reused meanwhile is a stranger's, who must not become a candidate.
-	if after, err := identify(caller); err != nil || after != process {
-		return group, errors.New("the caller went away")
-	}
-	return group, nil
+	return group, err
 }
 
 func (r *Runtime) moveIn(ctx context.Context, p *localPod, pid int) (*cgroups.Group, error) {

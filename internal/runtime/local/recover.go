@@ -1,6 +1,7 @@
 package local
 
 import (
+	"errors"
 	"os"
 	"strings"
 
@@ -23,11 +24,12 @@ func (r *Runtime) recover() error {
 		if !isRecord || !isUID(uid) {
 			continue
 		}
-		found, err := jsonfile.Read[record](r.recordPath(uid), recordVersion)
-		if err != nil || found.Pod.UID != uid {
-			aside := jsonfile.AsideName(r.recordPath(uid))
-			r.config.Log.Warn("setting a pod's record aside", "as", aside, "error", err)
-			_ = os.Rename(r.recordPath(uid), aside) // If it stays, it is met again.
+		found, err := jsonfile.Load[record](r.recordPath(uid), recordVersion)
+		if err == nil && found.Pod.UID != uid {
+			err = jsonfile.SetAside(r.recordPath(uid), errors.New("it is another pod's"))
+		}
+		if err != nil {
+			r.config.Log.Warn("a pod's record is damaged", "error", err)
 			found = r.unrecorded(uid)
 		}
 		r.adopt(found)

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Offsets in struct linux_dirent64.
+// Offsets in struct linux_dirent64; see getdents(2).
 const (
 	lengthOffset = 16
 	typeOffset   = 18

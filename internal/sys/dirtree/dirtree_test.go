@@ -75,7 +75,7 @@ func TestSizeAgreesWithDuEvenWhenTreesOverlap(t *testing.T) {
 	}
 }
 
-// largeAwkwardTree has enough files for the assistant, each with a name in two directories.
+// largeAwkwardTree has enough files for the worker, each with a name in two directories.
 func largeAwkwardTree(t *testing.T) (tree string, names int) {
 	tree, _ = awkwardTree(t)
 	for i := range 2 * largeTree {
@@ -97,13 +97,13 @@ func TestLargeTree(t *testing.T) {
 	t.Run("agrees with du and leaves nothing held", func(t *testing.T) {
 		before, _ := os.ReadDir("/proc/self/fd")
 		size()
-		if after, _ := os.ReadDir("/proc/self/fd"); len(after) != len(before) || len(assistantBusy) > 0 {
-			t.Errorf("%d descriptors, were %d; %d assistants", len(after), len(before), len(assistantBusy))
+		if after, _ := os.ReadDir("/proc/self/fd"); len(after) != len(before) || len(workerBusy) > 0 {
+			t.Errorf("%d descriptors, were %d; %d assistants", len(after), len(before), len(workerBusy))
 		}
 	})
-	t.Run("does not wait for an assistant that is stuck elsewhere", func(*testing.T) {
-		assistantBusy <- struct{}{}
-		defer func() { <-assistantBusy }()
+	t.Run("does not wait for an worker that is stuck elsewhere", func(*testing.T) {
+		workerBusy <- struct{}{}
+		defer func() { <-workerBusy }()
 		size()
 	})
 	t.Run("allocates nothing for a name", func(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxLinks is the kernel's own limit on the links in one path.
+// maxLinks is the kernel's own limit on the links in one path; see path_resolution(7).
 const maxLinks = 40
 
 // ResolveTrusted replaces the links that root owns in an absolute path. Any other

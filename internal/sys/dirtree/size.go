@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// BlockSize is the unit of st_blocks.
+// BlockSize is the unit of st_blocks; see inode(7).
 const BlockSize = 512
 
 // Size is what the kernel charges for some files: a sparse file costs only its
@@ -25,9 +25,9 @@ type Sizer struct {
 	mu   sync.Mutex
 	seen map[Identity]bool
 
-	device    uint64
-	size      Size
-	assistant *assistant
+	device uint64
+	size   Size
+	worker *worker
 }
 
 // Exclude keeps a directory out of the trees that contain it, and reports whether
@@ -46,24 +46,24 @@ func (s *Sizer) claim(file Identity) (fresh bool) {
 
 // Size sizes a directory from [Open], itself included, or a file from [Hold].
 func (s *Sizer) Size(ctx context.Context, fd int, stat *unix.Stat_t) (Size, error) {
-	s.device, s.size, s.assistant = stat.Dev, Size{}, nil
+	s.device, s.size, s.worker = stat.Dev, Size{}, nil
 	s.size.add(stat.Blocks)
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return s.size, nil
 	}
 	err := walk(ctx, fd, s)
-	rest := s.assistant.dismiss()
+	rest := s.worker.finish()
 	if err == nil {
-		err = ctx.Err() // The assistant may have stopped short.
+		err = ctx.Err() // The worker may have stopped short.
 	}
 	return Size{s.size.Bytes + rest.Bytes, s.size.Inodes + rest.Inodes}, err
 }
 
 func (s *Sizer) entries(ctx context.Context, parent int, records []byte, directories []string) []string {
-	if s.assistant == nil && s.size.Inodes >= largeTree {
-		s.assistant = hireAssistant(ctx, s)
+	if s.worker == nil && s.size.Inodes >= largeTree {
+		s.worker = startWorker(ctx, s)
 	}
-	taken := s.assistant.take(parent, records)
+	taken := s.worker.take(parent, records)
 	for e := range directoryEntries(records) {
 		if taken && !e.mayBeDirectory() {
 			continue

@@ -145,7 +145,7 @@ func (w *walker) descend(ctx context.Context) error {
 	fd, stat, err := openDirectory(parent.fd, name, unix.RESOLVE_NO_XDEV)
 	switch {
 	case isAny(err, unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.EXDEV, unix.EACCES):
-		return nil // Gone, replaced, a mount, or not ours to read.
+		return nil // Gone, replaced, a mount, or not readable.
 	case err != nil:
 		return fmt.Errorf("open a directory: %w", err)
 	case !w.visitor.enter(fd, name, &stat):

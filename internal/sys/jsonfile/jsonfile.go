@@ -1,14 +1,15 @@
-// Package jsonfile stores small versioned documents that must survive a crash of
-// the process. It does not sync: they are for a directory that a boot empties.
+// Package jsonfile opens the agent's stored files, and reads and writes those that are small
+// versioned documents. A write survives a crash of the process, but is not synced to the disk.
 package jsonfile
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 )
 
 const maxSize = 16 << 20
@@ -25,7 +26,20 @@ func Write(path string, version int, data any) error {
 		return fmt.Errorf("encode %s: %w", path, err)
 	}
 	draft := filepath.Join(filepath.Dir(path), ".draft-"+filepath.Base(path))
-	if err = os.WriteFile(draft, append(text, '\n'), 0o600); err == nil {
+	file, err := Open(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(append(text, '\n'))
+	return Commit(draft, path, errors.Join(err, file.Close()))
+}
+
+// Commit puts a draft in the place of a file. If writing the draft failed, or this does, it removes it.
+func Commit(draft, path string, err error) error {
+	if err == nil {
+		err = setAsideIrregular(path)
+	}
+	if err == nil {
 		err = os.Rename(draft, path)
 	}
 	if err != nil {
@@ -34,9 +48,19 @@ func Write(path string, version int, data any) error {
 	return err
 }
 
+// Load is Read for a file that the agent can do without. A missing one gives the zero value, and
+// so does a damaged one, which is set aside and reported in the error.
+func Load[T any](path string, version int) (T, error) {
+	data, err := Read[T](path, version)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return data, nil
+	}
+	return data, SetAside(path, err)
+}
+
 // Read reads a document of the given version.
 func Read[T any](path string, version int) (data T, err error) {
-	file, err := os.Open(path)
+	file, err := Open(path, os.O_RDONLY)
 	if err != nil {
 		return data, err
 	}
@@ -53,9 +77,4 @@ func Read[T any](path string, version int) (data T, err error) {
 		return none, fmt.Errorf("read %s: %w", path, err)
 	}
 	return data, nil
-}
-
-// AsideName is the name under which a file that cannot be read is kept.
-func AsideName(path string) string {
-	return path + ".corrupt-" + time.Now().UTC().Format("20060102T150405.000000000")
 }

@@ -38,7 +38,11 @@ func TestWriteReplacesTheFile(t *testing.T) {
 func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	dir := t.TempDir()
 	path, old := filepath.Join(dir, "file.json"), document{"old", 1}
-	if err := errors.Join(Write(path, 1, old), os.Symlink("/dev/full", filepath.Join(dir, ".draft-file.json"))); err != nil {
+	if err := Write(path, 1, old); err != nil {
+		t.Fatal(err)
+	}
+	// Writing to this regular file fails, as on a full disk.
+	if err := os.Symlink("/proc/self/clear_refs", filepath.Join(dir, ".draft-file.json")); err != nil {
 		t.Fatal(err)
 	}
 	for name, data := range map[string]any{"full disk": document{"new", 2}, "no JSON form": make(chan int)} {
@@ -54,7 +58,7 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	}
 }
 
-func TestReadRefusesDamage(t *testing.T) {
+func TestReadReportsDamage(t *testing.T) {
 	for name, text := range map[string]string{
 		"empty":         "",
 		"torn":          `{"version":1,"data":{"name":"a`,

@@ -9,6 +9,8 @@ import (
 	"os/user"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -17,6 +19,10 @@ import (
 type Caller struct {
 	PID      int
 	UID, GID uint32
+
+	// These are for [WithProcess]. accepted is the time since boot.
+	socket   syscall.RawConn
+	accepted time.Duration
 }
 
 // Unknown stands for a caller who cannot be told, such as one over TCP. No user has its IDs.
@@ -29,7 +35,7 @@ func Of(conn net.Conn) Caller {
 		if raw, err := socket.SyscallConn(); err == nil {
 			_ = raw.Control(func(fd uintptr) {
 				if peer, err := unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
-					caller = Caller{PID: int(peer.Pid), UID: peer.Uid, GID: peer.Gid}
+					caller = Caller{PID: int(peer.Pid), UID: peer.Uid, GID: peer.Gid, socket: raw, accepted: sinceBoot()}
 				}
 			})
 		}

@@ -24,33 +24,33 @@ type Event struct {
 	key string
 }
 
-// story is what a run of decisions comes to.
-type story struct {
+// timeline lists the events of a run of decisions.
+type timeline struct {
 	events   []Event
 	statuses map[eviction.ConditionType]eviction.Status
-	// told has the keys of the verdicts since the last action or change of condition. An agent that
-	// keeps measuring and finding nobody goes to and fro between two.
-	told map[string]bool
-	// untold has the last Step's verdicts that were left out for that, unless they end the list.
-	untold []Event
+	// listed has the keys of the verdicts since the last action or change of condition. An agent that
+	// keeps measuring and finding nobody alternates between two.
+	listed map[string]bool
+	// suppressed has the last Step's verdicts that were left out for that, unless they end the list.
+	suppressed []Event
 }
 
-func newStory() *story {
-	return &story{events: []Event{}, statuses: map[eviction.ConditionType]eviction.Status{}, told: map[string]bool{}}
+func newTimeline() *timeline {
+	return &timeline{events: []Event{}, statuses: map[eviction.ConditionType]eviction.Status{}, listed: map[string]bool{}}
 }
 
-func (s *story) tell(at time.Time, o outline, hypothetical bool) {
+func (s *timeline) add(at time.Time, o outline, hypothetical bool) {
 	add := func(kind, text string, about *pod.Ref) {
 		s.events = append(s.events, Event{Time: at, Kind: kind, Pod: about, Text: strings.TrimSpace(text), Hypothetical: hypothetical})
 	}
 	for _, condition := range o.Conditions {
 		if before, known := s.statuses[condition.Type]; before != condition.Status && (known || condition.Status != eviction.False) {
 			add("condition", fmt.Sprintf("%s is %s", condition.Type, condition.Status), nil)
-			clear(s.told)
+			clear(s.listed)
 		}
 		s.statuses[condition.Type] = condition.Status
 	}
-	s.tellVerdicts(at, o, hypothetical)
+	s.addVerdicts(at, o, hypothetical)
 	for _, action := range o.Actions {
 		if !touchesPod(action) {
 			add(string(action.Kind), fmt.Sprintf("%s for %s", action.Kind, action.Signal), nil)
@@ -67,24 +67,24 @@ func (s *story) tell(at time.Time, o outline, hypothetical bool) {
 	}
 }
 
-func (s *story) tellVerdicts(at time.Time, o outline, hypothetical bool) {
-	s.untold = nil
+func (s *timeline) addVerdicts(at time.Time, o outline, hypothetical bool) {
+	s.suppressed = nil
 	for i, verdict := range o.Verdicts {
 		event := Event{Time: at, Kind: "verdict", Text: strings.TrimSpace(verdict), Hypothetical: hypothetical, key: o.verdictKey(i)}
 		latest := s.events[max(len(s.events)-len(o.Verdicts), 0):]
-		if !s.told[event.key] {
+		if !s.listed[event.key] {
 			s.events = append(s.events, event)
 		} else if !slices.ContainsFunc(latest, func(e Event) bool { return e.key == event.key }) {
-			s.untold = append(s.untold, event)
+			s.suppressed = append(s.suppressed, event)
 		}
 	}
 	if len(o.Actions) > 0 || len(o.Verdicts) == 0 {
-		clear(s.told)
+		clear(s.listed)
 	}
 	for i := range o.Verdicts {
-		s.told[o.verdictKey(i)] = true
+		s.listed[o.verdictKey(i)] = true
 	}
 }
 
 // end returns the events, which close with the verdicts that stand.
-func (s *story) end() []Event { return append(s.events, s.untold...) }
+func (s *timeline) end() []Event { return append(s.events, s.suppressed...) }
