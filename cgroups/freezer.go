@@ -32,8 +32,8 @@ func (g *Group) Frozen() (bool, error) {
 	return frozen == 1, err
 }
 
-// thawForDeath lets killed tasks die, which on v1 frozen ones do not.
-func (g *Group) thawForDeath() error {
+// thawSubtree lets killed tasks die, which on v1 frozen ones do not.
+func (g *Group) thawSubtree() error {
 	if g.unified() || g.roots[freezer] == nil {
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,8 +26,8 @@ type Group struct {
 	reader kernelfile.Reader
 	// open is nil unless files are kept open.
 	open map[string]*os.File
-	// limitless saves looking, at each reading, for files that the host's root never has.
-	limitless [controllerCount]bool
+	// noLimitFile saves looking, at each reading, for files that the host's root never has.
+	noLimitFile [controllerCount]bool
 }
 
 // Path returns the path by which the group was opened.
@@ -48,11 +49,7 @@ func (g *Group) ID() (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	if !ok {
-		return 0, fmt.Errorf("cgroup %s has no inode", g.path)
-	}
-	return stat.Ino, nil
+	return info.Sys().(*syscall.Stat_t).Ino, nil
 }
 
 // KeepFilesOpen makes later readings cheaper, at a descriptor for each file read.
@@ -97,7 +94,7 @@ func (g *Group) Remove() error {
 // Gone reports whether an error says that the cgroup has been removed.
 func Gone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENODEV) }
 
-func (g *Group) distinctRoots() func(func(controller, *os.Root) bool) {
+func (g *Group) distinctRoots() iter.Seq2[controller, *os.Root] {
 	return func(yield func(controller, *os.Root) bool) {
 		for c := range controllerCount {
 			if g.roots[c] != nil && (c == memory || !g.unified()) && !yield(c, g.roots[c]) {

@@ -102,7 +102,7 @@ func (g *Group) kill(ctx context.Context, notify func(*Group, int64)) error {
 		_ = g.SetTaskLimit(0)                        // Without it the rounds may take longer.
 		defer func() { _ = g.SetTaskLimit(limit) }() // It fails if the group has gone or is closed.
 	}
-	err = g.poll(ctx, func() { failure = errors.Join(g.Signal(unix.SIGKILL), g.thawForDeath()) })
+	err = g.poll(ctx, func() { failure = errors.Join(g.Signal(unix.SIGKILL), g.thawSubtree()) })
 	if err != nil {
 		return errors.Join(err, failure)
 	}

@@ -124,13 +124,13 @@ func (g *Group) MemoryLimit() (int64, error) {
 }
 
 func (g *Group) limit(c controller, name string) (int64, error) {
-	ofUsage := name == "memory.max" || name == "pids.max"
-	if ofUsage && g.limitless[c] {
+	absentAtRoot := name == "memory.max" || name == "pids.max"
+	if absentAtRoot && g.noLimitFile[c] {
 		return Unlimited, nil
 	}
 	limit, err := g.number(c, name)
-	if ofUsage && errors.Is(err, fs.ErrNotExist) {
-		g.limitless[c] = g.HostRoot()
+	if absentAtRoot && errors.Is(err, fs.ErrNotExist) {
+		g.noLimitFile[c] = g.HostRoot()
 	}
 	// A root has no limit files, and v1 spells "none" as a huge multiple of the page size.
 	if errors.Is(err, fs.ErrNotExist) && (g.path == "/" || g.roots[c] == nil) || limit >= 1<<62 {

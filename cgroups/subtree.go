@@ -21,7 +21,7 @@ func appendSubtree(directories []string, root *os.Root, name string) ([]string, 
 	}
 	directories = append(directories, name)
 	for _, child := range children {
-		if child = path.Join(name, child); childless(root, child) {
+		if child = path.Join(name, child); isLeaf(root, child) {
 			directories = append(directories, child)
 		} else if directories, err = appendSubtree(directories, root, child); err != nil {
 			break
@@ -30,15 +30,11 @@ func appendSubtree(directories []string, root *os.Root, name string) ([]string, 
 	return directories, err
 }
 
-// childless saves listing a leaf: each child adds a link to the two that a directory has.
+// isLeaf saves listing a leaf: each child adds a link to the two that a directory has.
 // It can be true of a held group that has been removed.
-func childless(root *os.Root, name string) bool {
+func isLeaf(root *os.Root, name string) bool {
 	info, err := root.Stat(name)
-	if err != nil {
-		return false
-	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	return ok && stat.Nlink == 2
+	return err == nil && info.Sys().(*syscall.Stat_t).Nlink == 2
 }
 
 func childrenOf(root *os.Root, name string) (children []string, err error) {

@@ -37,7 +37,7 @@ func (g *Group) SetTaskLimit(limit int64) error {
 // has been removed has none.
 func (g *Group) Processes() ([]int, error) {
 	directories := []string{"."}
-	if !childless(g.roots[memory], ".") {
+	if !isLeaf(g.roots[memory], ".") {
 		var err error
 		if directories, err = subtree(g.roots[memory]); err != nil {
 			return nil, fmt.Errorf("cgroup %s: %w", g.path, err)

@@ -48,7 +48,7 @@ func TestDrainCordonsTheNodeAndSaysWhatIsLeft(t *testing.T) {
 	if !slices.Equal(drain.Pods, []pod.Ref{web}) || len(drain.Left) != 1 || len(drain.Silent) != 1 || n.Admitter.Admit(bestEffort).Admit {
 		t.Errorf("the drain is %+v", drain)
 	}
-	fake.Eventually(t, "a reboot would keep the node cordoned", func() bool { return admit.OpenCordon(n.Dir, t.TempDir()).Order() != nil })
+	fake.Eventually(t, "a reboot would keep the node cordoned", func() bool { return admit.OpenCordon(n.Dir, t.TempDir(), n.Log).Order() != nil })
 	if _, err = n.Admitter.SetDrained(t.Context(), false, peer.Caller{}); err != nil || !n.Admitter.Admit(bestEffort).Admit {
 		t.Errorf("the node stays cordoned: %v", err)
 	}

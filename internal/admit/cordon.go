@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
@@ -42,13 +43,20 @@ type Cordon struct {
 }
 
 // OpenCordon reads what an earlier agent left.
-func OpenCordon(stateDir, runDir string) *Cordon {
+func OpenCordon(stateDir, runDir string, log *slog.Logger) *Cordon {
 	c := &Cordon{statePath: filepath.Join(stateDir, drainFile), runPath: filepath.Join(runDir, drainFile), due: wait.NewSignal()}
-	order, err := jsonfile.Read[*DrainOrder](c.runPath, drainVersion)
+	read := func(path string) (*DrainOrder, error) {
+		order, err := jsonfile.Read[*DrainOrder](path, drainVersion)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			log.Warn("cannot read who drained the node", "error", err)
+		}
+		return order, err
+	}
+	order, err := read(c.runPath)
 	if err == nil {
 		c.unsaved, c.changed = errStillSaving, time.Now()
 		c.due.Send()
-	} else if order, _ = jsonfile.Read[*DrainOrder](c.statePath, drainVersion); order == nil {
+	} else if order, _ = read(c.statePath); order == nil {
 		// That there is a file says enough, be it empty, damaged or of a later version.
 		if info, err := os.Stat(c.statePath); err == nil {
 			order = &DrainOrder{By: "an unknown user", Since: info.ModTime().UTC().Truncate(time.Second)}
@@ -131,15 +139,14 @@ func saveDrain(path string, order *DrainOrder) error {
 	} else {
 		// An empty file needs no block, so a full disk loses only who drained the node.
 		_ = jsonfile.Write(path, drainVersion, order)
-		if err := syncPath(path, os.O_WRONLY|os.O_CREATE); err != nil {
+		if err := syncFile(jsonfile.Open(path, os.O_WRONLY|os.O_CREATE)); err != nil {
 			return err
 		}
 	}
-	return syncPath(filepath.Dir(path), os.O_RDONLY)
+	return syncFile(os.Open(filepath.Dir(path)))
 }
 
-func syncPath(path string, flags int) error {
-	file, err := os.OpenFile(path, flags, 0o600)
+func syncFile(file *os.File, err error) error {
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package admit
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -18,7 +19,7 @@ func TestAnyDrainFileKeepsTheNodeCordoned(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(state, drainFile), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		d := OpenCordon(state, t.TempDir())
+		d := OpenCordon(state, t.TempDir(), slog.New(slog.DiscardHandler))
 		if order := d.order.Load(); order == nil || order.By != by {
 			t.Errorf("%q was read as %+v", text, order)
 		}

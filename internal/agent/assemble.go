@@ -43,7 +43,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 	counters := metrics.New(options.Version, func() metrics.Snapshot { return inspector.Metrics() })
 	events := publisher.New(ctx, settings, counters, log, spawn)
 	history := journal.OpenHistory(dirs.State, log)
-	cordon := admit.OpenCordon(dirs.State, dirs.Run)
+	cordon := admit.OpenCordon(dirs.State, dirs.Run, log)
 	images, err := gc.OpenUsage(dirs.State)
 	if err != nil {
 		log.Warn("the images' times are damaged; starting afresh and setting the file aside", "error", err)

@@ -31,10 +31,8 @@ type historyFile struct {
 	path  string
 	lines int
 	size  int64
-	// damaged means that the file must be set aside before anything is written.
+	// damaged means that the file must be set aside, if it is still there, and written anew.
 	damaged bool
-	// missing means that it has been, and that no new one has been written yet.
-	missing bool
 }
 
 func (f *historyFile) load() (records []Record, err error) {
@@ -78,11 +76,10 @@ func (f *historyFile) save(records []Record, fresh int) error {
 		if err := os.Rename(f.path, jsonfile.AsideName(f.path)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		f.damaged, f.missing = false, true
 	}
 	switch {
 	// With so many new records, the capacity has dropped some from the middle of the list.
-	case f.missing || fresh > removalsKept || f.lines+fresh > Capacity+Capacity/4:
+	case f.damaged || fresh > removalsKept || f.lines+fresh > Capacity+Capacity/4:
 		return f.rewrite(records)
 	case fresh == 0:
 		return nil
@@ -107,7 +104,7 @@ func (f *historyFile) rewrite(records []Record) error {
 	if err := jsonfile.Commit(draft, f.path, err); err != nil {
 		return err
 	}
-	f.lines, f.size, f.missing = len(records), size, false
+	f.lines, f.size, f.damaged = len(records), size, false
 	return nil
 }
 

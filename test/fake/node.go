@@ -80,7 +80,7 @@ func Start(t *testing.T, options Options) *Node {
 	log, wake, settings, spawn := slog.New(slog.DiscardHandler), wait.NewSignal(), n.settings.Load, n.workers.Go
 	pods, runtimes, counters := runtime.NewStore(wake.Send), &runtime.Set{}, metrics.New("", nil)
 	n.Publisher = publisher.New(ctx, settings, counters, log, spawn)
-	history, reserves, cordon := journal.OpenHistory(n.Dir, log), reserve.NewKeeper("reserve", log, func() {}), admit.OpenCordon(n.Dir, t.TempDir())
+	history, reserves, cordon := journal.OpenHistory(n.Dir, log), reserve.NewKeeper("reserve", log, func() {}), admit.OpenCordon(n.Dir, t.TempDir(), log)
 	c := controller.Config{
 		Settings: settings, Pods: pods, Runtimes: runtimes, Recorder: recording.NewRecorder(n.Dir, "node", "", log),
 		StateDirErr: func() error { return nil }, Wake: wake, Stepped: wait.NewSignal(), Metrics: counters, Publish: n.Publisher.Publish, Log: log,

@@ -71,10 +71,10 @@ func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.C
 // reserve enters a starting pod, if its name is free and there is room.
 func (r *Runtime) reserve(p *localPod) error {
 	r.mu.Lock()
-	var namesake *localPod
+	var sameName *localPod
 	for _, other := range r.pods {
 		if other.state == live && other.Owner == p.Owner && other.Pod.Name == p.Pod.Name && other.Pod.Namespace == p.Pod.Namespace {
-			namesake = other
+			sameName = other
 		}
 	}
 	count := len(r.pods) - r.remains
@@ -82,13 +82,12 @@ func (r *Runtime) reserve(p *localPod) error {
 	r.mu.Unlock()
 
 	switch {
-	case namesake != nil && !r.noticeEnd(namesake):
+	case sameName != nil && !r.noticeEnd(sameName):
 		return fmt.Errorf("%w: you have a running pod called %s", ErrConflict, p.Pod.Ref)
 	case count >= maxPods && !p.Pod.Critical():
 		return fmt.Errorf("%w: the node has %d local pods, which is the limit", ErrConflict, count)
-	default:
-		return nil
 	}
+	return nil
 }
 
 func (r *Runtime) makeScratch(scratch string, caller peer.Caller) error {

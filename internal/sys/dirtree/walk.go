@@ -24,16 +24,14 @@ func IdentityOf(stat *unix.Stat_t) Identity { return Identity{stat.Dev, stat.Ino
 
 // Open opens a directory by an absolute path that has no link in it.
 func Open(path string) (fd int, stat unix.Stat_t, err error) {
-	fd, stat, err = openDirectory(unix.AT_FDCWD, path, 0)
-	if err != nil {
-		err = fmt.Errorf("open %s: %w", path, err)
-	}
-	return fd, stat, err
+	return openPath(path, unix.O_RDONLY|unix.O_DIRECTORY)
 }
 
 // Hold is Open for a file of any type, which it does not open for reading.
-func Hold(path string) (fd int, stat unix.Stat_t, err error) {
-	if fd, stat, err = open(unix.AT_FDCWD, path, unix.O_PATH, 0); err != nil {
+func Hold(path string) (fd int, stat unix.Stat_t, err error) { return openPath(path, unix.O_PATH) }
+
+func openPath(path string, flags uint64) (fd int, stat unix.Stat_t, err error) {
+	if fd, stat, err = open(unix.AT_FDCWD, path, flags, 0); err != nil {
 		err = fmt.Errorf("open %s: %w", path, err)
 	}
 	return fd, stat, err
