@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// maxReplayHeap is several times what a recording of 4096 pods takes.
+// maxReplayHeap is over twice what 4096 pods with the longest names take.
 const maxReplayHeap = 192 << 20
 
 // limitReplayHeap makes the command fail past maxReplayHeap. No limit on the file's size would do:

@@ -30,8 +30,9 @@ func startSecondAgent(t *testing.T, n *nodetest.Node) *nodetest.Process {
 func podCgroup(uid string) string { return "/evictd.slice/pod-" + uid + ".scope" }
 
 func hasContent(n *nodetest.Node, path, want string) error {
-	if got, err := n.Node.ReadFile(path); strings.TrimSpace(got) != want || err != nil {
-		return fmt.Errorf("%s has %q (error: %w), want %q", path, got, err, want)
+	got, err := n.Node.ReadFile(path)
+	if err == nil && strings.TrimSpace(got) != want {
+		return fmt.Errorf("%s has %q, want %q", path, got, want)
 	}
-	return nil
+	return err
 }

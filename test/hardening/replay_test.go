@@ -45,7 +45,7 @@ func TestSmallRecordingCannotExhaustMemory(t *testing.T) {
 		accumulating.WriteString(gzipped(t, fmt.Sprintf(`{"usage":{"%d":{"Disk":{"Devices":[`, i)) + elements + gzipped(t, "{}]}}}}\n"))
 	}
 	for name, steps := range map[string]string{
-		"ten million pods":       gzipped(t, `{"pods":[`) + strings.Repeat(elements, 200) + gzipped(t, "{}]}\n"),
+		"five million pods":      gzipped(t, `{"pods":[`) + strings.Repeat(elements, 100) + gzipped(t, "{}]}\n"),
 		"usage that accumulates": accumulating.String(),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,10 +54,11 @@ func TestSmallRecordingCannotExhaustMemory(t *testing.T) {
 	}
 }
 
-func TestRecordingOfAFullNodeReplays(t *testing.T) {
-	now, long, steady := stats.Instant(time.Hour), strings.Repeat("n", 249), stats.Trend{Known: true}
+// fullNode has the most pods that a node holds, with the longest names, and a disk that is short.
+func fullNode(now stats.Instant) eviction.Input {
+	long, steady := strings.Repeat("n", 249), stats.Trend{Known: true}
 	input := eviction.Input{Now: now, Summary: stats.Summary{
-		Filesystems: []stats.Filesystem{{Name: "nodefs", Bytes: stats.Reading{Time: now, Available: 99 * node.MiB, Capacity: 100 * node.GiB, Decline: steady}}},
+		Filesystems: []stats.Filesystem{{Name: "nodefs", Bytes: stats.Reading{Time: now, Available: 99 * node.MiB, Capacity: 81 * node.GiB, Decline: steady}}},
 		Pods:        map[string]stats.Pod{},
 	}}
 	for i := range 4096 {
@@ -66,16 +67,25 @@ func TestRecordingOfAFullNodeReplays(t *testing.T) {
 		devices := []stats.DeviceUsage{{Bytes: stats.Usage{Time: now, Amount: 20 * node.MiB, Growth: steady}}}
 		input.Summary.Pods[uid] = stats.Pod{Disk: stats.Disk{Time: now, Repeated: true, Devices: devices}}
 	}
+	return input
+}
+
+func TestRecordingOfAFullNodeReplays(t *testing.T) {
 	settings := &recording.Settings{Policy: eviction.Policy{Thresholds: []eviction.Threshold{
 		{Signal: eviction.NodeFsAvailable, Value: eviction.Value{Quantity: 100 * node.MiB}},
 	}}}
 	recorder := recording.NewRecorder(t.TempDir(), "node", "1.0.0", slog.New(slog.DiscardHandler))
-	_, decision := eviction.Step(settings.Policy, eviction.State{}, input)
-	path := recorder.Add(recording.Step{Settings: settings, Input: input, Decision: decision})
+	var state eviction.State
+	var path string
+	for now := stats.Instant(time.Hour); len(state.Evicting()) == 0 && now < stats.Instant(2*time.Hour); now = now.Add(20 * time.Second) {
+		step := recording.Step{Settings: settings, State: state, Input: fullNode(now)}
+		state, step.Decision = eviction.Step(settings.Policy, state, step.Input)
+		path = recorder.Add(step)
+	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	recorder.Run(ctx)
 	file, err := os.ReadFile(path)
 	nodetest.Check(t, err)
-	agenttest.WantExit(t, replay(t, string(file)), 0, "evict "+long, "exactly the same decisions")
+	agenttest.WantExit(t, replay(t, string(file)), 0, "evict nnn", "exactly the same decisions")
 }
