@@ -53,7 +53,7 @@ func lock(path string) (*os.File, error) {
 }
 
 // undo reverts the change and then removes the mark. After a failure it can be called again.
-func (m mark) undo(hierarchy cgroups.Hierarchy) error {
+func (m *mark) undo(hierarchy cgroups.Hierarchy) error {
 	if err := m.revert(hierarchy); err != nil && !cgroups.Gone(err) || m.file == nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (m mark) undo(hierarchy cgroups.Hierarchy) error {
 	return nil
 }
 
-func (m mark) revert(hierarchy cgroups.Hierarchy) error {
+func (m *mark) revert(hierarchy cgroups.Hierarchy) error {
 	group, err := hierarchy.Open(m.Cgroup)
 	if err != nil {
 		return err
