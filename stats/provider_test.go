@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -199,7 +200,7 @@ func TestPodIsChargedForTreesAndUnlinkedFilesOnce(t *testing.T) {
 }
 
 func TestUnlinkedFileIsNotThePodsIfInheritedOrOnAnotherDevice(t *testing.T) {
-	h := newHost(t, Accounting{}, map[string]string{"cgroup/pod/cgroup.procs": "5\n", "proc/5/status": "PPid:\t4\n", "log": "text"})
+	h := newHost(t, Accounting{}, map[string]string{"cgroup/pod/cgroup.procs": "5\n", "proc/5/stat": "5 (pod) S 4" + strings.Repeat(" 0", 48), "log": "text"})
 	file, err := os.Open(h.top + "/log")
 	check(t, errors.Join(err, os.Remove(h.top+"/log"), os.Symlink("/proc/self/fd", h.top+"/proc/5/fd")))
 	defer func() { _ = file.Close() }()

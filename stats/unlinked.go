@@ -31,8 +31,7 @@ func unlinkedFiles(ctx context.Context, proc string, groups cgroups.Set) (map[di
 	}
 	outsiders := map[int]bool{}
 	for _, pid := range processes {
-		status, _ := os.ReadFile(filepath.Join(proc, strconv.Itoa(pid), "status"))
-		parent := int(kernelfile.Optional(status, "PPid"))
+		parent := kernelfile.ParentPID(proc, pid)
 		if _, inside := slices.BinarySearch(processes, parent); !inside && !outsiders[parent] {
 			outsiders[parent] = true
 			eachUnlinked(proc, parent, func(file dirtree.Identity, _ int64) { delete(files, file) })

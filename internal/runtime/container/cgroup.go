@@ -2,31 +2,37 @@ package container
 
 import (
 	"fmt"
-	"os"
+	"slices"
 	"strings"
+
+	"github.com/prometheus/procfs"
 )
 
 // CgroupOf returns the cgroup of the container that has this ID and first process.
 // Every daemon and cgroup driver puts the ID in the cgroup's name, and insisting on it
 // means that a reused PID cannot lead to somebody else's.
 func CgroupOf(pid int, id string) (string, error) {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid))
+	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return "", err
 	}
-	if cgroup := cgroupNamed(string(text), id); cgroup != "" {
+	memberships, err := process.Cgroups()
+	if err != nil {
+		return "", err
+	}
+	if cgroup := cgroupNamed(memberships, id); cgroup != "" {
 		return cgroup, nil
 	}
 	return "", fmt.Errorf("process %d is in no cgroup of container %.12s", pid, id)
 }
 
 // cgroupNamed cuts the path after the ID, as a container may have cgroups within its own.
-func cgroupNamed(memberships, id string) string {
+func cgroupNamed(memberships []procfs.Cgroup, id string) string {
 	var memory string
-	for line := range strings.Lines(memberships) {
-		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), ":", 3)
-		if len(fields) == 3 && (strings.Contains(","+fields[1]+",", ",memory,") || fields[1] == "" && memory == "") {
-			memory = fields[2]
+	for _, m := range memberships {
+		// On a hybrid host, v1's memory hierarchy counts and not v2's, which has the ID 0.
+		if slices.Contains(m.Controllers, "memory") || m.HierarchyID == 0 && memory == "" {
+			memory = m.Path
 		}
 	}
 	before, after, found := strings.Cut(memory, id)

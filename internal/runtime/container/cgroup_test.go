@@ -1,6 +1,30 @@
 package container
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/prometheus/procfs"
+)
+
+// membershipsIn reads the text as a process's cgroup file.
+func membershipsIn(t *testing.T, text string) []procfs.Cgroup {
+	t.Helper()
+	mount := t.TempDir()
+	if err := os.CopyFS(filepath.Join(mount, "1"), fstest.MapFS{"cgroup": {Data: []byte(text)}}); err != nil {
+		t.Fatal(err)
+	}
+	proc, _ := procfs.NewFS(mount)
+	process, _ := proc.Proc(1)
+	memberships, err := process.Cgroups()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return memberships
+}
 
 func TestCgroupNamed(t *testing.T) {
 	for memberships, want := range map[string]string{
@@ -13,11 +37,26 @@ func TestCgroupNamed(t *testing.T) {
 		"0::/../docker/abc\n":                                     "",
 		"4:name=memory-like:/docker/abc\n0::/system.slice/cron\n": "",
 	} {
-		if got := cgroupNamed(memberships, "abc"); got != want {
+		if got := cgroupNamed(membershipsIn(t, memberships), "abc"); got != want {
 			t.Errorf("%q: got %q, want %q", memberships, got, want)
 		}
 	}
-	if got := cgroupNamed("0::/system.slice\n", ""); got != "" {
+	if got := cgroupNamed(membershipsIn(t, "0::/system.slice\n"), ""); got != "" {
 		t.Errorf("with no ID: got %q", got)
 	}
+}
+
+func FuzzCgroupNamed(f *testing.F) {
+	f.Add("/machine.slice/libpod-abc.scope/container", "abc")
+	f.Add("/../docker/abc", "abc")
+	f.Fuzz(func(t *testing.T, path, id string) {
+		got := cgroupNamed([]procfs.Cgroup{{Path: path}}, id)
+		if got == "" {
+			return
+		}
+		_, after, named := strings.Cut(got, id)
+		if !named || strings.Contains(after, "/") || !strings.HasPrefix(path+"/", got+"/") || strings.HasPrefix(got, "/..") {
+			t.Errorf("%q is not the first ancestor of %q that is named for %q", got, path, id)
+		}
+	})
 }

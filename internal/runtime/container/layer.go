@@ -1,12 +1,16 @@
 package container
 
 import (
+	"io"
 	"os"
 	"strconv"
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
 )
+
+// optionEscapes undoes seq_show_option of the kernel's include/linux/seq_file.h.
+var optionEscapes = strings.NewReplacer(`\054`, ",", `\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 
 // UpperDir returns the writable layer of the container that has this first process, or ""
 // if its root is not an overlay.
@@ -16,11 +20,16 @@ func UpperDir(pid int) string {
 		return ""
 	}
 	defer func() { _ = file.Close() }()
-	mounts, _ := mountinfo.GetMountsFromReader(file, mountinfo.SingleEntryFilter("/"))
-	if len(mounts) == 0 || mounts[0].FSType != "overlay" || mounts[0].Root != "/" { // The last is a directory of somebody else's overlay.
+	return upperDirOfRoot(file)
+}
+
+func upperDirOfRoot(mountTable io.Reader) string {
+	mounts, _ := mountinfo.GetMountsFromReader(mountTable, mountinfo.SingleEntryFilter("/"))
+	// A Root other than "/" is a bind mount of a directory in somebody else's overlay.
+	if len(mounts) == 0 || mounts[0].FSType != "overlay" || mounts[0].Root != "/" {
 		return ""
 	}
-	return strings.ReplaceAll(UpperDirAmong(strings.Split(mounts[0].VFSOptions, ",")), `\040`, " ")
+	return optionEscapes.Replace(UpperDirAmong(strings.Split(mounts[0].VFSOptions, ",")))
 }
 
 // UpperDirAmong returns the writable layer that the options of an overlay name, or "".

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/cgroups"
@@ -17,9 +18,9 @@ import (
 )
 
 const (
-	// execPause lets a "runc exec" enter the container's namespaces, which it does after
+	// execDelay lets a "runc exec" enter the container's namespaces, which it does after
 	// it has entered the cgroup.
-	execPause = 100 * time.Millisecond
+	execDelay = 100 * time.Millisecond
 	// maxAncestors bounds the walk from a process towards the container's first.
 	maxAncestors = 1024
 )
@@ -77,7 +78,7 @@ func (d *Daemon) runsIn(k *known, cgroup string) (bool, error) {
 func (d *Daemon) checkAlone(k *known, cgroup string) error {
 	processes, err := d.processesIn(cgroup)
 	if processes = slices.DeleteFunc(processes, k.owns); len(processes) > 0 {
-		time.Sleep(execPause)
+		time.Sleep(execDelay)
 		processes = slices.DeleteFunc(processes, k.owns)
 	}
 	if len(processes) > 0 {
@@ -96,9 +97,7 @@ func (k *known) owns(pid int) bool {
 		if k.sharesMounts(ancestor) || ancestor == k.init.pid && k.init.alive() {
 			return true
 		}
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", ancestor))
-		parent, _ := kernelfile.Field(status, "PPid")
-		ancestor = int(parent)
+		ancestor = kernelfile.ParentPID(procfs.DefaultMountPoint, ancestor)
 	}
 	_, err := mountsOf(pid)
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH)
