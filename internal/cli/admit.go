@@ -1,8 +1,7 @@
 package cli
 
 import (
-	"fmt"
-	"io"
+	"errors"
 	"os"
 	"strings"
 	"time"
@@ -17,7 +16,7 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-// admitReport is what "admit -o json" prints. A refusal has a reason, and a failure an error.
+// admitReport is what "admit -o json" prints. A rejection has a reason, and a failure an error.
 type admitReport struct {
 	admit.Admission
 	Error string `json:"error,omitempty"`
@@ -50,22 +49,14 @@ When root gives a manifest, the pod's quota is kept for it for a short while.`,
 		}
 		if api.Unavailable(failure) && !*strict {
 			warn("warning: admitting without a verdict: %v", failure)
-			report.Admit, failure = true, nil
+			report.Admit = true
+		} else if failure != nil {
+			return errors.Join(failure, output.print(report, nil))
 		}
-
-		if output.isJSON() {
-			err = printJSON(cmd.OutOrStdout(), report)
-		} else if failure == nil {
-			err = printAdmission(cmd.OutOrStdout(), report.Admission)
+		if err = output.print(report, report.draw); err == nil && !report.Admit {
+			return exitError(exitRejected)
 		}
-		switch {
-		case failure != nil:
-			return failure
-		case err == nil && !report.Admit:
-			return exitError(exitRefused)
-		default:
-			return err
-		}
+		return err
 	}
 	return cmd
 }
@@ -85,16 +76,14 @@ func readCandidate(path string) (admission.Candidate, error) {
 	return manifest.Read(path, file)
 }
 
-func printAdmission(out io.Writer, answer admit.Admission) error {
-	lines := []string{describeVerdict(answer.Verdict)}
-	for _, d := range answer.Defaults {
-		lines = append(lines, fmt.Sprintf("Container %.80q is judged with the default %s %s of %s.", d.Container, d.Resource, d.Kind, d.Resource.Format(d.Bytes)))
+func (r admitReport) draw(page *draw.Page) {
+	page.Linef("%s", describeVerdict(r.Verdict))
+	for _, d := range r.Defaults {
+		page.Linef("Container %.80q is judged with the default %s %s of %s.", d.Container, d.Resource, d.Kind, d.Resource.Format(d.Bytes))
 	}
-	if answer.ReservedSeconds > 0 {
-		lines = append(lines, fmt.Sprintf("Its quota is reserved for %s.", time.Duration(answer.ReservedSeconds)*time.Second))
+	if r.ReservedSeconds > 0 {
+		page.Linef("Its quota is reserved for %s.", time.Duration(r.ReservedSeconds)*time.Second)
 	}
-	_, err := fmt.Fprintln(out, strings.Join(lines, "\n"))
-	return err
 }
 
 func describeVerdict(verdict admission.Verdict) string {

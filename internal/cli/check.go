@@ -3,14 +3,13 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/sys/draw"
 )
 
 // The packaged unit gives these to the agent.
@@ -52,52 +51,44 @@ It exits 2 if a setting is wrong. Warnings do not change the exit status.`,
 			Settings:   settings.Effective,
 			Warnings:   append(append([]string{}, settings.Warnings...), settings.HostWarnings()...),
 		}
-		if output.isJSON() {
-			return printJSON(cmd.OutOrStdout(), report)
-		}
-		if _, err := os.Stat(serviceConfig); err == nil && !cmd.Flags().Changed("config") {
+		if _, err := os.Stat(serviceConfig); err == nil && output.format == "text" && !cmd.Flags().Changed("config") {
 			defer warn("the service's settings were not read; for those, add --config %s --config-dir %s", serviceConfig, serviceConfigDir)
 		}
-		return report.print(cmd.OutOrStdout())
+		return output.print(report, report.draw)
 	}
 	return cmd
 }
 
-func (r checkReport) print(out io.Writer) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "SIGNAL\tKIND\tVALUE\tORIGIN\tNOTES")
-	for _, t := range r.Thresholds {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", t.Signal, t.Kind, t.Value, t.Origin, thresholdNotes(t))
+func (r checkReport) draw(page *draw.Page) {
+	t := draw.Table{Headings: []string{"SIGNAL", "KIND", "VALUE", "ORIGIN", "NOTES"}}
+	for _, threshold := range r.Thresholds {
+		t.Add(threshold.Signal, threshold.Kind, threshold.Value, threshold.Origin, thresholdNotes(threshold))
 	}
-	fmt.Fprintln(w, "\nSETTING\tORIGIN\tVALUE")
+	page.Columns(0, t)
+	page.Gap()
+	t = draw.Table{Headings: []string{"SETTING", "ORIGIN", "VALUE"}}
 	for _, s := range r.Settings {
-		fmt.Fprintf(w, "%s\t%s\t%s\n", s.Name, s.Origin, cmp.Or(s.Value, `""`))
+		t.Add(s.Name, s.Origin, cmp.Or(s.Value, `""`))
 	}
-	if len(r.Warnings) > 0 {
-		fmt.Fprintln(w)
-	}
+	page.Columns(0, t)
+	page.Gap()
 	for _, warning := range r.Warnings {
-		fmt.Fprintln(w, "warning:", warning)
+		page.Linef("warning: %s", warning)
 	}
-	return w.Flush()
 }
 
 func thresholdNotes(t config.ThresholdSetting) string {
 	var notes []string
-	if t.GracePeriod != "" {
-		notes = append(notes, "after "+t.GracePeriod)
-	}
-	if t.MinimumReclaim != "" {
-		notes = append(notes, "reclaims "+t.MinimumReclaim+" more")
-	}
-	if t.CopiedFrom != "" {
-		notes = append(notes, "copied from "+string(t.CopiedFrom))
-	}
-	if t.YieldsTo != "" {
-		notes = append(notes, "yields to "+string(t.YieldsTo)+" on the same device")
-	}
-	if t.Backstop != "" {
-		notes = append(notes, "the kubelet evicts at "+t.Backstop)
+	for _, note := range []struct{ format, value string }{
+		{"after %s", t.GracePeriod},
+		{"reclaims %s more", t.MinimumReclaim},
+		{"copied from %s", string(t.CopiedFrom)},
+		{"yields to %s on the same device", string(t.YieldsTo)},
+		{"the kubelet evicts at %s", t.Backstop},
+	} {
+		if note.value != "" {
+			notes = append(notes, fmt.Sprintf(note.format, note.value))
+		}
 	}
 	return cmp.Or(strings.Join(notes, "; "), "-")
 }

@@ -32,7 +32,7 @@ func flagsOf(cmd *cobra.Command) []string {
 }
 
 func TestCommandsAndFlagsAreStillOffered(t *testing.T) {
-	compat.Offers(t, "flags", flagsOf(newRootCommand()))
+	compat.Offers(t, "flags", flagsOf(NewRootCommand()))
 }
 
 // The other commands print what a route answers.

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -39,34 +38,23 @@ reboot. Only root may drain.`,
 		}
 		warnIfUnsaved(state)
 
-		out := cmd.OutOrStdout()
-		if output.isJSON() {
-			out = io.Discard
-		}
+		progress := output.progress()
 		if state.DryRun {
-			say(out, "The agent is in a dry run: the node is not closed, and no pod is evicted.")
+			progress.event("The agent is in a dry run: the node is not closed, and no pod is evicted.")
 		} else {
-			say(out, "Closed the node to new pods.")
+			progress.event("Closed the node to new pods.")
 		}
-		d := newDrainer(client(), order, state, newProgress(out))
-		failure := d.run(ctx)
-		report := d.report(failure)
-		printDrainReport(out, report)
-		if output.isJSON() {
-			err = printJSON(cmd.OutOrStdout(), report)
+		order.Drain = true
+		report, failure := drain(ctx, client(), order, state, progress)
+		for _, left := range report.Left {
+			progress.event("Left %s: %s.", left.Ref, left.Why)
 		}
-		return errors.Join(err, describeFailure(failure, report))
+		if report.Drained && !report.DryRun {
+			progress.event(`The node is drained: %d evicted, %d left. "evictd undrain" opens it again.`, len(report.Evicted), len(report.Left))
+		}
+		return errors.Join(output.print(report, nil), describeFailure(failure, report))
 	}
 	return cmd
-}
-
-func printDrainReport(out io.Writer, report drainReport) {
-	for _, left := range report.Left {
-		say(out, "Left %s: %s.", left.Ref, left.Why)
-	}
-	if report.Drained && !report.DryRun {
-		say(out, `The node is drained: %d evicted, %d left. "evictd undrain" opens it again.`, len(report.Evicted), len(report.Left))
-	}
 }
 
 func describeFailure(failure error, report drainReport) error {
@@ -109,11 +97,7 @@ have begun go on, and no evicted pod is started again. Only root may undrain.`,
 			return err
 		}
 		warnIfUnsaved(state)
-		if output.isJSON() {
-			return printJSON(cmd.OutOrStdout(), map[string]bool{"closed": state.Drained != nil})
-		}
-		say(cmd.OutOrStdout(), "The node is open to new pods.")
-		return nil
+		return output.print(map[string]bool{"closed": state.Drained != nil}, func(page *draw.Page) { page.Linef("The node is open to new pods.") })
 	}
 	return cmd
 }

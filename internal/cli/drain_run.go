@@ -1,28 +1,29 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/internal/api"
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/pod"
 )
 
 const (
-	// retryPause is the pause after a refusal, as in kubectl.
-	retryPause = 5 * time.Second
+	// retryInterval is the time before an order that was denied or failed is repeated.
+	retryInterval = 5 * time.Second
 	// concurrentOrders bounds the orders that await an answer, not the pods in their grace.
 	concurrentOrders = 16
 )
-
-var errUndrained = errors.New("somebody has undrained the node")
 
 // drainReport is the outcome of a drain, and what -o json prints.
 type drainReport struct {
@@ -35,21 +36,15 @@ type drainReport struct {
 	Silent    []monitor.Source `json:"silent"`
 }
 
-// leaver is a pod that the drain has come across.
-type leaver struct {
-	ref           pod.Ref
-	asking, begun bool
-	// refusal is the answer to the last order, which is repeated at retryAt.
-	refusal string
-	retryAt time.Time
+// drainedPod is a pod that the drain has come across.
+type drainedPod struct {
+	ref            pod.Ref
+	pending, begun bool
+	// lastError is the answer to the last order, which is repeated at retryAt.
+	lastError string
+	retryAt   time.Time
 	// done means that the drain no longer waits for the pod.
 	done bool
-}
-
-type orderAnswer struct {
-	leaver *leaver
-	begun  evictor.Receipt
-	err    error
 }
 
 // drainer evicts whatever the agent lists, until that is nothing.
@@ -57,117 +52,114 @@ type drainer struct {
 	client   api.Client
 	order    evictor.Order
 	progress *progress
+	began    time.Time
 	state    admit.Drain
-	leavers  map[string]*leaver
+	pods     map[string]*drainedPod
 	evicted  []pod.Ref
-	asking   int
-	answers  chan orderAnswer
+	pending  int
+	// answers has a function for each order that was answered, for the polling goroutine to call.
+	answers chan func()
 }
 
-func newDrainer(client api.Client, order evictor.Order, state admit.Drain, progress *progress) *drainer {
-	order.Drain = true
-	return &drainer{
-		client: client, order: order, progress: progress, state: state,
-		leavers: map[string]*leaver{}, evicted: []pod.Ref{}, answers: make(chan orderAnswer, concurrentOrders),
+func drain(ctx context.Context, client api.Client, order evictor.Order, first admit.Drain, progress *progress) (drainReport, error) {
+	defer progress.show("")
+	d := &drainer{
+		client: client, order: order, progress: progress, began: time.Now(), state: first,
+		pods: map[string]*drainedPod{}, evicted: []pod.Ref{}, answers: make(chan func(), concurrentOrders),
 	}
-}
-
-func (d *drainer) run(ctx context.Context) error {
-	defer d.progress.clear()
-	// A drain that began as a dry run must not become real, nor the reverse go unnoticed.
-	dryRun := d.state.DryRun
 	var silent []monitor.Source
-	for p := newPoller(); ; {
+	err := pollAgent(ctx, func() (bool, error) {
 		for len(d.answers) > 0 {
-			d.note(<-d.answers)
+			(<-d.answers)()
 		}
-		state, err := d.client.Drain(ctx)
-		if err == nil {
-			switch d.state = state; {
-			case state.DryRun != dryRun:
-				return errors.New("the agent's --dry-run was changed meanwhile")
-			case state.Drained == nil && !dryRun:
-				return errUndrained
-			case d.advance(ctx):
-				return nil
+		state, err := client.Drain(ctx)
+		if err != nil {
+			return false, err
+		}
+		switch d.state = state; {
+		// A drain that began as a dry run must not become real, nor the reverse go unnoticed.
+		case state.DryRun != first.DryRun:
+			return true, errors.New("the agent's --dry-run was changed meanwhile")
+		case state.Drained == nil && !state.DryRun:
+			return true, errors.New("somebody has undrained the node")
+		}
+		drained := d.advance(ctx)
+		for _, runtime := range state.Silent {
+			if !slices.ContainsFunc(silent, func(s monitor.Source) bool { return s.Name == runtime.Name }) {
+				progress.event("Waiting, as %s", describeSilence(runtime))
 			}
-			for _, runtime := range state.Silent {
-				if !slices.ContainsFunc(silent, func(s monitor.Source) bool { return s.Name == runtime.Name }) {
-					d.progress.event("Waiting, as " + describeSilence(runtime))
-				}
-			}
-			silent = state.Silent
 		}
-		if err := p.pause(ctx, err); err != nil {
-			return err
-		}
-	}
+		silent = state.Silent
+		return drained, nil
+	})
+	return drainReport{
+		Drained: err == nil, Closed: d.state.Drained != nil, DryRun: d.state.DryRun,
+		Evicted: d.evicted, Left: d.state.Left, Remaining: d.remaining(), Silent: d.state.Silent,
+	}, err
 }
 
 // advance gives the orders that are due, and reports whether the node is drained.
 func (d *drainer) advance(ctx context.Context) bool {
 	for _, ref := range d.state.Pods {
-		if d.leavers[ref.UID] == nil {
-			d.leavers[ref.UID] = &leaver{ref: ref}
+		if d.pods[ref.UID] == nil {
+			d.pods[ref.UID] = &drainedPod{ref: ref}
 		}
-		if l := d.leavers[ref.UID]; !l.asking && !l.begun && d.asking < concurrentOrders && !time.Now().Before(l.retryAt) {
+		if p := d.pods[ref.UID]; !p.pending && !p.begun && d.pending < concurrentOrders && !time.Now().Before(p.retryAt) {
 			order := d.order
-			order.Pod, l.asking = ref.UID, true
-			d.asking++
+			order.Pod, p.pending = ref.UID, true
+			d.pending++
 			go func() {
-				begun, err := d.client.Evict(ctx, order)
-				d.answers <- orderAnswer{l, begun, err}
+				receipt, err := d.client.Evict(ctx, order)
+				d.answers <- func() { d.noteAnswer(p, receipt, err) }
 			}()
 		}
 	}
-	for _, l := range d.leavers {
+	for _, p := range d.pods {
 		// A runtime that is silent, as just after a restart, does not show that its pod has gone.
-		if l.begun && !l.done && len(d.state.Silent) == 0 && !slices.Contains(d.state.Pods, l.ref) {
-			l.done, d.evicted = true, append(d.evicted, l.ref)
-			d.progress.event(fmt.Sprintf("Evicted %s.", l.ref))
+		if p.begun && !p.done && len(d.state.Silent) == 0 && !slices.Contains(d.state.Pods, p.ref) {
+			p.done, d.evicted = true, append(d.evicted, p.ref)
+			d.progress.event("Evicted %s.", p.ref)
 		}
 	}
-	remaining := d.remaining()
-	d.progress.show(len(d.evicted), remaining)
-	return len(remaining) == 0 && d.asking == 0 && len(d.state.Silent) == 0
+	var names []string
+	for _, note := range d.remaining() {
+		names = append(names, note.String())
+	}
+	if len(names) == 0 {
+		d.progress.show("")
+		return d.pending == 0 && len(d.state.Silent) == 0
+	}
+	d.progress.show(fmt.Sprintf("%d of %d gone after %s; waiting for %s",
+		len(d.evicted), len(d.evicted)+len(names), time.Since(d.began).Truncate(time.Second), strings.Join(names, ", ")))
+	return false
 }
 
-func (d *drainer) note(answer orderAnswer) {
-	l := answer.leaver
-	l.asking, l.retryAt = false, time.Now().Add(retryPause)
-	d.asking--
-	switch code := codeOf(answer.err); {
-	case answer.err == nil:
-		l.begun = true
-		d.progress.event(describeEviction(answer.begun))
-		if l.done = d.order.Force || answer.begun.DryRun; l.done {
-			d.evicted = append(d.evicted, l.ref)
+func (d *drainer) noteAnswer(p *drainedPod, receipt evictor.Receipt, err error) {
+	p.pending, p.retryAt = false, time.Now().Add(retryInterval)
+	d.pending--
+	switch {
+	case err == nil:
+		p.begun = true
+		d.progress.event("%s", describeEviction(receipt))
+		if p.done = d.order.Force || receipt.DryRun; p.done {
+			d.evicted = append(d.evicted, p.ref)
 		}
-	case code == http.StatusNotFound: // It has ended, or is being cleared away.
-	case answer.err.Error() != l.refusal:
-		l.refusal = answer.err.Error()
-		d.progress.event(fmt.Sprintf("Will try %s again every %s: %s", l.ref, retryPause, l.refusal))
+	case apierror.Code(err) == http.StatusNotFound: // It has ended, or is being cleared away.
+	case err.Error() != p.lastError:
+		p.lastError = err.Error()
+		d.progress.event("Will try %s again every %s: %s", p.ref, retryInterval, p.lastError)
 	}
 }
 
 func (d *drainer) remaining() []admit.PodNote {
 	notes := []admit.PodNote{}
 	for _, ref := range d.state.Pods {
-		switch l := d.leavers[ref.UID]; {
-		case l == nil || !l.begun && l.refusal == "":
-			notes = append(notes, admit.PodNote{Ref: ref, Why: "its eviction has not begun"})
-		case !l.begun:
-			notes = append(notes, admit.PodNote{Ref: ref, Why: l.refusal})
-		case !l.done:
+		switch p := cmp.Or(d.pods[ref.UID], &drainedPod{}); {
+		case !p.begun:
+			notes = append(notes, admit.PodNote{Ref: ref, Why: cmp.Or(p.lastError, "its eviction has not begun")})
+		case !p.done:
 			notes = append(notes, admit.PodNote{Ref: ref, Why: "its eviction goes on"})
 		}
 	}
 	return notes
-}
-
-func (d *drainer) report(failure error) drainReport {
-	return drainReport{
-		Drained: failure == nil, Closed: d.state.Drained != nil, DryRun: d.state.DryRun,
-		Evicted: d.evicted, Left: d.state.Left, Remaining: d.remaining(), Silent: d.state.Silent,
-	}
 }

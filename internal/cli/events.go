@@ -11,8 +11,8 @@ import (
 	"github.com/evictd/evictd/internal/events"
 )
 
-// reconnectPause is how often a follower looks for an agent that has gone.
-const reconnectPause = 500 * time.Millisecond
+// reconnectInterval is how often a follower looks for an agent that has gone.
+const reconnectInterval = 500 * time.Millisecond
 
 func newEventsCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -49,7 +49,7 @@ type "gap" stands for any that were missed.`,
 			if answered {
 				warn("lost the agent; waiting for it")
 			}
-			time.Sleep(reconnectPause)
+			time.Sleep(reconnectInterval)
 		}
 	}
 	return cmd

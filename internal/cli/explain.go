@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,31 +22,20 @@ func newExplainCommand() *cobra.Command {
 went first, the ranking, what came back and, to root, the end of its log. For a living pod
 it gives its place in each line, and what would move it. With no POD it explains the last
 eviction and who would go next. POD is NAME, NAMESPACE/NAME, or a UID or the start of one.`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 || len(args) == 1 && args[0] == "" {
-				return usageError{errors.New("explain takes the name of one pod, or nothing")}
-			}
-			return nil
-		},
+		Args: argumentsThat(func(args []string) bool { return len(args) <= 1 && !slices.Contains(args, "") }, "explain takes the name of one pod, or nothing"),
 	}
-	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		explanation, err := client().Explain(cmd.Context(), strings.Join(args, ""))
-		switch {
-		case err != nil:
-			return err
-		case output.isJSON():
-			return printJSON(cmd.OutOrStdout(), explanation)
-		default:
-			return printPage(cmd.OutOrStdout(), func(page *draw.Page) { drawExplanation(page, explanation, len(args) > 0, time.Now()) })
-		}
+	client := addSocketFlag(cmd)
+	text := func(page *draw.Page, e inspect.Explanation) {
+		drawExplanation(page, e, cmd.Flags().NArg() > 0, time.Now())
 	}
-	return cmd
+	return withReport(cmd, text, func([]string) (inspect.Explanation, error) {
+		return client().Explain(cmd.Context(), cmd.Flags().Arg(0))
+	})
 }
 
 func drawExplanation(page *draw.Page, explanation inspect.Explanation, named bool, now time.Time) {
 	if explanation.Earlier > 0 {
-		page.Wrap(0, draw.Dim.Of(fmt.Sprintf("Earlier evictions, in \"evictd history\": %d.", explanation.Earlier)))
+		page.Wrap(0, draw.Dim.Sprintf("Earlier evictions, in \"evictd history\": %d.", explanation.Earlier))
 	}
 	for _, past := range explanation.Evictions {
 		page.Gap()
@@ -74,7 +61,7 @@ func drawNext(page *draw.Page, lines []inspect.Line) {
 		page.Sayf(0, "There are no pods, so none is in line.")
 		return
 	}
-	page.Wrap(0, draw.Bold.Of(fmt.Sprintf("Next in line for %s, which is nearest to a threshold:", lines[0].Signal)))
+	page.Wrap(0, draw.Bold.Sprintf("Next in line for %s, which is nearest to a threshold:", lines[0].Signal))
 	page.Table(2, lineTable(lines[0].Signal, lines[0].Ranking))
 	page.Gap()
 	for _, line := range lines[1:] {

@@ -12,7 +12,7 @@ import (
 )
 
 func drawLiving(page *draw.Page, p inspect.Pod, places []inspect.Place) {
-	page.Wrap(0, draw.Join(" ", draw.Bold.Of(p.String()+" is"), stateOf(p), draw.Plain.Of(fmt.Sprintf("(%s, priority %d, UID %s).", p.Runtime, p.Priority, p.UID))))
+	page.Wrap(0, draw.Join(" ", draw.Bold.Of(p.String()+" is"), stateOf(p), draw.Plain.Sprintf("(%s, priority %d, UID %s).", p.Runtime, p.Priority, p.UID)))
 	if !p.Evictable() {
 		page.Sayf(0, "It is never evicted.")
 		return
@@ -30,11 +30,12 @@ func drawLiving(page *draw.Page, p inspect.Pod, places []inspect.Place) {
 		}
 		page.Wrap(0, draw.Join(" ", draw.Bold.Of(string(place.Signal)+":"), draw.Plain.Of(text)))
 		if move := place.ByRequest; move != nil {
-			drawMove(page, fmt.Sprintf("A request above its usage would give it place %d:", move.Place),
-				fmt.Sprintf(words.Request, place.Signal.Resource(), move.Value>>20))
+			page.Sayf(2, "A request above its usage would give it place %d:", move.Place)
+			page.Wrap(4, draw.Cyan.Sprintf(words.Request, place.Signal.Resource(), move.Value>>20))
 		}
 		if move := place.ByPriority; move != nil {
-			drawMove(page, fmt.Sprintf("A priority above that of %s would give it place %d:", move.Behind, move.Place), fmt.Sprintf(words.Priority, move.Value))
+			page.Sayf(2, "A priority above that of %s would give it place %d:", move.Behind, move.Place)
+			page.Wrap(4, draw.Cyan.Sprintf(words.Priority, move.Value))
 		}
 	}
 	page.Gap()
@@ -43,9 +44,4 @@ func drawLiving(page *draw.Page, p inspect.Pod, places []inspect.Place) {
 	}
 	page.Wrap(0, draw.Join(" ", draw.Plain.Of("To keep it out of every line:"), draw.Cyan.Of(words.Protection)))
 	page.Wrap(0, draw.Dim.Of(orderCaveat))
-}
-
-func drawMove(page *draw.Page, effect, change string) {
-	page.Sayf(2, "%s", effect)
-	page.Wrap(4, draw.Cyan.Of(change))
 }

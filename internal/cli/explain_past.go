@@ -23,7 +23,7 @@ func drawEviction(page *draw.Page, past inspect.PastEviction, now time.Time) {
 		verb = "would have been evicted (dry run)"
 	}
 	page.Wrap(0, draw.Join(" ", draw.Bold.Of(past.String()+" "+verb),
-		draw.Plain.Of(fmt.Sprintf("at %s, %s ago (%s).", past.Time.Local().Format(time.DateTime), lapse(now.Sub(past.Time)), past.Signal))))
+		draw.Plain.Sprintf("at %s, %s ago (%s).", past.Time.Local().Format(time.DateTime), lapse(now.Sub(past.Time)), past.Signal)))
 	page.Wrap(0, draw.Dim.Of(strings.TrimSpace(past.Message)))
 	section := func(title string) {
 		page.Gap()
@@ -78,7 +78,7 @@ func drawRemovals(page *draw.Page, removals []journal.Record) {
 		} else if removal.Signal.Resource() == eviction.Inodes {
 			freed += " inodes"
 		}
-		t.Add(draw.Plain.Of(name), draw.Plain.Of(freed))
+		t.Add(name, freed)
 	}
 	page.Table(2, t)
 	if more := len(removals) - removalsShown; more > 0 {
@@ -102,7 +102,7 @@ func drawOutcome(page *draw.Page, record journal.Record) {
 	}
 	stop := "It was killed at once"
 	if record.GraceSeconds > 0 {
-		stop = fmt.Sprintf("It was given %s to stop", time.Duration(record.GraceSeconds*float64(time.Second)))
+		stop = fmt.Sprintf("It was given %s to stop", duration(record.GraceSeconds))
 	}
 	switch {
 	case record.DryRun:

@@ -24,12 +24,7 @@ func newGateCommand() *cobra.Command {
 		Long: `Gate is an OCI runtime for Docker and Podman to call. It asks admission for each
 container that starts or has its memory changed, and then becomes runc. Every other
 command goes straight to runc. With no verdict in time, the container starts.`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return usageError{errors.New("gate is for a container daemon to call, with runc's arguments after --")}
-			}
-			return nil
-		},
+		Args: argumentsThat(func(args []string) bool { return len(args) > 0 }, "gate is for a container daemon to call, with runc's arguments after --"),
 	}
 	runc := cmd.Flags().String("runc", "runc", "the `program` that does the work, such as crun")
 	endpoint := cmd.Flags().String("docker-endpoint", "unix:///run/docker.sock", "`endpoint` of the dockerd that calls, where labels are looked up")
@@ -38,14 +33,14 @@ command goes straight to runc. With no verdict in time, the container starts.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, cancel := context.WithTimeout(cmd.Context(), *timeout)
 		defer cancel()
-		// A failure goes unsaid, since standard error is the container's.
+		// A failure is not printed, since standard error is the container's.
 		if call, application := applicationOf(ctx, args, strings.TrimPrefix(*endpoint, "unix://")); application != nil {
 			if answer, err := client().Admit(ctx, *application); err == nil && !answer.Admit {
-				refusal := describeVerdict(answer.Verdict)
-				return errors.Join(errors.New(refusal), call.LogRejection("evictd: "+refusal))
+				rejection := describeVerdict(answer.Verdict)
+				return errors.Join(errors.New(rejection), call.LogRejection("evictd: "+rejection))
 			}
 		}
-		return becomeRuntime(*runc, args)
+		return execRuntime(*runc, args)
 	}
 	return cmd
 }
@@ -68,8 +63,8 @@ func applicationOf(ctx context.Context, args []string, dockerSocket string) (doc
 	return docker.Creation{}, nil
 }
 
-// becomeRuntime looks in the usual places too, as Podman gives its runtime no PATH for some commands.
-func becomeRuntime(program string, args []string) error {
+// execRuntime looks in the usual places too, as Podman gives its runtime no PATH for some commands.
+func execRuntime(program string, args []string) error {
 	path, err := exec.LookPath(program)
 	for _, directory := range []string{"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/"} {
 		if err != nil && !strings.Contains(program, "/") {

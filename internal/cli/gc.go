@@ -2,11 +2,9 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/gc"
@@ -23,26 +21,19 @@ root. The exit status is 1 if anything could not be removed.`,
 	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "remove nothing; list what would go, and why the rest is spared")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		out, report := cmd.OutOrStdout(), collectionReport{Items: []gc.Item{}}
-		progress := progressLine{os.Stderr}
-		progress.show("looking for garbage")
+		report, items, live := collectionReport{Items: []gc.Item{}}, output.progress(), &progress{out: os.Stderr}
+		live.show("looking for garbage")
 		err := client().Collect(cmd.Context(), *dryRun, func(item gc.Item) {
 			if item.Outcome == gc.Removing {
-				progress.show(fmt.Sprintf("[%d removed, %s freed] removing %s %s", report.Removed, bytesFigure(report.Freed), item.Kind, item.Name))
+				live.show(fmt.Sprintf("[%d removed, %s freed] removing %s %s", report.Removed, figure(eviction.Storage, &report.Freed), item.Kind, item.Name))
 				return
 			}
-			if report.add(item); !output.isJSON() {
-				progress.show("")
-				_, _ = fmt.Fprintln(out, draw.Printable(describeItem(item))) // The last line reports a failure.
-			}
+			report.add(item)
+			live.show("")
+			items.event("%s", describeItem(item))
 		})
-		progress.show("")
-		switch {
-		case err != nil:
-		case output.isJSON():
-			err = printJSON(out, report)
-		default:
-			err = report.printTotals(out)
+		if live.show(""); err == nil {
+			err = output.print(report, report.drawTotals)
 		}
 		if err == nil && report.Failed > 0 {
 			return exitError(exitFailure)
@@ -76,21 +67,18 @@ func (r *collectionReport) add(item gc.Item) {
 	}
 }
 
-func (r *collectionReport) printTotals(out io.Writer) error {
+func (r *collectionReport) drawTotals(page *draw.Page) {
 	totals := "Nothing to remove."
 	if r.WouldRemove > 0 {
 		totals = fmt.Sprintf("Dry run: %d would be removed.", r.WouldRemove)
 	} else if r.Removed+r.Failed > 0 {
-		totals = fmt.Sprintf("Removed %d, which freed %s.", r.Removed, bytesFigure(r.Freed))
+		totals = fmt.Sprintf("Removed %d, which freed %s.", r.Removed, figure(eviction.Storage, &r.Freed))
 	}
 	if r.Failed > 0 {
 		totals += fmt.Sprintf(" %d failed.", r.Failed)
 	}
-	_, err := fmt.Fprintln(out, totals)
-	return err
+	page.Linef("%s", totals)
 }
-
-func bytesFigure(bytes int64) string { return figure(eviction.Storage, &bytes) }
 
 func describeItem(item gc.Item) string {
 	subject := item.Kind + " " + item.Name
@@ -99,7 +87,7 @@ func describeItem(item gc.Item) string {
 		return fmt.Sprintf("removed %s, freed %s: %s", subject, figure(eviction.Storage, item.Freed), item.Why)
 	case gc.WouldRemove:
 		if item.Size != nil {
-			subject += ", up to " + bytesFigure(*item.Size)
+			subject += ", up to " + figure(eviction.Storage, item.Size)
 		}
 		return fmt.Sprintf("would remove %s: %s", subject, item.Why)
 	case gc.Failed:
@@ -107,20 +95,4 @@ func describeItem(item gc.Item) string {
 	default:
 		return fmt.Sprintf("spared %s: %s", subject, item.Why)
 	}
-}
-
-// progressLine is a line that is written over, if the file is a terminal.
-type progressLine struct{ *os.File }
-
-func (p progressLine) show(text string) {
-	size, err := unix.IoctlGetWinsize(int(p.Fd()), unix.TIOCGWINSZ)
-	if err != nil || os.Getenv("TERM") == "dumb" {
-		return
-	}
-	// A line that wraps could not be erased.
-	width := 80
-	if size.Col > 0 {
-		width = int(size.Col)
-	}
-	_, _ = fmt.Fprintf(p, "\r\x1b[K%.*s", width-1, draw.Printable(text))
 }

@@ -2,13 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/sys/draw"
 )
 
 func newHistoryCommand() *cobra.Command {
@@ -18,28 +18,16 @@ func newHistoryCommand() *cobra.Command {
 out no eviction once they are half of it. With -o json each eviction also has the
 readings and the ranking that led to it.`,
 	}
-	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		records, err := client().History(cmd.Context())
-		switch {
-		case err != nil:
-			return err
-		case output.isJSON():
-			return printJSON(cmd.OutOrStdout(), records)
-		default:
-			return printHistory(cmd.OutOrStdout(), records)
-		}
-	}
-	return cmd
+	client := addSocketFlag(cmd)
+	return withReport(cmd, drawHistory, func([]string) ([]journal.Record, error) { return client().History(cmd.Context()) })
 }
 
-func printHistory(out io.Writer, records []journal.Record) error {
-	t := newTable(out)
+func drawHistory(page *draw.Page, records []journal.Record) {
 	if len(records) == 0 {
-		t.row("Nothing has been evicted or removed.")
-		return t.Flush()
+		page.Linef("Nothing has been evicted or removed.")
+		return
 	}
-	t.row("TIME", "ACTION", "NAME", "SIGNAL", "FREED", "WHY")
+	t := draw.Table{Headings: []string{"TIME", "ACTION", "NAME", "SIGNAL", "FREED", "WHY"}}
 	for _, record := range records {
 		action, freed := record.Action, figure(record.Signal.Resource(), record.Freed)
 		name := record.String()
@@ -49,7 +37,7 @@ func printHistory(out io.Writer, records []journal.Record) error {
 		if record.DryRun {
 			action, freed = action+" (dry run)", "-"
 		}
-		t.row(record.Time.Local().Format(time.DateTime), action, name, cmp.Or(record.Signal, "-"), freed, strings.TrimSpace(record.Message))
+		t.Add(record.Time.Local().Format(time.DateTime), action, name, cmp.Or(record.Signal, "-"), freed, strings.TrimSpace(record.Message))
 	}
-	return t.Flush()
+	page.Columns(0, t)
 }

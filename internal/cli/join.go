@@ -23,7 +23,7 @@ func newJoinCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: joinCommand + " ORDER COMMAND [ARG...]", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var o order
+			var o joinRequest
 			if err := json.Unmarshal([]byte(args[0]), &o); err != nil {
 				return usageError{err}
 			}
@@ -31,13 +31,13 @@ func newJoinCommand() *cobra.Command {
 				return err
 			}
 			_ = unix.Close(o.Report)
-			return become(args[1:])
+			return execCommand(args[1:])
 		},
 	}
 }
 
-// become replaces this process with the command, and returns only if it cannot.
-func become(command []string) error {
+// execCommand replaces this process with the command, and returns only if it cannot.
+func execCommand(command []string) error {
 	path, err := lookPath(command[0])
 	if err != nil {
 		return err
@@ -49,10 +49,10 @@ func become(command []string) error {
 	return cannotRun(command[0], err)
 }
 
-// wayIn says what a user can do about a refusal for pressure.
-func wayIn(refusal admission.Verdict) string {
+// pressureAdvice says what a user can do about a rejection for pressure.
+func pressureAdvice(rejection admission.Verdict) string {
 	const when = ` "evictd status" shows what it takes to clear.`
-	switch eviction.ConditionType(refusal.Reason) {
+	switch eviction.ConditionType(rejection.Reason) {
 	case eviction.MemoryPressure:
 		return when + " Under memory pressure alone, a pod with --request memory=SIZE is admitted."
 	case eviction.DiskPressure, eviction.PIDPressure:
@@ -62,7 +62,7 @@ func wayIn(refusal admission.Verdict) string {
 	}
 }
 
-func join(ctx context.Context, o order) error {
+func join(ctx context.Context, o joinRequest) error {
 	started, err := o.Socket.Start(ctx, o.Spec)
 	switch {
 	case api.Unavailable(err) && !o.Strict:
@@ -71,8 +71,8 @@ func join(ctx context.Context, o order) error {
 	case err != nil:
 		return err
 	case started.Pod == nil:
-		warn("%s%s", describeVerdict(started.Verdict), wayIn(started.Verdict))
-		return exitError(exitRefused)
+		warn("%s%s", describeVerdict(started.Verdict), pressureAdvice(started.Verdict))
+		return exitError(exitRejected)
 	case started.Verdict.Message != "":
 		warn("warning: %s", describeVerdict(started.Verdict))
 	}

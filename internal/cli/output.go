@@ -9,8 +9,9 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"text/tabwriter"
+	"time"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 
@@ -19,25 +20,65 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// outputFormat is the value of -o.
-type outputFormat string
-
-func addOutputFlag(cmd *cobra.Command) *outputFormat {
-	format := new(outputFormat("text"))
-	cmd.Flags().VarP(format, "output", "o", "text or json")
-	return format
+// output is a command's standard output, and the value of its -o.
+type output struct {
+	cmd    *cobra.Command
+	format string
 }
 
-func (f *outputFormat) String() string { return string(*f) }
-func (*outputFormat) Type() string     { return "format" }
-func (f *outputFormat) isJSON() bool   { return *f == "json" }
+func addOutputFlag(cmd *cobra.Command) *output {
+	o := &output{cmd, "text"}
+	cmd.Flags().VarP(o, "output", "o", "text or json")
+	return o
+}
 
-func (f *outputFormat) Set(text string) error {
+func (o *output) String() string { return o.format }
+func (*output) Type() string     { return "format" }
+
+func (o *output) Set(text string) error {
 	if text != "text" && text != "json" {
 		return errors.New("it must be text or json")
 	}
-	*f = outputFormat(text)
+	o.format = text
 	return nil
+}
+
+// progress returns the writer of what happens before the report, which JSON leaves out.
+func (o *output) progress() *progress {
+	if o.format == "json" {
+		return &progress{out: io.Discard}
+	}
+	return &progress{out: o.cmd.OutOrStdout()}
+}
+
+// print writes the report as JSON, or else the page that text fills, if there is one.
+func (o *output) print(report any, text func(*draw.Page)) error {
+	if o.format == "json" {
+		return printJSON(o.cmd.OutOrStdout(), report)
+	} else if text == nil {
+		return nil
+	}
+	return printPage(o.cmd.OutOrStdout(), text)
+}
+
+// withReport completes a command that gets one report and prints it.
+func withReport[T any](cmd *cobra.Command, text func(*draw.Page, T), get func(args []string) (T, error)) *cobra.Command {
+	output := addOutputFlag(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		report, err := get(args)
+		if err != nil {
+			return err
+		}
+		return output.print(report, func(page *draw.Page) { text(page, report) })
+	}
+	return cmd
+}
+
+func printPage(out io.Writer, fill func(*draw.Page)) error {
+	page := draw.For(out)
+	fill(page)
+	_, err := io.WriteString(out, page.String())
+	return err
 }
 
 func printJSON(w io.Writer, v any) error {
@@ -60,26 +101,15 @@ func warn(format string, args ...any) {
 func printableJSON(text []byte) string {
 	var out strings.Builder
 	for _, r := range string(text) {
-		if unicode.IsGraphic(r) || r == '\n' || r > 0xffff { // Within a string, JSON has escaped a newline.
+		if unicode.IsGraphic(r) || r == '\n' { // Within a string, JSON has escaped a newline.
 			out.WriteRune(r)
-		} else {
-			fmt.Fprintf(&out, `\u%04x`, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
 	}
 	return out.String()
-}
-
-// table aligns the rows between one line without cells and the next.
-type table struct{ *tabwriter.Writer }
-
-func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
-
-func (t table) row(cells ...any) {
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		texts[i] = draw.Printable(fmt.Sprint(cell))
-	}
-	_, _ = fmt.Fprintln(t, strings.Join(texts, "\t")) // Flush reports a failure.
 }
 
 // figure spells an amount of a resource for people.
@@ -105,3 +135,17 @@ func level(signal eviction.Signal, available *int64) string {
 	}
 	return figure(signal.Resource(), available)
 }
+
+// lapse spells a duration to the precision that people care for.
+func lapse(d time.Duration) string {
+	switch d = max(d, 0).Round(time.Second); {
+	case d >= 48*time.Hour:
+		return fmt.Sprintf("%dd", d/(24*time.Hour))
+	case d >= time.Hour:
+		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
+	default:
+		return d.String()
+	}
+}
+
+func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }

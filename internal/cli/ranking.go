@@ -1,49 +1,41 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/sys/draw"
 )
 
-// rankColumn is a column of a ranking that differs from one view to the next.
-type rankColumn struct {
-	heading string
-	cell    func(eviction.Signal, eviction.Rank) draw.Text
-}
-
 // lineTable shows who would go next. Gains are known only near a threshold.
 func lineTable(signal eviction.Signal, ranking []eviction.Rank) draw.Table {
-	growth := rankColumn{"RATE NOW", rateOf}
-	switch {
-	case signal.Unit() == eviction.TimeShare:
-		growth.heading = "RECLAIMED"
-	case slices.ContainsFunc(ranking, func(rank eviction.Rank) bool { return rank.Gained > 0 }):
-		growth = rankColumn{"GAINED", gainOf}
+	growth := "RATE NOW"
+	if slices.ContainsFunc(ranking, func(rank eviction.Rank) bool { return rank.Gained > 0 }) {
+		growth = "GAINED"
 	}
-	return rankingTable(signal, ranking, growth, rankColumn{"STANDING", standingOf})
+	return rankingTable(signal, ranking, growth, "STANDING", standingOf)
 }
 
 // decidedTable shows the ranking behind an eviction, with the growth that the choice went by.
 func decidedTable(reason *eviction.Reason) draw.Table {
-	growth := rankColumn{"GAINED", gainOf}
-	switch {
-	case reason.Signal.Unit() == eviction.TimeShare:
-		growth = rankColumn{"RECLAIMED", rateOf}
-	case reason.Code == "":
-		growth = rankColumn{"RATE THEN", rateOf}
+	growth := "GAINED"
+	if reason.Code == "" {
+		growth = "RATE THEN"
 	}
-	return rankingTable(reason.Signal, reason.Ranking, growth, rankColumn{"FATE", fateOf})
+	return rankingTable(reason.Signal, reason.Ranking, growth, "FATE", fateOf)
 }
 
-func rankingTable(signal eviction.Signal, ranking []eviction.Rank, growth, remark rankColumn) draw.Table {
-	t := draw.Table{Headings: []string{"POD", "USAGE", "REQUEST", "PRIORITY", growth.heading, remark.heading}}
+func rankingTable(signal eviction.Signal, ranking []eviction.Rank, growth, remark string, remarkOf func(eviction.Signal, eviction.Rank) draw.Text) draw.Table {
+	if signal.Unit() == eviction.TimeShare {
+		growth = "RECLAIMED"
+	}
+	resource, t := signal.Resource(), draw.Table{Headings: []string{"POD", "USAGE", "REQUEST", "PRIORITY", growth, remark}}
 	for _, rank := range ranking {
-		t.Add(draw.Plain.Of(rank.String()), draw.Plain.Of(figure(signal.Resource(), rank.Usage)),
-			dashIfZero(rank.Request, figure(signal.Resource(), &rank.Request)), draw.Plain.Of(fmt.Sprint(rank.Priority)),
-			growth.cell(signal, rank), remark.cell(signal, rank))
+		grown := dashIfZero(rank.Growth, figure(resource, &rank.Growth)+"/s")
+		if growth == "GAINED" {
+			grown = dashIfZero(rank.Gained, describeGain(resource, rank.Gained, rank.GainedOver))
+		}
+		t.Add(rank.String(), figure(resource, rank.Usage), dashIfZero(rank.Request, figure(resource, &rank.Request)), rank.Priority, grown, remarkOf(signal, rank))
 	}
 	return t
 }
@@ -53,14 +45,6 @@ func dashIfZero(amount int64, text string) draw.Text {
 		return draw.Dim.Of("-")
 	}
 	return draw.Plain.Of(text)
-}
-
-func rateOf(signal eviction.Signal, rank eviction.Rank) draw.Text {
-	return dashIfZero(rank.Growth, figure(signal.Resource(), &rank.Growth)+"/s")
-}
-
-func gainOf(signal eviction.Signal, rank eviction.Rank) draw.Text {
-	return dashIfZero(rank.Gained, describeGain(signal.Resource(), rank.Gained, rank.GainedOver))
 }
 
 func fateOf(_ eviction.Signal, rank eviction.Rank) draw.Text {

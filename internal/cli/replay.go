@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/recording"
+	"github.com/evictd/evictd/internal/sys/draw"
 )
 
 func newReplayCommand() *cobra.Command {
@@ -25,38 +25,29 @@ nothing and needs no running agent. The recordings are in the state directory,
 under recordings, and an eviction's record names its own.`,
 		Example: `  evictd replay /var/lib/evictd/recordings/20261225T160000.000Z.jsonl.gz
   evictd replay FILE --config /etc/evictd/config.yaml --eviction-hard 'memory.available<1Gi'`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return usageError{errors.New("replay takes the file of one recording")}
-			}
-			return nil
-		},
+		Args: argumentsThat(func(args []string) bool { return len(args) == 1 }, "replay takes the file of one recording"),
 	}
-	flags, output := config.AddFlags(cmd.Flags()), addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	flags := config.AddFlags(cmd.Flags())
+	withReport(cmd, drawReplay, func(args []string) (recording.Result, error) {
 		given := false
 		cmd.Flags().Visit(func(flag *pflag.Flag) { given = given || flag.Name != "output" })
 		var other *recording.Settings
 		if given {
 			settings, err := flags.Load()
 			if err != nil {
-				return usageError{err}
+				return recording.Result{}, usageError{err}
 			}
 			other = &recording.Settings{Policy: settings.Policy, WorkingSet: settings.WorkingSet, CountSwap: settings.CountSwap}
 		}
 		result, err := replayFile(args[0], other)
+		if err != nil {
+			return result, usageError{err}
+		}
 		if given && !cmd.Flags().Changed("config") && !result.Exact {
 			result.Warnings = append(result.Warnings, "settings that were not given have their defaults; add --config if the agent has a file")
 		}
-		switch {
-		case err != nil:
-			return usageError{err}
-		case output.isJSON():
-			return printJSON(cmd.OutOrStdout(), result)
-		default:
-			return printReplay(cmd.OutOrStdout(), result)
-		}
-	}
+		return result, nil
+	})
 	limitReplayHeap(cmd)
 	return cmd
 }
@@ -77,47 +68,47 @@ func replayFile(path string, other *recording.Settings) (recording.Result, error
 	return result, err
 }
 
-func printReplay(out io.Writer, result recording.Result) error {
-	t := newTable(out)
+func drawReplay(page *draw.Page, result recording.Result) {
 	since := func(at time.Time) string { return fmt.Sprintf("+%.3fs", at.Sub(result.From).Seconds()) }
 	list := func(title string, events []recording.Event) {
-		t.row()
-		t.row(title)
+		page.Linef("%s", title)
+		var t draw.Table
 		if len(events) == 0 {
-			t.row("", "nothing")
+			t.Add("nothing")
 		}
 		for i, event := range events {
 			if event.Hypothetical && (i == 0 || !events[i-1].Hypothetical) {
-				t.row("", "", "-- hypothetical from here --")
+				t.Add("", "-- hypothetical from here --")
 			}
-			t.row("", since(event.Time), event.Text)
+			t.Add(since(event.Time), event.Text)
 		}
+		page.Columns(2, t)
+		page.Gap()
 	}
 
-	t.row(fmt.Sprintf("Node %s, evictd %s: %d steps over %s from %s", result.Node, result.Agent, result.Steps,
-		result.To.Sub(result.From).Round(time.Millisecond), result.From.Local().Format(time.DateTime)))
+	page.Linef("Node %s, evictd %s: %d steps over %s from %s", result.Node, result.Agent, result.Steps,
+		result.To.Sub(result.From).Round(time.Millisecond), result.From.Local().Format(time.DateTime))
+	page.Gap()
 	list("Recorded:", result.Recorded)
 	if !result.Exact {
 		list("Replayed:", result.Replayed)
 	}
-	t.row()
 	switch {
 	case result.Exact:
-		t.row("The replay gives exactly the same decisions.")
+		page.Linef("The replay gives exactly the same decisions.")
 	case result.PartedAt == nil:
-		t.row("The replay takes the same actions at the same times, on other figures.")
+		page.Linef("The replay takes the same actions at the same times, on other figures.")
 	default:
-		t.row(fmt.Sprintf("They part at %s, with the first action that differs. What follows it is hypothetical:", since(*result.PartedAt)))
-		t.row("the readings are those of a node on which the recorded actions were taken.")
+		page.Linef("They part at %s, with the first action that differs. What follows it is hypothetical:", since(*result.PartedAt))
+		page.Linef("the readings are those of a node on which the recorded actions were taken.")
 	}
 	if result.Truncated {
-		t.row("The recording is cut off, and was replayed as far as it goes.")
+		page.Linef("The recording is cut off, and was replayed as far as it goes.")
 	}
 	if result.Gaps > 0 {
-		t.row(fmt.Sprintf("The agent had no time to record some steps, in %d places.", result.Gaps))
+		page.Linef("The agent had no time to record some steps, in %d places.", result.Gaps)
 	}
 	for _, warning := range result.Warnings {
-		t.row("warning: " + warning)
+		page.Linef("warning: %s", warning)
 	}
-	return t.Flush()
 }

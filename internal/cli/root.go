@@ -11,10 +11,10 @@ import (
 
 // Exit statuses. 75 is EX_TEMPFAIL, and 137 is how a shell reports SIGKILL.
 const (
-	exitFailure = 1
-	exitUsage   = 2
-	exitRefused = 75
-	exitEvicted = 137
+	exitFailure  = 1
+	exitUsage    = 2
+	exitRejected = 75
+	exitEvicted  = 137
 )
 
 // usageError is a fault in the command line or the settings.
@@ -23,7 +23,7 @@ type usageError struct{ err error }
 func (e usageError) Error() string { return e.err.Error() }
 func (e usageError) Unwrap() error { return e.err }
 
-// exitError ends the program with a status, all having been said already.
+// exitError ends the program with a status and no further message.
 type exitError int
 
 func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
@@ -31,7 +31,7 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 // Main runs the command line and returns the exit status. The version may be empty.
 func Main(linkedVersion string) int {
 	version = linkedVersion
-	return statusOf(newRootCommand().Execute())
+	return statusOf(NewRootCommand().Execute())
 }
 
 func statusOf(err error) int {
@@ -50,7 +50,8 @@ func statusOf(err error) int {
 	return exitFailure
 }
 
-func newRootCommand() *cobra.Command {
+// NewRootCommand returns the agent's command, with all the others beneath it.
+func NewRootCommand() *cobra.Command {
 	root := newAgentCommand()
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(flagError)

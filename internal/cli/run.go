@@ -23,8 +23,8 @@ const (
 	exitNotFound      = 127
 )
 
-// order is what "run" hands to the child that becomes the pod.
-type order struct {
+// joinRequest is what "run" hands to the child that becomes the pod.
+type joinRequest struct {
 	Spec   local.Spec
 	Socket api.Client
 	Strict bool
@@ -65,7 +65,7 @@ unguarded, or with --strict exits 1.`,
 		if _, err := lookPath(command[0]); err != nil {
 			return err
 		}
-		uid, status, err := supervise(order{Spec: spec, Socket: client(), Strict: *strict}, command)
+		uid, status, err := supervise(joinRequest{Spec: spec, Socket: client(), Strict: *strict}, command)
 		if err != nil {
 			return err
 		}

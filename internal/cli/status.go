@@ -2,13 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/sys/draw"
 )
@@ -20,31 +20,16 @@ func newStatusCommand() *cobra.Command {
 and says what stands in the way of recovery. On a filesystem with a met threshold it
 lists, for root, the largest directories that belong to no pod.`,
 	}
-	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
+	client := addSocketFlag(cmd)
 	always := cmd.Flags().Bool("directories", false, "list the largest directories of no pod's even where no threshold is met")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	text := func(page *draw.Page, status inspect.Status) { drawStatus(page, status, time.Now()) }
+	return withReport(cmd, text, func([]string) (inspect.Status, error) {
 		query := inspect.StatusQuery{Directories: inspect.DirectoriesIfMet}
 		if *always {
 			query.Directories = inspect.DirectoriesAlways
 		}
-		status, err := client().Inspect(cmd.Context(), query)
-		switch {
-		case err != nil:
-			return err
-		case output.isJSON():
-			return printJSON(cmd.OutOrStdout(), status)
-		default:
-			return printPage(cmd.OutOrStdout(), func(page *draw.Page) { drawStatus(page, status, time.Now()) })
-		}
-	}
-	return cmd
-}
-
-func printPage(out io.Writer, fill func(*draw.Page)) error {
-	page := draw.For(out)
-	fill(page)
-	_, err := io.WriteString(out, page.String())
-	return err
+		return client().Inspect(cmd.Context(), query)
+	})
 }
 
 func drawStatus(page *draw.Page, status inspect.Status, now time.Time) {
@@ -66,7 +51,7 @@ func drawStatus(page *draw.Page, status inspect.Status, now time.Time) {
 	}
 	page.Gap()
 	drawPods(page, status.Pods)
-	printQuotas(page, status.Quotas)
+	drawQuotas(page, status.Quotas)
 	page.Gap()
 	for _, warning := range warningsOf(status) {
 		page.Wrap(0, draw.Join(" ", draw.Yellow.Of("warning:"), draw.Plain.Of(warning)))
@@ -75,30 +60,18 @@ func drawStatus(page *draw.Page, status inspect.Status, now time.Time) {
 
 func drawHeading(page *draw.Page, status inspect.Status) {
 	page.Wrap(0, draw.Join("", draw.Bold.Of("Node "+status.Node),
-		draw.Plain.Of(fmt.Sprintf(", evictd %s, cgroups %s", status.Version, cmp.Or(status.Cgroups, "absent")))))
+		draw.Plain.Sprintf(", evictd %s, cgroups %s", status.Version, cmp.Or(status.Cgroups, "absent"))))
 	if status.DryRun {
 		page.Wrap(0, draw.Yellow.Of("This is a dry run: no pod is evicted or refused."))
 	}
 	if order := status.Drained; order != nil {
-		page.Wrap(0, draw.Yellow.Of(fmt.Sprintf("Drained by %s at %s: new pods are refused until \"evictd undrain\".",
-			order.By, order.Since.Local().Format(time.DateTime))))
+		page.Wrap(0, draw.Yellow.Sprintf("Drained by %s at %s: new pods are refused until \"evictd undrain\".",
+			order.By, order.Since.Local().Format(time.DateTime)))
 	}
 }
 
 func styleOf(condition inspect.Condition) draw.Style {
 	return map[eviction.Status]draw.Style{eviction.True: draw.Red, eviction.False: draw.Green, eviction.Unknown: draw.Yellow}[condition.Status]
-}
-
-// lapse spells a duration to the precision that people care for.
-func lapse(d time.Duration) string {
-	switch d = max(d, 0).Round(time.Second); {
-	case d >= 48*time.Hour:
-		return fmt.Sprintf("%dd", d/(24*time.Hour))
-	case d >= time.Hour:
-		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
-	default:
-		return d.String()
-	}
 }
 
 func drawPods(page *draw.Page, pods []inspect.Pod) {
@@ -107,10 +80,9 @@ func drawPods(page *draw.Page, pods []inspect.Pod) {
 		return
 	}
 	t := draw.Table{Headings: []string{"POD", "PRIORITY", "MEMORY", "STORAGE", "INODES", "TASKS", "STATE"}}
-	plain := draw.Plain.Of
 	for _, p := range pods {
-		t.Add(plain(p.String()), plain(fmt.Sprint(p.Priority)), plain(figure(eviction.Memory, p.Memory)), plain(figure(eviction.Storage, p.Storage)),
-			plain(figure(eviction.Inodes, p.Inodes)), plain(figure(eviction.PIDs, p.Tasks)), stateOf(p))
+		t.Add(p.String(), p.Priority, figure(eviction.Memory, p.Memory), figure(eviction.Storage, p.Storage),
+			figure(eviction.Inodes, p.Inodes), figure(eviction.PIDs, p.Tasks), stateOf(p))
 	}
 	page.Table(0, t)
 }
@@ -128,4 +100,24 @@ func stateOf(p inspect.Pod) draw.Text {
 	default:
 		return draw.Plain.Of("running")
 	}
+}
+
+func drawQuotas(page *draw.Page, standings []quota.Standing) {
+	if len(standings) == 0 {
+		return
+	}
+	t := draw.Table{Headings: []string{"QUOTA", "PODS", "MEMORY", "STORAGE", "HOST PORTS", "YET TO START"}}
+	for _, standing := range standings {
+		cells := []any{standing.String()}
+		for _, resource := range admission.Resources() {
+			cell := resource.Format(standing.Used[resource])
+			if allowed, bounded := standing.Allowed[resource]; bounded {
+				cell += " of " + resource.Format(allowed)
+			}
+			cells = append(cells, cell)
+		}
+		t.Add(append(cells, standing.Reserved)...)
+	}
+	page.Gap()
+	page.Table(0, t)
 }

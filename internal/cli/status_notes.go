@@ -40,26 +40,20 @@ func describeMet(signal inspect.Signal, threshold inspect.Threshold, now time.Ti
 		text += ", with the minimum reclaim of " + figure(resource, &threshold.MinimumReclaim)
 	}
 	text += "; " + reason.Verdict + "."
-	// That of a filesystem is given with its directories.
+	// For a filesystem, drawUnowned gives this amount.
 	if reason.Unowned != nil && reason.Mount == "" {
 		text += " " + figure(resource, reason.Unowned) + " in use on the node belongs to no pod."
 	}
 	return text
 }
 
-func describeUnowned(resource eviction.Resource, amount *int64, mount string) string {
-	switch {
-	case amount == nil:
-		return "An unknown part of " + mount + " belongs to no pod."
-	case resource == eviction.Inodes:
-		return figure(resource, amount) + " inodes in use on " + mount + " belong to no pod."
-	default:
-		return figure(resource, amount) + " in use on " + mount + " belongs to no pod."
-	}
-}
-
 func drawUnowned(page *draw.Page, unowned inspect.Unowned, now time.Time) {
-	text := describeUnowned(unowned.Resource, unowned.Amount, unowned.Mount)
+	text := figure(unowned.Resource, unowned.Amount) + " in use on " + unowned.Mount + " belongs to no pod."
+	if unowned.Amount == nil {
+		text = "An unknown part of " + unowned.Mount + " belongs to no pod."
+	} else if unowned.Resource == eviction.Inodes {
+		text = figure(unowned.Resource, unowned.Amount) + " inodes in use on " + unowned.Mount + " belong to no pod."
+	}
 	switch age := now.Sub(unowned.Measured); {
 	case unowned.Withheld:
 		text += " Root can see in which directories."

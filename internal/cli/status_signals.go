@@ -143,7 +143,7 @@ func trendOf(signal inspect.Signal) draw.Text {
 		slices.SortStableFunc(coming, func(a, b inspect.Threshold) int { return cmp.Compare(*a.ForecastSeconds, *b.ForecastSeconds) })
 		style := draw.Plain
 		for _, next := range coming {
-			left := time.Duration(*next.ForecastSeconds * float64(time.Second))
+			left := duration(*next.ForecastSeconds)
 			// Signals that share a bar may each have one of a kind.
 			if !strings.Contains(text, next.Kind) {
 				text += fmt.Sprintf(", %s in %s", next.Kind, lapse(left))

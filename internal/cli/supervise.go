@@ -22,7 +22,7 @@ var forwarded = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM
 // supervise starts the child that becomes the pod, and waits for it. This process
 // stays outside the pod, so that it lives to say why the pod was evicted. The UID is
 // empty if the child never became one.
-func supervise(o order, command []string) (uid string, status int, err error) {
+func supervise(o joinRequest, command []string) (uid string, status int, err error) {
 	// The pipe is inherited under its own number. Putting it at 3 would displace
 	// what the caller passes on, such as make's jobserver.
 	var pipe [2]int

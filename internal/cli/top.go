@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,9 +19,9 @@ import (
 )
 
 const (
-	topPeriod = time.Second
-	// topPatience is how long old figures stay on the screen while the agent hangs.
-	topPatience = 5 * time.Second
+	topInterval = time.Second
+	// topTimeout is how long old figures stay on the screen while the agent hangs.
+	topTimeout = 5 * time.Second
 
 	// These switch to the alternate screen, with no cursor and no wrapping, and back.
 	enterScreen = "\x1b[?1049h\x1b[?25l\x1b[?7l"
@@ -39,7 +40,7 @@ n the nearest again, and q quits. Outside a terminal it prints one frame.`,
 	client := addSocketFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		view := newTopView()
-		if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb" {
+		if term.IsTerminal(int(os.Stdin.Fd())) && draw.Interactive(os.Stdout) {
 			return runTop(cmd.Context(), client(), view)
 		}
 		status, err := client().Inspect(cmd.Context(), view.query())
@@ -84,20 +85,20 @@ func runTop(ctx context.Context, client api.Client, view *topView) error {
 			if !open || key == 'q' || key == controlC || key == controlD {
 				return nil
 			}
-			if view.press(key) && due != nil {
+			if view.handleKey(key) && due != nil {
 				due = time.After(0)
 			}
 		case <-due:
 			due = nil
 			go func(query inspect.StatusQuery) {
-				ctx, cancel := context.WithTimeout(ctx, topPatience)
+				ctx, cancel := context.WithTimeout(ctx, topTimeout)
 				defer cancel()
 				status, err := client.Inspect(ctx, query)
 				answers <- answer{status, err}
 			}(view.query())
 		case got := <-answers:
 			view.update(got.status, got.err)
-			due = time.After(topPeriod)
+			due = time.After(topInterval)
 		}
 	}
 }
@@ -117,9 +118,7 @@ func readKeys() <-chan byte {
 
 func paint(view *topView) error {
 	_, height, _ := term.GetSize(int(os.Stdout.Fd()))
-	if height == 0 {
-		height = 24
-	}
+	height = cmp.Or(height, 24) // A serial line has no size.
 	page := draw.For(os.Stdout)
 	view.draw(page, height-1, time.Now())
 	lines := make([]string, height)

@@ -14,7 +14,7 @@ import (
 // samplesKept is the length of the longest sparkline.
 const samplesKept = 60
 
-// topView is what "top" knows.
+// topView is the latest status, the signal that the user chose, and the samples of the sparklines.
 type topView struct {
 	status inspect.Status
 	err    error
@@ -46,8 +46,8 @@ func (v *topView) update(status inspect.Status, err error) {
 	}
 }
 
-// press reports whether the key has changed the query.
-func (v *topView) press(key byte) bool {
+// handleKey reports whether the key has changed the query.
+func (v *topView) handleKey(key byte) bool {
 	before, signals := v.wanted, v.status.Folded()
 	switch {
 	case key == 'n':
@@ -81,7 +81,7 @@ func (v *topView) draw(page *draw.Page, height int, now time.Time) {
 		conditions = append(conditions, draw.Green.Of("No pressure"))
 	}
 	if count := len(warningsOf(v.status)); count > 0 {
-		conditions = append(conditions, draw.Yellow.Of(fmt.Sprintf("warnings in \"evictd status\": %d", count)))
+		conditions = append(conditions, draw.Yellow.Sprintf("warnings in \"evictd status\": %d", count))
 	}
 	page.Wrap(0, draw.Join(", ", conditions...))
 	page.Gap()
@@ -148,6 +148,6 @@ func (v *topView) drawLine(page *draw.Page, height int) {
 	}
 	page.Grid(lineTable(line.Signal, line.Ranking[:shown]))
 	if more := len(line.Ranking) - shown; more > 0 {
-		page.Clip(draw.Dim.Of(fmt.Sprintf("and %d more", more)))
+		page.Clip(draw.Dim.Sprintf("and %d more", more))
 	}
 }

@@ -1,11 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/evictd/evictd/internal/sys/draw"
 )
 
 // version is set by the linker.
@@ -21,14 +22,10 @@ func buildVersion() string {
 
 func newVersionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: noArguments}
-	output := addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		platform := runtime.GOOS + "/" + runtime.GOARCH
-		if output.isJSON() {
-			return printJSON(cmd.OutOrStdout(), map[string]string{"version": buildVersion(), "go": runtime.Version(), "platform": platform})
-		}
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "evictd %s (%s, %s)\n", buildVersion(), runtime.Version(), platform)
-		return err
+	text := func(page *draw.Page, v map[string]string) {
+		page.Linef("evictd %s (%s, %s)", v["version"], v["go"], v["platform"])
 	}
-	return cmd
+	return withReport(cmd, text, func([]string) (map[string]string, error) {
+		return map[string]string{"version": buildVersion(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}, nil
+	})
 }

@@ -36,8 +36,8 @@ func (p *Page) Bar(columns int, used float64, style Style, marks ...Mark) Text {
 	return bar
 }
 
-// leastRange keeps a sparkline from making mountains of noise.
-const leastRange = 0.05
+// minRange keeps a sparkline from magnifying noise.
+const minRange = 0.05
 
 // Sparkline shows the last shares, scaled to their own range, with a gap for each NaN.
 func (p *Page) Sparkline(columns int, shares []float64, style Style) Text {
@@ -53,7 +53,7 @@ func (p *Page) Sparkline(columns int, shares []float64, style Style) Text {
 	for _, share := range shares {
 		char := ' '
 		if !math.IsNaN(share) {
-			char = chars[int(math.Round((share-low)/max(high-low, leastRange)*float64(len(chars)-1)))]
+			char = chars[int(math.Round((share-low)/max(high-low, minRange)*float64(len(chars)-1)))]
 		}
 		line = append(line, glyph{char, style})
 	}

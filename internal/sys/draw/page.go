@@ -2,7 +2,6 @@ package draw
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"math"
 	"os"
@@ -16,7 +15,7 @@ import (
 // Unlimited is the width of a pipe, in which nothing is wrapped.
 const Unlimited = math.MaxInt32
 
-// Page collects lines. A copy of one that is blank is another page.
+// Page collects lines.
 type Page struct {
 	Width   int
 	Colour  bool
@@ -29,13 +28,19 @@ func For(out io.Writer) *Page {
 	locale := strings.ToLower(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")))
 	page := &Page{Width: Unlimited, Unicode: strings.Contains(locale, "utf-8") || strings.Contains(locale, "utf8")}
 	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		page.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		page.Colour = os.Getenv("NO_COLOR") == "" && Interactive(out)
 		columns, _, _ := term.GetSize(int(file.Fd())) // A serial line has no size.
 		page.Width = cmp.Or(columns, 80)
 	} else if columns, err := strconv.ParseUint(os.Getenv("COLUMNS"), 10, 16); err == nil && columns > 0 {
 		page.Width = int(columns)
 	}
 	return page
+}
+
+// Interactive reports whether the output is a terminal that can erase what it has shown.
+func Interactive(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 // Gap ends a paragraph, if there is one.
@@ -48,12 +53,15 @@ func (p *Page) Gap() {
 // Whole adds a line that is never broken, such as a command to copy.
 func (p *Page) Whole(text Text) { p.lines = append(p.lines, text) }
 
+// Linef adds a plain line that is never broken.
+func (p *Page) Linef(format string, args ...any) { p.Whole(Plain.Sprintf(format, args...)) }
+
 // Clip adds one line, and drops what does not fit.
 func (p *Page) Clip(text Text) { p.Whole(text[:text.fitting(p.Width)]) }
 
 // Sayf wraps a plain sentence.
 func (p *Page) Sayf(indent int, format string, args ...any) {
-	p.Wrap(indent, Plain.Of(fmt.Sprintf(format, args...)))
+	p.Wrap(indent, Plain.Sprintf(format, args...))
 }
 
 // Wrap adds the text on as many lines as it takes, broken at spaces where it has any.

@@ -9,8 +9,8 @@ const (
 	gutter = 2
 	// A last column wider than remarkWidth is a remark, and may go beneath its row.
 	remarkWidth = 20
-	// leastName is how far a first column is shortened before other columns are dropped.
-	leastName = 20
+	// minNameWidth is how far a first column is shortened before other columns are dropped.
+	minNameWidth = 20
 )
 
 // Table has rows whose first cell names them. Each has a cell for each heading.
@@ -19,15 +19,25 @@ type Table struct {
 	Rows     [][]Text
 }
 
-// Add adds a row.
-func (t *Table) Add(cells ...Text) { t.Rows = append(t.Rows, cells) }
+// Add adds a row. A cell that is not a [Text] is formatted as by [fmt.Sprint].
+func (t *Table) Add(cells ...any) {
+	row := make([]Text, len(cells))
+	for i, cell := range cells {
+		row[i] = textOf(cell)
+	}
+	t.Rows = append(t.Rows, row)
+}
 
 func (t *Table) layOut() (rows [][]Text, widths []int) {
-	var headings []Text
-	for _, heading := range t.Headings {
-		headings = append(headings, Dim.Of(heading))
+	rows = t.Rows
+	if len(t.Headings) > 0 {
+		var headings []Text
+		for _, heading := range t.Headings {
+			headings = append(headings, Dim.Of(heading))
+		}
+		rows = slices.Concat([][]Text{headings}, rows)
 	}
-	rows, widths = slices.Concat([][]Text{headings}, t.Rows), make([]int, len(headings))
+	widths = make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
 			widths[i] = max(widths[i], cell.Width())
@@ -56,15 +66,21 @@ func aligned(indent int, row []Text, widths []int) Text {
 	return line
 }
 
+// Columns adds one whole line for each row, however wide. It needs no headings, if there is a row.
+func (p *Page) Columns(indent int, t Table) {
+	rows, widths := t.layOut()
+	for _, row := range rows {
+		p.Whole(aligned(indent, row, widths))
+	}
+}
+
 // Table adds every cell in full: in columns if they fit, else as a paragraph for each row.
 func (p *Page) Table(indent int, t Table) {
 	rows, widths := t.layOut()
 	last := len(widths) - 1
 	switch {
 	case indent+span(widths) <= p.Width:
-		for _, row := range rows {
-			p.Whole(aligned(indent, row, widths))
-		}
+		p.Columns(indent, t)
 	case widths[last] > remarkWidth && indent+span(widths[:last]) <= p.Width:
 		for i, row := range rows {
 			if p.Whole(aligned(indent, row, widths[:last])); i > 0 {
@@ -86,7 +102,7 @@ func (p *Page) Table(indent int, t Table) {
 // Grid adds one line for each row, shortening the names and then dropping the last columns.
 func (p *Page) Grid(t Table) {
 	rows, widths := t.layOut()
-	for len(widths) > 2 && span(widths)-max(widths[0]-leastName, 0) > p.Width {
+	for len(widths) > 2 && span(widths)-max(widths[0]-minNameWidth, 0) > p.Width {
 		widths = widths[:len(widths)-1]
 	}
 	widths[0] = max(widths[0]-max(span(widths)-p.Width, 0), 1)

@@ -3,6 +3,7 @@
 package draw
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,6 +40,16 @@ func (s Style) Of(text string) (styled Text) {
 		styled = append(styled, glyph{char, s})
 	}
 	return styled
+}
+
+// Sprintf returns the formatted string in this style.
+func (s Style) Sprintf(format string, args ...any) Text { return s.Of(fmt.Sprintf(format, args...)) }
+
+func textOf(value any) Text {
+	if text, styled := value.(Text); styled {
+		return text
+	}
+	return Plain.Of(fmt.Sprint(value))
 }
 
 // Printable keeps users' text from acting on a terminal.

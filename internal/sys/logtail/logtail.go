@@ -3,10 +3,10 @@ package logtail
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,8 +20,8 @@ const (
 	maxLogs = 8
 	// window is how much of a file's end is read. Daemons split lines at 16 KiB.
 	window = 128 << 10
-	// patience is how long a slow disk may hold up the removal of a pod.
-	patience = 250 * time.Millisecond
+	// readTimeout is how long a slow disk may hold up the removal of a pod.
+	readTimeout = 250 * time.Millisecond
 )
 
 // Log is a container's current log file.
@@ -34,68 +34,62 @@ type Log struct {
 
 // Held is logs that can be read even after their daemon has removed them.
 type Held struct {
-	read, done chan struct{}
-	tail       chan string
-	closeOnce  sync.Once
+	read  chan struct{}
+	tail  chan string
+	close func()
 }
 
-// Hold opens the logs beside the caller, whom no disk may delay.
+// Hold opens the logs in a goroutine, so that a slow disk does not delay the caller.
 func Hold(logs []Log) *Held {
-	h := &Held{read: make(chan struct{}), done: make(chan struct{}), tail: make(chan string, 1)}
-	if len(logs) == 0 {
-		h.tail <- ""
-	} else {
-		go h.serve(logs[:min(len(logs), maxLogs)])
-	}
+	open, cancel := context.WithCancel(context.Background())
+	h := &Held{read: make(chan struct{}), tail: make(chan string, 1), close: cancel}
+	go func() { h.tail <- h.serve(open, logs[:min(len(logs), maxLogs)]) }()
 	return h
 }
 
-// Tail returns the last lines and lets go of the files. Call it once at most.
+// Tail returns the last lines and closes the files. Call it once at most.
 func (h *Held) Tail() string {
 	close(h.read)
 	select {
 	case tail := <-h.tail:
 		return tail
-	case <-time.After(patience):
+	case <-time.After(readTimeout):
 		return ""
 	}
 }
 
-// Close lets go of the files, if Tail has not.
-func (h *Held) Close() { h.closeOnce.Do(func() { close(h.done) }) }
+// Close closes the files, if Tail has not.
+func (h *Held) Close() { h.close() }
 
-func (h *Held) serve(logs []Log) {
-	var tail strings.Builder
-	defer func() { h.tail <- tail.String() }()
+func (h *Held) serve(open context.Context, logs []Log) string {
 	files := make([]*os.File, len(logs))
 	for i, log := range logs {
-		// Not to block on a FIFO, nor follow a link to somebody else's file.
+		// A FIFO would block the open, and a link could lead to somebody else's file.
 		if file, err := os.OpenFile(log.Path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0); err == nil {
 			files[i] = file
 			defer func() { _ = file.Close() }()
 		}
 	}
 	select {
-	case <-h.done:
-		return
+	case <-open.Done():
+		return ""
 	case <-h.read:
 	}
+	var tail strings.Builder
 	for i, log := range logs {
-		if files[i] == nil {
-			continue
-		}
 		var heading string
 		if len(logs) > 1 {
 			heading = "==> " + log.Container[:min(len(log.Container), 63)] + " <==\n"
 		}
-		if text := last(decode(end(files[i]), log.JSON), MaxBytes/len(logs)-len(heading)); text != "" {
+		if text := lastLines(decode(readEnd(files[i]), log.JSON), MaxBytes/len(logs)-len(heading)); text != "" {
 			tail.WriteString(heading + text)
 		}
 	}
+	return tail.String()
 }
 
-// end returns the whole lines within the window.
-func end(file *os.File) []byte {
+// readEnd returns the whole lines within the window. A file that is nil has none.
+func readEnd(file *os.File) []byte {
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
 		return nil
@@ -127,7 +121,7 @@ func decode(text []byte, isJSON bool) string {
 	return output.String()
 }
 
-func last(text string, limit int) string {
+func lastLines(text string, limit int) string {
 	if text = strings.TrimSuffix(text, "\n"); text == "" {
 		return ""
 	}

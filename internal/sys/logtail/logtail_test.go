@@ -70,3 +70,15 @@ func TestOnlyPlainFilesAreRead(t *testing.T) {
 		}
 	}
 }
+
+func FuzzTailIsBoundedText(f *testing.F) {
+	f.Add([]byte("t stdout P é\nt stdout F \xff\n"), false, uint8(0))
+	f.Add([]byte(`{"log":"one\n"}`+"\n{"), true, uint8(200))
+	f.Fuzz(func(t *testing.T, file []byte, isJSON bool, room uint8) {
+		limit := int(room) + 1
+		got := lastLines(decode(file, isJSON), limit)
+		if len(got) > limit || strings.Count(got, "\n") > maxLines || !utf8.ValidString(got) || got != "" && !strings.HasSuffix(got, "\n") {
+			t.Errorf("within %d bytes, got %q", limit, got)
+		}
+	})
+}

@@ -8,8 +8,35 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/sys/document"
 )
+
+// addSocketFlag returns the client of whichever agent the command line names.
+func addSocketFlag(cmd *cobra.Command) func() api.Client {
+	socket := cmd.Flags().String("socket", "", "the agent's control socket (default $EVICTD_SOCKET, else your own agent's, else /run/evictd/evictd.sock)")
+	return func() api.Client {
+		if *socket == "" {
+			return api.Client(config.ClientSocket())
+		}
+		return api.Client(*socket)
+	}
+}
+
+func addStrictFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("strict", false, "fail if the agent gives no verdict, instead of going ahead")
+}
+
+// argumentsThat gives the advice as a usage error unless the arguments are valid.
+func argumentsThat(valid func(args []string) bool, advice string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if !valid(args) {
+			return usageError{errors.New(advice)}
+		}
+		return nil
+	}
+}
 
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {

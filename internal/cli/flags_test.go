@@ -14,7 +14,7 @@ func TestUsageErrorsPointTheWay(t *testing.T) {
 		"status --everything": `unknown flag: --everything; see "evictd status --help"`,
 		"version -o yaml":     `invalid argument "yaml" for "-o, --output" flag: it must be text or json; see "evictd version --help"`,
 	} {
-		root := newRootCommand()
+		root := NewRootCommand()
 		args := strings.Fields(words)
 		// Parsed but never run, so that no mistake here can start an agent.
 		cmd, rest, _ := root.Find(args)
