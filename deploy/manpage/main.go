@@ -1,14 +1,20 @@
-// Command manpage prints evictd(8). It asks a built binary for its --help, so the
-// page cannot drift from the flags and the binary carries no generator.
+// Command manpage prints evictd(8), which cobra generates from the commands. It is a program
+// of its own so that evictd does not link the generator. SOURCE_DATE_EPOCH gives the date.
 package main
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"slices"
+	"regexp"
 	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
+
+	"github.com/evictd/evictd/internal/cli"
 )
 
 // closing holds the sections that --help has no place for.
@@ -16,63 +22,66 @@ import (
 //go:embed closing.roff
 var closing string
 
+// opening keeps the hyphens and quotes that a shell needs from becoming typographic ones.
+const opening = ".nr HY 0\n.nh\n.ad l\n.char - \\-\n.char ' \\[aq]\n.char ~ \\[ti]\n"
+
+var (
+	// escapeMarkdown is needed because cobra reads the help as Markdown.
+	escapeMarkdown = strings.NewReplacer(`\`, `\\`, "*", `\*`, "_", `\_`, "<", `\<`, "[", `\[`).Replace
+	heading        = regexp.MustCompile(`(?m)^\.SH .*`)
+	// option matches a flag, the default of a switch that is off, and the tab that cobra puts before its usage.
+	option = regexp.MustCompile(`(?m)^(?:\.PP\n)?(\\fB-.*?)(?:\[=(?:false)?\])?\n\t`)
+)
+
 func main() {
-	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage: manpage BINARY VERSION")
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "usage: manpage VERSION")
 		os.Exit(2)
 	}
-	text, err := page(os.Args[2], func(args ...string) (string, error) { return ask(os.Args[1], args) })
-	if err == nil {
-		_, err = os.Stdout.WriteString(text)
-	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "manpage:", err)
-		os.Exit(1)
-	}
-}
-
-func ask(binary string, args []string) (string, error) {
-	cmd := exec.Command(binary, args...)
 	// With these, any user who builds the page is shown root's defaults.
-	cmd.Env = []string{"XDG_RUNTIME_DIR=/run", "XDG_STATE_HOME=/var/lib"}
-	output, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", cmd, err)
-	}
-	return string(output), nil
+	cobra.CheckErr(errors.Join(os.Setenv("XDG_RUNTIME_DIR", "/run"), os.Setenv("XDG_STATE_HOME", "/var/lib")))
+	text, err := page(cli.NewRootCommand(), os.Args[1])
+	cobra.CheckErr(err)
+	_, err = os.Stdout.WriteString(text)
+	cobra.CheckErr(err)
 }
 
-func page(version string, run func(args ...string) (string, error)) (string, error) {
-	text, err := run("--help")
-	if err != nil {
-		return "", err
-	}
-	root := parseHelp(text)
-	var out strings.Builder
-	fmt.Fprintf(&out, ".TH EVICTD 8 \"\" \"evictd %s\" \"System Administration\"\n.nh\n.ad l\n", escape(version))
-	out.WriteString(".SH NAME\nevictd \\- evict pods under memory, disk, inode or PID pressure\n")
-	out.WriteString(".SH SYNOPSIS\n" + verbatim(root.usage))
-	out.WriteString(".SH DESCRIPTION\n" + root.prose() + ".SH OPTIONS\n" + terms(root.flags) + ".SH COMMANDS\n")
-	for _, command := range root.commands {
-		if command.name == "help" {
+// page joins cobra's pages, one for each command, into one.
+func page(root *cobra.Command, version string) (string, error) {
+	text, err := generate(root, version)
+	text = strings.Replace(text, ".SH NAME", opening+".SH NAME", 1) + ".SH COMMANDS\n"
+	for _, cmd := range root.Commands() {
+		if !cmd.IsAvailableCommand() {
 			continue
 		}
-		if text, err = run(command.name, "--help"); err != nil {
-			return "", err
+		if shared := cmd.Flags().Lookup("state-dir"); shared != nil && !shared.Hidden {
+			cmd.Long += "\n\nIt takes the agent's options."
+			root.Flags().VisitAll(func(flag *pflag.Flag) { _ = cmd.Flags().MarkHidden(flag.Name) })
 		}
-		sub := parseHelp(text)
-		out.WriteString(".SS " + escape(command.name) + "\n" + verbatim(sub.usage) + sub.prose())
-		if own, all := without(sub.flags, root.flags); all {
-			out.WriteString(".PP\nIt takes the agent's options.\n")
-			sub.flags = own
+		for _, sub := range cmd.Commands() {
+			cmd.Long += fmt.Sprintf("\n\n%s: %s", sub.CommandPath(), sub.Short)
 		}
-		out.WriteString(terms(sub.commands) + terms(sub.flags))
+		own, failure := generate(cmd, version)
+		_, own, _ = strings.Cut(own, ".SH SYNOPSIS\n")
+		text, err = text+".SS "+cmd.Name()+"\n"+heading.ReplaceAllString(own, ".PP"), errors.Join(err, failure)
 	}
-	return out.String() + closing, nil
+	return text + closing, err
 }
 
-// without returns the flags that are not shared, and whether every shared one was there.
-func without(flags, shared []term) (own []term, all bool) {
-	own = slices.DeleteFunc(slices.Clone(flags), func(flag term) bool { return slices.Contains(shared, flag) })
-	return own, len(flags)-len(own) == len(shared)
+// generate leaves out the references to the other commands' pages, and --help.
+func generate(cmd *cobra.Command, version string) (string, error) {
+	cmd.InitDefaultHelpFlag()
+	cmd.Flags().Lookup("help").Hidden = true
+	cmd.Long = escapeMarkdown(cmd.Long)
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		// cobra shows a default in place of the value's name, even one that is empty.
+		if name, _ := pflag.UnquoteUsage(flag); flag.DefValue == "" || flag.DefValue == "[]" {
+			flag.DefValue = strings.ToUpper(name)
+		}
+		flag.Usage = escapeMarkdown(flag.Usage)
+	})
+	var out strings.Builder
+	err := doc.GenMan(cmd, &doc.GenManHeader{Section: "8", Source: "evictd " + version, Manual: "System Administration"}, &out)
+	text, _, _ := strings.Cut(out.String(), ".SH SEE ALSO")
+	return option.ReplaceAllString(text, ".TP\n$1\n"), err
 }

@@ -1,63 +1,77 @@
 package main
 
 import (
-	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/evictd/evictd/internal/cli"
 )
 
-// askCobra answers as a real program would, so that a change in cobra's layout shows here.
-func askCobra(args ...string) (string, error) {
-	nothing := func(*cobra.Command, []string) {}
-	root := &cobra.Command{Use: "evictd", Long: "First.\n\n.hidden files", Example: "  evictd --hard 'a<1'", Run: nothing}
-	root.Flags().String("state-dir", "/var/lib", "a `directory`\nof two lines")
-	run := &cobra.Command{Use: "run -- COMMAND", Short: "Run it", Run: nothing}
-	run.Flags().BoolP("strict", "s", false, `fail on \n`)
-	check := &cobra.Command{Use: "check", Short: "Check it", Run: nothing}
-	check.Flags().AddFlag(root.Flags().Lookup("state-dir"))
-	check.Flags().Bool("json", false, "as JSON")
-	root.AddCommand(run, check, &cobra.Command{Use: "secret", Hidden: true, Run: nothing})
-	var out strings.Builder
-	root.SetOut(&out)
-	root.SetArgs(args)
-	err := root.Execute()
-	return out.String(), err
+// markup is roff's requests and changes of font, and the backquotes of a flag's usage.
+var markup = regexp.MustCompile("(?m)^\\.\\w+$|\\\\f[BIRP]|\\\\&|`")
+
+func words(text string) string {
+	return strings.Join(strings.Fields(markup.ReplaceAllString(text, "")), " ")
 }
 
-func TestPageHasEveryCommandAndFlag(t *testing.T) {
-	text, err := page("1.0", askCobra)
+func generated(t *testing.T) string {
+	t.Helper()
+	text, err := page(cli.NewRootCommand(), "1.0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{
-		".PP\nFirst.\n.PP\n\\&.hidden files\n",
-		`evictd \-\-hard \(aqa<1\(aq`,
-		`\fB\-\-state\-dir directory\fR` + "\na directory of two lines (default \"/var/lib\")\n",
-		".SS run\n.EX\nevictd run \\-\\- COMMAND [flags]\n.EE\n.PP\nRun it\n",
-		`\fB\-s, \-\-strict\fR` + "\nfail on \\en\n",
-		"Check it\n.PP\nIt takes the agent's options.\n.TP\n\\fB\\-\\-json\\fR\nas JSON\n.SS",
-		`\fBzsh\fR`,
-	} {
-		if !strings.Contains(text, want) {
-			t.Errorf("the page lacks %q:\n%s", want, text)
+	return text
+}
+
+func TestPageHasAllThatTheHelpSays(t *testing.T) {
+	text, root := generated(t), cli.NewRootCommand()
+	agent, _, _ := strings.Cut(text, ".SH COMMANDS\n")
+	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+		_, section, present := strings.Cut(text, ".SS "+cmd.Name()+"\n")
+		section, _, _ = strings.Cut(section, ".SS ")
+		if cmd.Hidden {
+			if present {
+				t.Errorf("the page has the hidden command %s", cmd.Name())
+			}
+			continue
+		}
+		if cmd == root || strings.Contains(section, "It takes the agent's options.") {
+			section += agent
+		}
+		facts := []string{cmd.Use, cmd.Long, cmd.Example}
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if !flag.Hidden {
+				facts = append(facts, "--"+flag.Name, flag.Usage)
+				if flag.DefValue != "false" && flag.DefValue != "[]" {
+					facts = append(facts, flag.DefValue)
+				}
+			}
+		})
+		for _, sub := range cmd.Commands() {
+			if cmd != root {
+				facts = append(facts, sub.CommandPath())
+			}
+		}
+		for _, fact := range facts {
+			if !strings.Contains(words(section), words(fact)) {
+				t.Errorf("%s: the page lacks %q", cmd.Name(), fact)
+			}
 		}
 	}
-	if strings.Contains(text, "secret") || strings.Contains(text, `\-\-help`) || strings.Contains(text, ".SS help") {
-		t.Errorf("the page has a hidden command, or the help's own:\n%s", text)
+	for _, heading := range []string{"NAME", "EXIT STATUS", "ENVIRONMENT", "FILES", "SEE ALSO"} {
+		if count := strings.Count(text, ".SH "+heading+"\n"); count != 1 {
+			t.Errorf("the page has %d sections %s", count, heading)
+		}
 	}
 }
 
-func TestPageFailsWithASubcommand(t *testing.T) {
-	broken := errors.New("broken")
-	_, err := page("1.0", func(args ...string) (string, error) {
-		if args[0] == "run" {
-			return "", broken
-		}
-		return askCobra(args...)
-	})
-	if !errors.Is(err, broken) {
-		t.Errorf("got %v, want the subcommand's error", err)
+func TestPageIsDatedByTheSource(t *testing.T) {
+	t.Setenv("SOURCE_DATE_EPOCH", "1000000000")
+	if text := generated(t); text != generated(t) || !strings.Contains(text, `"Sep 2001" "evictd 1.0"`) {
+		t.Errorf("the page varies, or has another date:\n%.200s", text)
 	}
 }
