@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/sys/draw"
+	"github.com/evictd/evictd/internal/sys/machine"
 )
 
 func newStatusCommand() *cobra.Command {
@@ -34,6 +37,7 @@ lists, for root, the largest directories that belong to no pod.`,
 
 func drawStatus(page *draw.Page, status inspect.Status, now time.Time) {
 	drawHeading(page, status)
+	drawMachine(page, status.Machine)
 	page.Gap()
 	for _, condition := range status.Conditions {
 		page.Wrap(0, draw.Join("  ", draw.Plain.Of(string(condition.Type)).Pad(len(eviction.MemoryPressure)),
@@ -67,6 +71,22 @@ func drawHeading(page *draw.Page, status inspect.Status) {
 	if order := status.Drained; order != nil {
 		page.Wrap(0, draw.Yellow.Sprintf("Drained by %s at %s: new pods are refused until \"evictd undrain\".",
 			order.By, order.Since.Local().Format(time.DateTime)))
+	}
+}
+
+func drawMachine(page *draw.Page, m machine.Info) {
+	if m.KernelVersion != "" { // An older agent gives none.
+		page.Wrap(0, draw.Dim.Sprintf("Machine: %d CPUs, %s memory, %s swap, Linux %s, %s", m.CPUs,
+			figure(eviction.Memory, new(int64(m.MemoryCapacity))), figure(eviction.Memory, new(int64(m.SwapCapacity))), m.KernelVersion, m.OSVersion))
+	}
+	var mounts []string
+	for _, f := range m.Filesystems {
+		if f.Type != "" {
+			mounts = append(mounts, fmt.Sprintf("%s on %s (%s)", f.Device, f.Mount, f.Type))
+		}
+	}
+	if len(mounts) > 0 {
+		page.Wrap(0, draw.Dim.Of("Filesystems: "+strings.Join(mounts, ", ")))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/monitor"
 	"github.com/evictd/evictd/internal/sys/dirtree"
+	"github.com/evictd/evictd/internal/sys/machine"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -22,6 +23,8 @@ type Status struct {
 	Signals    []Signal         `json:"signals"`
 	Pods       []Pod            `json:"pods"`
 	Sources    []monitor.Source `json:"sources"`
+	// Machine has the facts that cadvisor gives.
+	Machine machine.Info `json:"machine"`
 	// Quotas has each namespace and user that a quota bounds.
 	Quotas []quota.Standing `json:"quotas"`
 	// Drained is null unless a drain has closed the node to new pods.
