@@ -54,6 +54,7 @@ func (n *Inspector) Status(ctx context.Context, query StatusQuery) Status {
 		line = &Line{Signal: query.Line, Ranking: n.lineup(query.Line, &summary, runtime.PodsOf(pods))}
 	}
 	status := n.describe(&summary, pods)
+	status.Machine = MachineOf(&summary)
 	status.Line, status.Unowned = line, n.unowned(ctx, query, status.Folded(), &summary, pods)
 	return status
 }
