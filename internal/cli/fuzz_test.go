@@ -25,7 +25,7 @@ func FuzzTopKeysChooseAShownSignal(f *testing.F) {
 			changed := view.handleKey(key)
 			after := view.query()
 			shown := slices.ContainsFunc(status.Folded(), func(s inspect.Signal) bool { return s.Signal == after.Line })
-			if changed != (after != before) || changed && !strings.Contains("sn\t", string(key)) || !shown && after.Line != inspect.NearestSignal {
+			if changed != (after != before) || changed && !slices.Contains([]byte("sn\t"), key) || !shown && after.Line != inspect.NearestSignal {
 				t.Fatalf("%q leads from %s to %s, and reports %t", key, before.Line, after.Line, changed)
 			}
 		}
