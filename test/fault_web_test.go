@@ -42,8 +42,8 @@ func faultClients(t *testing.T, n *nodetest.Node, network, address string, count
 }
 
 func TestSlowAndNumerousClients(t *testing.T) {
-	// The agent keeps 1024 connections on each listener.
-	const clients, kept = 1300, 1024
+	// The agent keeps 1024 of root's connections on the socket, and 256 over TCP.
+	const clients, kept, keptTCP = 1300, 1024, 256
 	const (
 		silent     = ""
 		halfHeader = "GET /metrics HTTP/1.1\r\nHost: evi"
@@ -63,7 +63,7 @@ func TestSlowAndNumerousClients(t *testing.T) {
 	unread := strings.Repeat("GET /metrics HTTP/1.1\r\nHost: evictd\r\n\r\n", 30)
 	conns = append(conns, faultClients(t, n, "unix", agenttest.Socket, 8, unread)...)
 	nodetest.Eventually(t, func() error {
-		if open := faultMetric(t, a, "process_open_fds"); open > descriptors+2*kept || open < kept {
+		if open := faultMetric(t, a, "process_open_fds"); open > descriptors+kept+keptTCP || open < kept {
 			return fmt.Errorf("the agent has %v descriptors open", open)
 		}
 		return nil

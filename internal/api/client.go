@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime/local"
@@ -52,6 +53,44 @@ func (c Client) Start(ctx context.Context, spec local.Spec) (admit.Started, erro
 // End reports that a pod's command has exited, and asks whether it was evicted.
 func (c Client) End(ctx context.Context, uid string) (admit.Ended, error) {
 	return call[admit.Ended](ctx, c, callTimeout, http.MethodPost, "/v1/pods/"+url.PathEscape(uid)+"/end", nil)
+}
+
+// Inspect is Status with what the query asks for.
+func (c Client) Inspect(ctx context.Context, query inspect.StatusQuery) (inspect.Status, error) {
+	values := url.Values{"directories": {query.Directories}, "line": {string(query.Line)}}
+	return call[inspect.Status](ctx, c, callTimeout, http.MethodGet, "/v1/status?"+values.Encode(), nil)
+}
+
+// Explain asks about a pod or, given "", about the node.
+func (c Client) Explain(ctx context.Context, query string) (inspect.Explanation, error) {
+	// Enough to get the error for its length, and not so much as to overflow the header.
+	query = query[:min(len(query), maxPodQuery+1)]
+	return call[inspect.Explanation](ctx, c, callTimeout, http.MethodGet, "/v1/explain?pod="+url.QueryEscape(query), nil)
+}
+
+// Evict begins an eviction. A disruption budget denies it with an [apierror.Error] of code 429.
+func (c Client) Evict(ctx context.Context, order evictor.Order) (evictor.Receipt, error) {
+	return call[evictor.Receipt](ctx, c, callTimeout, http.MethodPost, "/v1/evictions", order)
+}
+
+// Departure asks whether an evicted pod is gone.
+func (c Client) Departure(ctx context.Context, uid string) (evictor.Departure, error) {
+	return call[evictor.Departure](ctx, c, callTimeout, http.MethodGet, "/v1/evictions/"+url.PathEscape(uid), nil)
+}
+
+// Cordon closes the node to new pods.
+func (c Client) Cordon(ctx context.Context) (admit.Drain, error) {
+	return call[admit.Drain](ctx, c, callTimeout, http.MethodPost, "/v1/drain", nil)
+}
+
+// Uncordon undoes Cordon.
+func (c Client) Uncordon(ctx context.Context) (admit.Drain, error) {
+	return call[admit.Drain](ctx, c, callTimeout, http.MethodPost, "/v1/undrain", nil)
+}
+
+// Drain returns what stands between the node and being drained.
+func (c Client) Drain(ctx context.Context) (admit.Drain, error) {
+	return call[admit.Drain](ctx, c, callTimeout, http.MethodGet, "/v1/drain", nil)
 }
 
 // Unavailable reports whether an error says that the agent gave no verdict, as

@@ -5,56 +5,52 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/evictd/evictd/internal/gc"
-	"github.com/evictd/evictd/internal/sys/apierror"
 )
 
 const (
 	// collectBacklog is how many items may wait for a slow client. Past that it is cut off,
 	// as it must not hold up the collector.
 	collectBacklog = 1 << 16
-	// collectPulse is how often the agent shows that it is still at work, and collectSilence
+	// heartbeatInterval is how often the agent shows that it is still at work, and heartbeatTimeout
 	// how long either end waits for the other.
-	collectPulse   = 5 * time.Second
-	collectSilence = 30 * time.Second
+	heartbeatInterval = 5 * time.Second
+	heartbeatTimeout  = 30 * time.Second
 )
-
-// Collector collects garbage by hand.
-type Collector interface {
-	Collect(ctx context.Context, preview bool, progress func(gc.Item))
-}
 
 // collectRequest is the body of POST /v1/gc.
 type collectRequest struct {
 	DryRun bool `json:"dryRun"`
 }
 
-// collectLine is one line of the answer of POST /v1/gc. An empty one is a sign of life.
+// collectLine is one line of the answer of POST /v1/gc. An empty one is a heartbeat.
 type collectLine struct {
 	Item *gc.Item `json:"item,omitempty"`
 	Done bool     `json:"done,omitempty"`
 }
 
-func (r Routes) collect(w http.ResponseWriter, request *http.Request) {
+func (r Routes) collect(req request) (any, error) {
 	var asked collectRequest
-	err := decode(request, &asked)
-	if uid := callerOf(request).UID; uid != 0 && int64(uid) != int64(os.Geteuid()) {
-		err = &apierror.Error{Code: http.StatusForbidden, Message: "only root may collect garbage"}
+	if err := req.decode(&asked); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		fail(w, err)
-		return
+	if req.Context().Err() != nil {
+		return nil, errStopping
 	}
+	return stream(func(w http.ResponseWriter, encode func(any) error) {
+		r.streamCollection(req.Context(), asked.DryRun, w, encode)
+	}), nil
+}
 
-	ctx, cancel := context.WithCancel(request.Context())
+func (r Routes) streamCollection(ctx context.Context, dryRun bool, w http.ResponseWriter, encode func(any) error) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	items := make(chan *gc.Item, collectBacklog)
 	go func() {
 		defer close(items)
-		r.Collector.Collect(ctx, asked.DryRun, func(item gc.Item) {
+		r.Collector.Collect(ctx, dryRun, func(item gc.Item) {
 			select {
 			case items <- &item:
 			default:
@@ -65,37 +61,40 @@ func (r Routes) collect(w http.ResponseWriter, request *http.Request) {
 
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	control := http.NewResponseController(w)
-	for line := (collectLine{}); ctx.Err() == nil; {
-		_ = control.SetWriteDeadline(time.Now().Add(collectSilence)) // Without it, the server's own holds.
-		if json.NewEncoder(w).Encode(line) != nil || control.Flush() != nil || line.Done {
+	for line := (collectLine{}); ; {
+		_ = control.SetWriteDeadline(time.Now().Add(heartbeatTimeout)) // Without it, the server's own holds.
+		if encode(line) != nil || control.Flush() != nil || line.Done {
 			return
 		}
 		select {
 		case item, more := <-items:
 			line = collectLine{item, !more}
-		case <-time.After(collectPulse):
+		case <-time.After(heartbeatInterval):
 			line = collectLine{}
 		case <-ctx.Done():
+		}
+		if ctx.Err() != nil { // The collection was cut short, so it is not done.
+			return
 		}
 	}
 }
 
 // Collect has the agent collect garbage, and calls progress as it goes. It takes as long as
-// the agent shows signs of life.
+// the agent sends heartbeats.
 func (c Client) Collect(ctx context.Context, dryRun bool, progress func(gc.Item)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	silence := time.AfterFunc(collectSilence, cancel)
-	defer silence.Stop()
+	watchdog := time.AfterFunc(heartbeatTimeout, cancel)
+	defer watchdog.Stop()
 	response, err := send(ctx, c, 0, http.MethodPost, "/v1/gc", collectRequest{dryRun})
 	if err != nil {
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	for decoder := json.NewDecoder(response.Body); ; silence.Reset(collectSilence) {
+	for decoder := json.NewDecoder(response.Body); ; watchdog.Reset(heartbeatTimeout) {
 		var line collectLine
 		err := decoder.Decode(&line)
-		switch silence.Stop(); {
+		switch watchdog.Stop(); {
 		case err != nil:
 			return fmt.Errorf("the agent broke off; the history has what it removed: %w", err)
 		case line.Done:

@@ -13,11 +13,10 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/events"
-	"github.com/evictd/evictd/internal/sys/apierror"
 )
 
-// eventPatience is how long a reader may leave its connection full before it is cut off.
-const eventPatience = 30 * time.Second
+// eventWriteTimeout is how long a reader may leave its connection full before it is cut off.
+const eventWriteTimeout = 30 * time.Second
 
 // EventQuery is the query of GET /v1/events.
 type EventQuery struct {
@@ -29,45 +28,43 @@ type EventQuery struct {
 
 func parseEventQuery(values url.Values) (query EventQuery, filter events.Filter, err error) {
 	if query.Since, err = strconv.ParseUint(cmp.Or(values.Get("since"), "0"), 10, 64); err != nil {
-		return query, filter, &apierror.Error{Code: http.StatusBadRequest, Message: "since: it must be the seq of an event"}
+		return query, filter, badRequest("since: it must be the seq of an event")
 	}
 	if query.Follow, err = strconv.ParseBool(cmp.Or(values.Get("follow"), strconv.FormatBool(values.Has("follow")))); err != nil {
-		return query, filter, &apierror.Error{Code: http.StatusBadRequest, Message: "follow: it must be true or false"}
+		return query, filter, badRequest("follow: it must be true or false")
 	}
 	if filter, err = events.ParseFilter(values.Get("fieldSelector")); err != nil {
-		return query, filter, &apierror.Error{Code: http.StatusBadRequest, Message: "fieldSelector: " + err.Error()}
+		return query, filter, badRequest("fieldSelector: %v", err)
 	}
 	return query, filter, nil
 }
 
-func (r Routes) events(w http.ResponseWriter, request *http.Request) {
-	query, filter, err := parseEventQuery(request.URL.Query())
-	if err != nil {
-		fail(w, err)
-		return
-	}
-	w.Header().Set("Content-Type", "application/x-ndjson")
-	control, encoder := http.NewResponseController(w), json.NewEncoder(w)
-	for seq := query.Since; ; {
-		next, published := r.Events.After(seq)
-		_ = control.SetWriteDeadline(time.Now().Add(eventPatience)) // Without it, the server's own holds.
-		for _, event := range next {
-			if seq = event.Seq; filter.Passes(event) && encoder.Encode(event) != nil {
+func (r Routes) events(req request) (any, error) {
+	query, filter, err := parseEventQuery(req.URL.Query())
+	return stream(func(w http.ResponseWriter, encode func(any) error) {
+		w.Header().Set("Content-Type", "application/x-ndjson")
+		control := http.NewResponseController(w)
+		for seq := query.Since; ; {
+			next, published := r.Events.After(seq)
+			_ = control.SetWriteDeadline(time.Now().Add(eventWriteTimeout)) // Without it, the server's own holds.
+			for _, event := range next {
+				if seq = event.Seq; filter.Passes(event) && encode(event) != nil {
+					return
+				}
+			}
+			if len(next) > 0 {
+				continue
+			}
+			if !query.Follow || control.Flush() != nil {
+				return
+			}
+			select {
+			case <-published:
+			case <-req.Context().Done():
 				return
 			}
 		}
-		if len(next) > 0 {
-			continue
-		}
-		if !query.Follow || control.Flush() != nil {
-			return
-		}
-		select {
-		case <-published:
-		case <-request.Context().Done():
-			return
-		}
-	}
+	}), err
 }
 
 // Events calls each with every event, until it fails or the agent ends the stream. It

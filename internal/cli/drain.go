@@ -32,7 +32,7 @@ reboot. Only root may drain.`,
 		ctx, stop := flags.context(cmd.Context())
 		defer stop()
 		// Closing is not interrupted, so that it is known whether the node is closed.
-		state, err := client().Close(cmd.Context())
+		state, err := client().Cordon(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ have begun go on, and no evicted pod is started again. Only root may undrain.`,
 	}
 	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		state, err := client().Open(cmd.Context())
+		state, err := client().Uncordon(cmd.Context())
 		if err != nil {
 			return err
 		}

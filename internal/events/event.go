@@ -75,6 +75,14 @@ func Of(eventType string, record journal.Record) Event {
 	return Event{Type: eventType, Signal: record.Signal, Message: record.Message, Freed: record.Freed, DryRun: record.DryRun, Reason: record.Reason}.About(record.Ref)
 }
 
+// Cause says what brought the event about.
+func (e Event) Cause() journal.Cause {
+	if e.Type == Refused || e.Type == OOMKill {
+		return journal.Cause(e.Type)
+	}
+	return journal.CauseOf(e.Signal)
+}
+
 func (e Event) fields() fields.Set {
 	return fields.Set{
 		"type": e.Type, "name": e.Name, "namespace": e.Namespace, "uid": e.UID, "signal": string(e.Signal),
@@ -84,11 +92,17 @@ func (e Event) fields() fields.Set {
 
 var filterable = []string{"type", "name", "namespace", "uid", "signal", "condition", "status", "dryRun"}
 
+// maxFilter is more than a selector needs to name every field.
+const maxFilter = 1024
+
 // Filter chooses events by their fields.
 type Filter struct{ selector fields.Selector }
 
 // ParseFilter reads a Kubernetes field selector, such as "type=evicted,namespace!=ci".
 func ParseFilter(text string) (Filter, error) {
+	if len(text) > maxFilter {
+		return Filter{}, fmt.Errorf("it is over %d bytes", maxFilter)
+	}
 	selector, err := fields.ParseSelector(text)
 	if err != nil {
 		return Filter{}, fmt.Errorf("%.80q is not a list of FIELD=VALUE and FIELD!=VALUE", text)

@@ -24,14 +24,14 @@ const Subcommand = "__hook"
 const (
 	// outputKept is how much of a failed command's output goes into the log.
 	outputKept = 512
-	// outputPatience is how long the output of a command that has ended may stay open.
-	outputPatience = time.Second
+	// outputTimeout is how long the output of a command that has ended may stay open.
+	outputTimeout = time.Second
 )
 
 func run(ctx context.Context, command []string, data []byte) error {
 	var output tail
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", append([]string{Subcommand}, command...)...)
-	cmd.Args[0], cmd.Dir, cmd.WaitDelay = "evictd", "/", outputPatience
+	cmd.Args[0], cmd.Dir, cmd.WaitDelay = "evictd", "/", outputTimeout
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(data), &output, &output
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		return strings.HasPrefix(setting, "NOTIFY_SOCKET=") || strings.HasPrefix(setting, "WATCHDOG_")
@@ -51,7 +51,7 @@ func run(ctx context.Context, command []string, data []byte) error {
 	case <-ctx.Done():
 		select {
 		case err = <-ended:
-		case <-time.After(outputPatience):
+		case <-time.After(outputTimeout):
 			return ctx.Err()
 		}
 	}

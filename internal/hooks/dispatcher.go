@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/journal"
 )
 
 // backlog is how many events may wait for one hook.
@@ -42,12 +43,14 @@ func (d *Dispatcher) Dispatch(ctx context.Context, hooks []Hook, event events.Ev
 			d.waiting = map[string][]call{}
 		}
 		queue, working := d.waiting[hook.Name]
-		if len(queue) == backlog {
-			// The oldest, so that the last that a hook hears of a condition is true.
-			queue = queue[1:]
+		if queue = append(queue, call{hook, event}); len(queue) > backlog {
+			// What any user can bring about goes first. Else the oldest does, so that the last
+			// event that a hook gets about a condition is true.
+			dropped := max(slices.IndexFunc(queue, func(c call) bool { return c.event.Cause() != journal.CauseNode }), 0)
+			queue = slices.Delete(queue, dropped, dropped+1)
 			d.Called(hook, errBacklog)
 		}
-		if d.waiting[hook.Name] = append(queue, call{hook, event}); !working {
+		if d.waiting[hook.Name] = queue; !working {
 			d.Go(func() { d.work(ctx, hook.Name) })
 		}
 	}

@@ -7,22 +7,48 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
-	// Capacity is how many records the history keeps.
+	// Capacity is how many records of [CauseNode] the history keeps.
 	Capacity = 1000
-	// removalsKept is how many removals a full history has before they push out only each other.
+	// removalsKept is how many removals, or evictions of another cause, a full history keeps.
 	removalsKept = Capacity / 2
-	// retryPeriod is how often a history that cannot be written is tried again.
-	retryPeriod = 2 * time.Second
+	// retryInterval is how often a history that cannot be written is tried again.
+	retryInterval = 2 * time.Second
 )
 
-// History holds its records in memory and writes them out behind its callers'
-// backs, so that a full or hung disk delays nobody. It is safe for concurrent use.
+// Cause sorts records and events by what brought them about. Any user can bring about any
+// number of each cause but CauseNode, so each has room of its own.
+type Cause string
+
+// CauseNode is the state of the node: pressure, and what is done about it.
+const (
+	CauseNode   Cause = "node"
+	causeManual Cause = "manual"
+	causeLimit  Cause = "limit"
+)
+
+// CauseOf returns the cause of what was done for a signal.
+func CauseOf(signal eviction.Signal) Cause {
+	switch signal {
+	case eviction.Manual:
+		return causeManual
+	case eviction.PodStorageLimit, eviction.ContainerStorageLimit, eviction.VolumeLimit:
+		return causeLimit
+	default:
+		return CauseNode
+	}
+}
+
+// History holds its records in memory and writes them out in the
+// background, so that a full or hung disk delays nobody. It is safe for concurrent use.
 type History struct {
 	log   *slog.Logger
-	added chan struct{}
+	added wait.Signal
 
 	// writing is held while the file is in use.
 	writing sync.Mutex
@@ -38,7 +64,7 @@ type History struct {
 // OpenHistory reads the history of a state directory. It keeps what it can of a
 // damaged one.
 func OpenHistory(stateDir string, log *slog.Logger) *History {
-	h := &History{log: log, added: make(chan struct{}, 1), file: historyFile{path: filepath.Join(stateDir, "history.jsonl")}}
+	h := &History{log: log, added: wait.NewSignal(), file: historyFile{path: filepath.Join(stateDir, "history.jsonl")}}
 	var err error
 	if h.records, err = h.file.load(); err != nil {
 		log.Warn("the history is damaged; keeping its readable records and setting the file aside", "records", len(h.records), "error", err)
@@ -55,26 +81,41 @@ func (h *History) Add(record Record) {
 	}
 	h.records = appendWithin(h.records, record)
 	h.unsaved++
-	select {
-	case h.added <- struct{}{}:
-	default:
-	}
+	h.added.Send()
 }
 
-// appendWithin keeps to the capacity, without letting a flood of removals push out the evictions.
+// appendWithin keeps to the capacity. What any user can bring about pushes out only its like,
+// and a flood of removals does not push out the evictions.
 func appendWithin(records []Record, record Record) []Record {
 	if records = append(records, record); len(records) <= Capacity {
 		return records
 	}
-	oldest, removals := 0, 0
-	for i, kept := range slices.Backward(records) {
-		if kept.Action != Evict {
-			if removals++; removals > removalsKept {
-				oldest = i
-			}
+	for _, cause := range []Cause{causeManual, causeLimit} {
+		records = dropOldest(records, removalsKept, func(r Record) bool { return CauseOf(r.Signal) == cause })
+	}
+	ofNode := func(r Record) bool { return CauseOf(r.Signal) == CauseNode }
+	if count(records, ofNode) > Capacity {
+		records = dropOldest(records, removalsKept, func(r Record) bool { return r.Action != Evict })
+	}
+	return dropOldest(records, Capacity, ofNode)
+}
+
+// dropOldest drops the first record that matches, if more than the limit do.
+func dropOldest(records []Record, limit int, matches func(Record) bool) []Record {
+	if count(records, matches) <= limit {
+		return records
+	}
+	oldest := slices.IndexFunc(records, matches)
+	return slices.Delete(records, oldest, oldest+1)
+}
+
+func count(records []Record, matches func(Record) bool) (n int) {
+	for _, record := range records {
+		if matches(record) {
+			n++
 		}
 	}
-	return slices.Delete(records, oldest, oldest+1)
+	return n
 }
 
 // Pretended reports whether the history has a dry run of the same action on the same thing.
@@ -122,7 +163,7 @@ func (h *History) Run(ctx context.Context) {
 	for {
 		var retry <-chan time.Time
 		if h.save() != nil {
-			retry = time.After(retryPeriod)
+			retry = time.After(retryInterval)
 		}
 		select {
 		case <-ctx.Done():

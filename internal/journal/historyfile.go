@@ -79,7 +79,7 @@ func (f *historyFile) save(records []Record, fresh int) error {
 	}
 	switch {
 	// With so many new records, the capacity has dropped some from the middle of the list.
-	case f.damaged || fresh > removalsKept || f.lines+fresh > Capacity+Capacity/4:
+	case f.damaged || fresh > removalsKept || f.lines+fresh > max(len(records), Capacity)+Capacity/4:
 		return f.rewrite(records)
 	case fresh == 0:
 		return nil

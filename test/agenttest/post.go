@@ -15,10 +15,16 @@ import (
 // a caller outside its PID namespace, which cannot become a pod.
 func (a *Agent) Post(uid int, path, body string) (code int, answer string) {
 	a.t.Helper()
-	request, err := http.NewRequestWithContext(a.t.Context(), http.MethodPost, "http://evictd"+path, strings.NewReader(body))
+	return a.Request(uid, http.MethodPost, path, body)
+}
+
+// Request is Post for any method.
+func (a *Agent) Request(uid int, method, path, body string) (code int, answer string) {
+	a.t.Helper()
+	request, err := http.NewRequestWithContext(a.t.Context(), method, "http://evictd"+path, strings.NewReader(body))
 	nodetest.Check(a.t, err)
 	request.Header.Set("Content-Type", "application/json")
-	conn, err := a.dialAs(uid)
+	conn, err := a.DialAs(uid)
 	nodetest.Check(a.t, err)
 	defer func() { _ = conn.Close() }()
 	// A refusal may come before the whole body is sent. An http.Client would then report the write.
@@ -31,7 +37,8 @@ func (a *Agent) Post(uid int, path, body string) (code int, answer string) {
 	return response.StatusCode, string(text)
 }
 
-func (a *Agent) dialAs(uid int) (conn net.Conn, err error) {
+// DialAs connects to the socket as a user.
+func (a *Agent) DialAs(uid int) (conn net.Conn, err error) {
 	err = a.Node.Do(func() error {
 		// The raw call changes this thread alone, which ends with Do.
 		const unchanged = ^uintptr(0)

@@ -98,7 +98,8 @@ func TestStoppedReaderHoldsUpNothingAndIsToldOfTheGap(t *testing.T) {
 	evictAGrower(t, agent, "second")
 	reader.Signal(syscall.SIGCONT)
 	reader.WaitOutput(`"type":"gap"`).WaitOutput("second")
-	if kept := parse(t, n.Run(node.Cmd("evictd", "events"))); len(kept) != 10 {
-		t.Errorf("the buffer has %d events, want 10", len(kept))
+	kept := parse(t, n.Run(node.Cmd("evictd", "events", "--field-selector", "type=refused")))
+	if kept = slices.DeleteFunc(kept, func(e event) bool { return e.Type == "gap" }); len(kept) != 10 {
+		t.Errorf("the buffer has %d refusals, want 10", len(kept))
 	}
 }

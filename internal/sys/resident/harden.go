@@ -12,7 +12,7 @@ import (
 const (
 	// maxProcessors keeps the garbage collector of a large machine to a few threads.
 	maxProcessors = 4
-	// heapSlack, in percent, is half of Go's own: locked memory is never given back, so the peak stays.
+	// heapSlack, in percent, is half of Go's default, as the kernel cannot reclaim a locked heap.
 	heapSlack = 50
 	// spareThreads covers the processors, the walks and the kills at once.
 	spareThreads = 24

@@ -1,0 +1,112 @@
+package api
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"net/http"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/internal/sys/apierror"
+)
+
+// queue is a kind of request. A request of a user who is no admin waits for a slot in its queue
+// before the server sees it, and keeps the slot until its answer has gone out. Until then its
+// bytes stay in the kernel.
+type queue int
+
+const (
+	quickQueue queue = iota
+	// uploadQueue takes the requests of any route whose body may be over smallBody.
+	uploadQueue
+	reportQueue
+	eventQueue
+	// slowQueue is for requests that wait for a pod to end.
+	slowQueue
+	queueCount
+)
+
+// slotsPerUser is sized so that one user's requests hold a few MiB in each queue.
+var slotsPerUser = [queueCount]int{quickQueue: 16, uploadQueue: 1, reportQueue: 2, eventQueue: 32, slowQueue: 32}
+
+const (
+	// sharedUsers is how many users' slots there are in all. One person may have many UIDs; see subuid(5).
+	sharedUsers = 4
+	smallBody   = 2 << 10
+	// A header line costs a map entry, however short it is.
+	maxHeaderBytes = 8 << 10
+	maxHeaderLines = 100
+	headerTimeout  = 5 * time.Second
+)
+
+var errHeaderTooLarge = apierror.New(http.StatusRequestHeaderFieldsTooLarge, "the request header is over %d bytes or %d lines", maxHeaderBytes, maxHeaderLines)
+
+// slots has a semaphore for each queue.
+type slots [queueCount]chan struct{}
+
+func newSlots(users int) (s slots) {
+	for q, count := range slotsPerUser {
+		s[q] = make(chan struct{}, users*count)
+	}
+	return s
+}
+
+// classifier finds the queues of requests. They share its buffer.
+type classifier struct {
+	mux *http.ServeMux
+
+	mu     sync.Mutex
+	buffer [maxHeaderBytes]byte
+}
+
+// await returns a connection's queue once its whole header has come. MSG_PEEK leaves the header
+// for the server to read; see recv(2).
+func (c *classifier) await(socket syscall.Conn) (q queue, err error) {
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return q, err
+	}
+	waitErr := raw.Read(func(fd uintptr) (complete bool) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		n, _, peekErr := unix.Recvfrom(int(fd), c.buffer[:], unix.MSG_PEEK)
+		if n <= 0 {
+			return peekErr != unix.EAGAIN //nolint:errorlint // An errno is not wrapped.
+		}
+		q, complete, err = classify(c.mux, c.buffer[:n])
+		return complete || err != nil
+	})
+	return q, cmp.Or(waitErr, err)
+}
+
+// classify takes the first bytes of a request, and reports whether they hold the whole header.
+func classify(mux *http.ServeMux, head []byte) (q queue, complete bool, err error) {
+	lines := 0
+	for line := range bytes.Lines(head) {
+		if complete = string(line) == "\r\n" || string(line) == "\n"; complete {
+			break
+		}
+		lines++
+	}
+	switch {
+	case lines > maxHeaderLines, !complete && len(head) >= maxHeaderBytes:
+		return q, false, errHeaderTooLarge
+	case !complete:
+		return q, false, nil
+	}
+	// The server says what is wrong with a request that does not parse or has no route.
+	if r, err := http.ReadRequest(bufio.NewReaderSize(bytes.NewReader(head), len(head))); err == nil {
+		handler, _ := mux.Handler(r)
+		if e, ok := handler.(endpoint); ok {
+			q = e.queue
+		}
+		if r.Method == http.MethodPost && (r.ContentLength < 0 || r.ContentLength > smallBody) {
+			q = uploadQueue
+		}
+	}
+	return q, true, nil
+}
