@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -73,7 +72,7 @@ func TestIdleClientsCannotShutOthersOut(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	served := make(chan error, 1)
 	go func() {
-		served <- Serve(ctx, listener, answer(func(*http.Request) (any, error) { return inspect.Status{Node: "n"}, nil }))
+		served <- Serve(ctx, listener, Routes{Reporter: reporter{}}.Control())
 	}()
 
 	idle := make([]net.Conn, maxConnections)
@@ -87,8 +86,8 @@ func TestIdleClientsCannotShutOthersOut(t *testing.T) {
 	}
 	// Sooner than the server would give up on its request.
 	_ = idle[0].SetDeadline(time.Now().Add(2 * time.Second))
-	if _, err := idle[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
-		t.Errorf("the oldest connection should be closed: %v", err)
+	if answer, err := io.ReadAll(idle[0]); err != nil || !strings.Contains(string(answer), "too many connections") {
+		t.Errorf("the oldest connection should be told why and closed: %q, %v", answer, err)
 	}
 	for _, conn := range idle {
 		conn.Close()
@@ -113,20 +112,13 @@ func TestOnlyAMissingVerdictFailsOpen(t *testing.T) {
 func TestAStoppingAgentGivesNoEmptyAnswer(t *testing.T) {
 	stopping, stop := context.WithCancel(t.Context())
 	stop()
-	get := func(handler http.Handler, path string) *httptest.ResponseRecorder {
-		answer := httptest.NewRecorder()
-		handler.ServeHTTP(answer, httptest.NewRequestWithContext(stopping, http.MethodGet, path, nil))
-		return answer
-	}
-
-	noTurns := make(chan struct{})
-	if answer := get(queued(noTurns, http.NotFoundHandler()), "/metrics"); answer.Code != http.StatusServiceUnavailable {
-		t.Errorf("a report that got no turn: %d %q", answer.Code, answer.Body)
-	}
-
 	kept := events.NewBuffer("n", 1)
 	kept.Publish(events.Event{Type: events.Condition})
-	if answer := get(Routes{Events: kept}.Control(), "/v1/events"); !strings.Contains(answer.Body.String(), events.Condition) {
+	routes := Routes{Events: kept}
+	if answer := ask(stopping, routes, root, "POST /v1/gc", "{}"); answer.Code != http.StatusServiceUnavailable {
+		t.Errorf("a collection: %d %q", answer.Code, answer.Body)
+	}
+	if answer := ask(stopping, routes, root, "GET /v1/events", ""); !strings.Contains(answer.Body.String(), events.Condition) {
 		t.Errorf("the events: %d %q", answer.Code, answer.Body)
 	}
 }

@@ -24,14 +24,14 @@ const (
 	// uploadQueue takes the requests of any route whose body may be over smallBody.
 	uploadQueue
 	reportQueue
-	eventQueue
-	// slowQueue is for requests that wait for a pod to end.
-	slowQueue
+	// followQueue takes the reports that are followed, and endQueue what waits for a pod to go.
+	followQueue
+	endQueue
 	queueCount
 )
 
 // slotsPerUser is sized so that one user's requests hold a few MiB in each queue.
-var slotsPerUser = [queueCount]int{quickQueue: 16, uploadQueue: 1, reportQueue: 2, eventQueue: 32, slowQueue: 32}
+var slotsPerUser = [queueCount]int{quickQueue: 16, uploadQueue: 1, reportQueue: 2, followQueue: 64, endQueue: 64}
 
 const (
 	// sharedUsers is how many users' slots there are in all. One person may have many UIDs; see subuid(5).
@@ -103,6 +103,9 @@ func classify(mux *http.ServeMux, head []byte) (q queue, complete bool, err erro
 		handler, _ := mux.Handler(r)
 		if e, ok := handler.(endpoint); ok {
 			q = e.queue
+		}
+		if r.URL.Path == "/v1/events" && r.URL.Query().Has("follow") && r.URL.Query().Get("follow") != "false" {
+			q = followQueue
 		}
 		if r.Method == http.MethodPost && (r.ContentLength < 0 || r.ContentLength > smallBody) {
 			q = uploadQueue

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+
+	"github.com/evictd/evictd/eviction"
 )
 
 func names(b *Buffer, seq uint64) (names []string) {
@@ -32,4 +34,54 @@ func TestReaderResumesOrIsToldOfAGap(t *testing.T) {
 	if b.Resize(1); !slices.Equal(names(b, 0), []string{"4"}) {
 		t.Errorf("kept %q", names(b, 0))
 	}
+}
+
+func TestWhatUsersCausePushesOutOnlyItsLike(t *testing.T) {
+	for _, flood := range []Event{
+		{Type: Refused}, {Type: OOMKill}, {Type: Evicted, Signal: eviction.Manual}, {Type: Evicting, Signal: eviction.PodStorageLimit},
+	} {
+		b := NewBuffer("node", 2)
+		b.Publish(Event{Type: Condition})
+		b.Publish(Event{Type: Evicted, Signal: eviction.MemoryAvailable})
+		for range 100 {
+			b.Publish(flood)
+		}
+		if got, want := names(b, 0), []string{Condition, Evicted, Gap, flood.Type, flood.Type}; !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+// Each byte publishes an event or reads some. The reader must get every number once, in order,
+// as an event or within a gap.
+func FuzzReaderMissesNothingUnawares(f *testing.F) {
+	f.Add([]byte{0, 1, 1, 1, 1, 1, 2, 3, 0, 3, 3, 1, 2, 2, 2, 2, 3})
+	f.Fuzz(func(t *testing.T, steps []byte) {
+		b := NewBuffer("node", 3)
+		seq := b.Publish(Event{}).Seq
+		last := seq
+		read := func() (more bool) {
+			next, _ := b.After(seq)
+			for _, event := range next {
+				if event.Seq <= seq || event.Type != Gap && event.Seq != seq+1 {
+					t.Fatalf("after %d came %+v", seq, event)
+				}
+				seq = event.Seq
+			}
+			return len(next) > 0
+		}
+		for _, step := range steps {
+			if step%4 == 3 {
+				read()
+			} else {
+				last = b.Publish(Event{Type: []string{Condition, Refused, OOMKill}[step%4]}).Seq
+			}
+		}
+		for more := true; more; {
+			more = read()
+		}
+		if seq != last {
+			t.Errorf("the reader stopped at %d of %d", seq, last)
+		}
+	})
 }

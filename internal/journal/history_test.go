@@ -159,7 +159,7 @@ func TestFailedWriteIsTriedAgain(t *testing.T) {
 		wantUIDs(t, h.Unsaved(1), "b")
 
 		check(t, os.Remove(h.file.path))
-		time.Sleep(retryPeriod)
+		time.Sleep(retryInterval)
 		synctest.Wait()
 		check(t, h.Check())
 		wantUIDs(t, h.Unsaved(10))

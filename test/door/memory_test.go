@@ -99,7 +99,7 @@ func TestOneUserCannotGrowTheAgent(t *testing.T) {
 		"everything at once": {
 			{false, 200, get("/v1/history")}, {false, 200, strings.Repeat(get("/v1/status"), 50)}, {false, 300, follow},
 			{false, 200, list("containers", 4000)}, {false, 200, "POST /v1/admit HTTP/1.1\r\nHost: evictd\r\n" + longLine + "Content-Length: 9\r\n\r\n{"},
-			{false, 200, post("/v1/evictions", "{", 9)}, {false, 200, ""},
+			{false, 200, "POST /v1/pods/a/end HTTP/1.1\r\nHost: evictd\r\n" + longLine + "Content-Length: 9\r\n\r\n"}, {false, 200, ""},
 			{true, 500, strings.Repeat(get("/metrics"), 50)}, {true, 500, "GET /healthz HTTP/1.1\r\nHost: evictd\r\n" + longLine + "Content-Length: 999999\r\n\r\n"},
 		},
 	}
@@ -157,7 +157,10 @@ func TestHundredsOfAUsersCommandsWorkBesideTheirFollowers(t *testing.T) {
 	n := nodetest.New(t, node.Config{Memory: 512 * node.MiB})
 	a := agenttest.Start(t, n)
 	flood{false, 100, get("/v1/events?follow")}.send(t, a)
-	flood{false, 100, post("/v1/evictions", "{", 9)}.send(t, a)
+	n.Run(node.Shell("seq 100 | xargs -P 40 -I N evictd run --strict --name job-N -- true").As(user))
+	n.Run(node.Cmd("evictd", "events").As(user))
+	// Each of these keeps its slot, as the end of a pod that is slow to go does.
+	flood{false, 100, post("/v1/pods/a/end", "", 9)}.send(t, a)
 
 	// With the agent stopped, all are waiting at once when it goes on.
 	a.Signal(syscall.SIGSTOP)
@@ -176,5 +179,4 @@ func TestHundredsOfAUsersCommandsWorkBesideTheirFollowers(t *testing.T) {
 			t.Fatalf("got %q, %v", answer, err)
 		}
 	}
-	n.Run(node.Shell("seq 100 | xargs -P 40 -I N evictd run --strict --name job-N -- true").As(user))
 }
