@@ -32,7 +32,7 @@ type Client string
 
 // Status returns the node's signals, conditions and pods.
 func (c Client) Status(ctx context.Context) (inspect.Status, error) {
-	return call[inspect.Status](ctx, c, callTimeout, http.MethodGet, "/v1/status", nil)
+	return c.Inspect(ctx, inspect.StatusQuery{})
 }
 
 // History returns the past evictions and removals, oldest first.

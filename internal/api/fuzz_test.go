@@ -80,8 +80,8 @@ func FuzzClassify(f *testing.F) {
 			return
 		}
 		late := r.Header.Get("Late") != "" && !bytes.Contains(bytes.ToLower(head), []byte("late"))
-		large := r.Method == http.MethodPost && (r.ContentLength < 0 || r.ContentLength > smallBody)
-		if late || len(r.Header) > maxHeaderLines || large != (q == uploadQueue) {
+		large := r.ContentLength < 0 || r.ContentLength > smallBody
+		if late || len(r.Header) > maxHeaderLines || large && q != uploadQueue {
 			t.Errorf("queue %d for %+v", q, r)
 		}
 	})

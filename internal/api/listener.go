@@ -60,7 +60,7 @@ type conn struct {
 	listener *listener
 	caller   peer.Caller
 	account  *account
-	// release gives up the slot, or the wait for it.
+	// release gives up the slots, or the wait for them.
 	release context.CancelFunc
 	// active means that the server is at work on a request.
 	active atomic.Bool

@@ -21,7 +21,7 @@ type queue int
 
 const (
 	quickQueue queue = iota
-	// uploadQueue takes the requests of any route whose body may be over smallBody.
+	// uploadQueue takes the requests of any route whose body may be over smallBody, or is not expected.
 	uploadQueue
 	reportQueue
 	// followQueue takes the reports that are followed, and endQueue what waits for a pod to go.
@@ -31,7 +31,7 @@ const (
 )
 
 // slotsPerUser is sized so that one user's requests hold a few MiB in each queue.
-var slotsPerUser = [queueCount]int{quickQueue: 16, uploadQueue: 1, reportQueue: 2, followQueue: 64, endQueue: 64}
+var slotsPerUser = [queueCount]int{quickQueue: 16, uploadQueue: 1, reportQueue: 2, followQueue: 64, endQueue: 32}
 
 const (
 	// sharedUsers is how many users' slots there are in all. One person may have many UIDs; see subuid(5).
@@ -98,18 +98,24 @@ func classify(mux *http.ServeMux, head []byte) (q queue, complete bool, err erro
 	case !complete:
 		return q, false, nil
 	}
-	// The server says what is wrong with a request that does not parse or has no route.
-	if r, err := http.ReadRequest(bufio.NewReaderSize(bytes.NewReader(head), len(head))); err == nil {
-		handler, _ := mux.Handler(r)
-		if e, ok := handler.(endpoint); ok {
-			q = e.queue
-		}
-		if r.URL.Path == "/v1/events" && r.URL.Query().Has("follow") && r.URL.Query().Get("follow") != "false" {
-			q = followQueue
-		}
-		if r.Method == http.MethodPost && (r.ContentLength < 0 || r.ContentLength > smallBody) {
-			q = uploadQueue
-		}
+	r, parseErr := http.ReadRequest(bufio.NewReaderSize(bytes.NewReader(head), len(head)))
+	if parseErr == nil { // Otherwise the server says what is wrong.
+		q = queueOf(mux, r)
 	}
 	return q, true, nil
+}
+
+func queueOf(mux *http.ServeMux, r *http.Request) queue {
+	handler, _ := mux.Handler(r)
+	e, routed := handler.(endpoint)
+	switch {
+	// The server waits for any body, even one that no handler reads. Over TCP that would let one
+	// caller keep the slots of everyone's health checks.
+	case r.ContentLength < 0, r.ContentLength > smallBody, r.ContentLength > 0 && (!routed || r.Method != http.MethodPost):
+		return uploadQueue
+	case r.URL.Path == "/v1/events" && r.URL.Query().Has("follow") && r.URL.Query().Get("follow") != "false":
+		return followQueue
+	default:
+		return e.queue
+	}
 }

@@ -101,7 +101,9 @@ func TestBodiesThatDecodeIntoMuchAreForAdminsOnly(t *testing.T) {
 func TestRequestsAreQueuedByTheirHeaders(t *testing.T) {
 	mux := Routes{}.Control()
 	for head, want := range map[string]queue{
-		"GET /healthz HTTP/1.1\r\n\r\n":                                 quickQueue,
+		"GET /healthz HTTP/1.1\r\n\r\n":                       quickQueue,
+		"GET /healthz HTTP/1.1\r\nContent-Length: 1\r\n\r\n":  uploadQueue,
+		"POST /healthz HTTP/1.1\r\nContent-Length: 1\r\n\r\n": uploadQueue,
 		"nonsense\n\n":                                                  quickQueue,
 		"HEAD /v1/%68istory HTTP/1.0\n\n":                               reportQueue,
 		"GET /v1/events?follow=false HTTP/1.1\r\n\r\n":                  reportQueue,

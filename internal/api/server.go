@@ -69,10 +69,5 @@ func oneRequestPerSlot(next http.Handler) http.HandlerFunc {
 			w.Header().Set("Connection", "close")
 		}
 		next.ServeHTTP(w, r)
-		// Callers over TCP share their slots, so none may keep one by withholding a body.
-		if c, ok := r.Context().Value(connKey{}).(*conn); ok && c.caller == peer.Unknown {
-			_ = c.SetReadDeadline(time.Now()) // It fails only once closed.
-			c.release()
-		}
 	}
 }

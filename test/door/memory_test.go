@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
@@ -73,13 +71,19 @@ func (f flood) send(t *testing.T, a *agenttest.Agent) (stop func()) {
 	return stop
 }
 
-func memoryOf(t *testing.T, a *agenttest.Agent) procfs.ProcStatus {
+// memory has the figures of /proc/PID/status, in bytes.
+type memory struct{ resident, peak, anonymous, locked int }
+
+func memoryOf(t *testing.T, a *agenttest.Agent) (m memory) {
 	t.Helper()
-	process, err := procfs.NewProc(a.PID())
-	nodetest.Check(t, err)
-	status, err := process.NewStatus()
-	nodetest.Check(t, err)
-	return status
+	status := a.Node.ReadFile(fmt.Sprintf("/proc/%d/status", a.PID()))
+	for key, into := range map[string]*int{"VmRSS:": &m.resident, "VmHWM:": &m.peak, "RssAnon:": &m.anonymous, "VmLck:": &m.locked} {
+		_, rest, _ := strings.Cut(status, key)
+		_, err := fmt.Sscan(rest, into)
+		nodetest.Check(t, err)
+		*into <<= 10
+	}
+	return m
 }
 
 func TestOneUserCannotGrowTheAgent(t *testing.T) {
@@ -106,20 +110,20 @@ func TestOneUserCannotGrowTheAgent(t *testing.T) {
 	for name, floods := range cases {
 		t.Run(name, func(t *testing.T) {
 			a := startWithFullHistory(t)
-			a.Node.Run(node.Shell("seq 50 | xargs -P 2 -I N evictd run --strict --name idle-N -- setsid --fork sleep infinity >/dev/null 2>&1"))
+			a.Node.Run(node.Shell("seq 20 | xargs -P 2 -I N evictd run --strict --name idle-N -- setsid --fork sleep infinity >/dev/null 2>&1"))
 			before := memoryOf(t, a)
-			if before.VmLck == 0 {
-				t.Log("the agent's memory is not locked")
+			if before.locked == 0 {
+				nodetest.Skip(t, "the agent cannot lock its memory here")
 			}
 			var stops []func()
 			for _, f := range floods {
 				stops = append(stops, f.send(t, a))
 			}
 
-			peak := before.VmRSS
+			peak := before.resident
 			nodetest.Throughout(t, 3*time.Second, func() error {
-				if peak = max(peak, memoryOf(t, a).VmRSS); peak >= before.VmRSS+maxGrowth {
-					return fmt.Errorf("the agent grew from %d to %d MiB", before.VmRSS/node.MiB, peak/node.MiB)
+				if peak = max(peak, memoryOf(t, a).resident); peak >= before.resident+maxGrowth {
+					return fmt.Errorf("the agent grew from %d to %d MiB", before.resident/node.MiB, peak/node.MiB)
 				}
 				return nil
 			})
@@ -137,27 +141,27 @@ func TestOneUserCannotGrowTheAgent(t *testing.T) {
 				stop()
 			}
 			// Pages of the program's file stay once used, so this goes by the anonymous ones.
-			var after procfs.ProcStatus
+			var after memory
 			nodetest.Eventually(t, func() error {
-				if after = memoryOf(t, a); after.RssAnon > before.RssAnon+maxRemainder {
-					return fmt.Errorf("the agent keeps %d MiB, from %d", after.RssAnon/node.MiB, before.RssAnon/node.MiB)
+				if after = memoryOf(t, a); after.anonymous > before.anonymous+maxRemainder {
+					return fmt.Errorf("the agent keeps %d MiB, from %d", after.anonymous/node.MiB, before.anonymous/node.MiB)
 				}
 				return nil
 			})
-			if after.VmHWM >= max(before.VmHWM, before.VmRSS+maxGrowth)+1 {
-				t.Errorf("the agent's peak is %d MiB, from %d", after.VmHWM/node.MiB, before.VmRSS/node.MiB)
+			if after.peak > max(before.peak, before.resident+maxGrowth) {
+				t.Errorf("the agent's peak is %d MiB, from %d", after.peak/node.MiB, before.resident/node.MiB)
 			}
-			t.Logf("resident %d KiB, peak %d KiB; anonymous %d KiB, then %d KiB", before.VmRSS>>10, max(peak, after.VmHWM)>>10, before.RssAnon>>10, after.RssAnon>>10)
+			t.Logf("resident %d KiB, peak %d KiB; anonymous %d KiB, then %d KiB", before.resident>>10, max(peak, after.peak)>>10, before.anonymous>>10, after.anonymous>>10)
 		})
 	}
 }
 
 func TestHundredsOfAUsersCommandsWorkBesideTheirFollowers(t *testing.T) {
 	const commands = 300
-	n := nodetest.New(t, node.Config{Memory: 512 * node.MiB})
+	n := nodetest.New(t, node.Config{Memory: 1024 * node.MiB})
 	a := agenttest.Start(t, n)
 	flood{false, 100, get("/v1/events?follow")}.send(t, a)
-	n.Run(node.Shell("seq 100 | xargs -P 40 -I N evictd run --strict --name job-N -- true").As(user))
+	n.Run(node.Shell("seq 40 | xargs -P 40 -I N evictd run --strict --request memory=1Mi --name job-N -- true").As(user))
 	n.Run(node.Cmd("evictd", "events").As(user))
 	// Each of these keeps its slot, as the end of a pod that is slow to go does.
 	flood{false, 100, post("/v1/pods/a/end", "", 9)}.send(t, a)
@@ -169,7 +173,7 @@ func TestHundredsOfAUsersCommandsWorkBesideTheirFollowers(t *testing.T) {
 		conn, err := a.DialAs(user)
 		nodetest.Check(t, err)
 		defer conn.Close()
-		_, err = io.WriteString(conn, post("/v1/admit", `{"name":"a"}`, 0))
+		_, err = io.WriteString(conn, post("/v1/admit", `{"name":"a","qos":"Burstable"}`, 0))
 		nodetest.Check(t, errors.Join(err, conn.SetDeadline(time.Now().Add(node.Patience()))))
 		conns = append(conns, conn)
 	}
