@@ -42,8 +42,8 @@ func faultClients(t *testing.T, n *nodetest.Node, network, address string, count
 }
 
 func TestSlowAndNumerousClients(t *testing.T) {
-	// The agent keeps 1024 of root's connections on the socket, and 256 over TCP.
-	const clients, kept, keptTCP = 1300, 1024, 256
+	// The agent keeps 1024 of root's connections on the socket, and 128 over TCP.
+	const clients, kept, keptTCP = 1300, 1024, 128
 	const (
 		silent     = ""
 		halfHeader = "GET /metrics HTTP/1.1\r\nHost: evi"

@@ -17,9 +17,11 @@ import (
 )
 
 const (
-	// maxConnections is for admins, and again for all other users together.
-	maxConnections    = 1024
-	maxTCPConnections = 256
+	// maxConnections is for admins, and maxUserConnections for all other users together. A
+	// connection that waits costs about 10 KiB.
+	maxConnections     = 1024
+	maxUserConnections = 640
+	maxTCPConnections  = 128
 	// queueTimeout is below callTimeout, so that the client learns why.
 	queueTimeout = 20 * time.Second
 	// failTimeout bounds the write of an error, which the accepting goroutine may be making.
@@ -113,7 +115,13 @@ func (l *listener) add(c *conn) (surplus *conn) {
 	c.account.connections++
 	others := l.open[c.caller.Admin()]
 	l.open[c.caller.Admin()] = append(others, c)
-	if len(others) < maxConnections && (c.caller != peer.Unknown || len(others) < maxTCPConnections) {
+	limit := maxUserConnections
+	if c.caller.Admin() {
+		limit = maxConnections
+	} else if c.caller == peer.Unknown {
+		limit = maxTCPConnections
+	}
+	if len(others) < limit {
 		return nil
 	}
 	surplus = slices.MaxFunc(others, func(a, b *conn) int { return a.account.connections - b.account.connections })

@@ -15,7 +15,7 @@ const (
 	maxBody = 256 << 10
 	// maxValues bounds what a body decodes into, since the three bytes "{}," make a whole
 	// container. It does not bind an admin: a gate passes on every port of a published range.
-	maxValues = 4096
+	maxValues = 1024
 )
 
 type request struct {
@@ -38,7 +38,7 @@ func (r request) decode(into any) error {
 	case err == nil:
 		decoder := json.NewDecoder(bytes.NewReader(body))
 		decoder.DisallowUnknownFields()
-		if err = decoder.Decode(into); err == nil && decoder.More() {
+		if err = decoder.Decode(into); err == nil && len(bytes.Trim(body[decoder.InputOffset():], " \t\r\n")) > 0 {
 			err = errors.New("there is more after the JSON value")
 		}
 	}

@@ -96,13 +96,13 @@ func TestOneUserCannotGrowTheAgent(t *testing.T) {
 	cases := map[string][]flood{
 		"unread history":    {{false, 200, get("/v1/history")}},
 		"unfinished bodies": {{false, 1000, post("/v1/admit", `{"name":"`+strings.Repeat("x", 250<<10), 100)}},
-		"empty containers":  {{false, 64, list("containers", 87000)}, {false, 64, list("hostPorts", 87000)}, {false, 200, list("containers", 4000)}},
+		"empty containers":  {{false, 64, list("containers", 87000)}, {false, 64, list("hostPorts", 87000)}, {false, 200, list("containers", 1000)}},
 		"headers": {
 			{false, 1000, "GET /healthz HTTP/1.1\r\n" + manyLines.String()}, {true, 1000, "GET /healthz HTTP/1.1\r\n" + manyLines.String()},
 		},
 		"everything at once": {
 			{false, 200, get("/v1/history")}, {false, 200, strings.Repeat(get("/v1/status"), 50)}, {false, 300, follow},
-			{false, 200, list("containers", 4000)}, {false, 200, "POST /v1/admit HTTP/1.1\r\nHost: evictd\r\n" + longLine + "Content-Length: 9\r\n\r\n{"},
+			{false, 200, list("containers", 1000)}, {false, 200, "POST /v1/admit HTTP/1.1\r\nHost: evictd\r\n" + longLine + "Content-Length: 9\r\n\r\n{"},
 			{false, 200, "POST /v1/pods/a/end HTTP/1.1\r\nHost: evictd\r\n" + longLine + "Content-Length: 9\r\n\r\n"}, {false, 200, ""},
 			{true, 500, strings.Repeat(get("/metrics"), 50)}, {true, 500, "GET /healthz HTTP/1.1\r\nHost: evictd\r\n" + longLine + "Content-Length: 999999\r\n\r\n"},
 		},
