@@ -3,7 +3,7 @@ package api
 import (
 	"bufio"
 	"bytes"
-	"cmp"
+	"fmt"
 	"net/http"
 	"sync"
 	"syscall"
@@ -75,12 +75,15 @@ func (c *classifier) await(socket syscall.Conn) (q queue, err error) {
 		defer c.mu.Unlock()
 		n, _, peekErr := unix.Recvfrom(int(fd), c.buffer[:], unix.MSG_PEEK)
 		if n <= 0 {
-			return peekErr != unix.EAGAIN //nolint:errorlint // An errno is not wrapped.
+			return peekErr != unix.EAGAIN
 		}
 		q, complete, err = classify(c.mux, c.buffer[:n])
 		return complete || err != nil
 	})
-	return q, cmp.Or(waitErr, err)
+	if waitErr != nil {
+		return q, fmt.Errorf("the request header did not come within %s", headerTimeout)
+	}
+	return q, err
 }
 
 // classify takes the first bytes of a request, and reports whether they hold the whole header.
