@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -37,7 +36,7 @@ func (r *reloader) err() error                 { return r.current.Load().err }
 
 func (r *reloader) apply(settings *config.Settings) {
 	_ = r.options.Log.SetLevel(settings.LogLevel) // The settings hold no bad level.
-	r.warn(loaded{settings: settings}, append(needingRestart(r.options.Settings, settings), settings.Warnings...))
+	r.warn(loaded{settings: settings}, append(r.options.Settings.NeedingRestart(settings), settings.Warnings...))
 	for _, resync := range r.resyncs {
 		resync()
 	}
@@ -73,30 +72,4 @@ func (r *reloader) run(ctx context.Context, hostWarnings func(context.Context, *
 			r.options.Log.Info("reloaded the settings")
 		}
 	}
-}
-
-// needingRestart warns of the changed settings that a reload cannot apply.
-func needingRestart(started, next *config.Settings) (warnings []string) {
-	for _, setting := range [][3]string{
-		{"runtime", fmt.Sprint(started.Runtimes), fmt.Sprint(next.Runtimes)},
-		{"stateDir", started.StateDir, next.StateDir},
-		{"runDir", started.RunDir, next.RunDir},
-		{"socket", started.Socket, next.Socket},
-		{"listen", started.Listen, next.Listen},
-		{"nodeCgroup", started.NodeCgroup, next.NodeCgroup},
-		{"hostnameOverride", started.NodeName, next.NodeName},
-		{"containerRuntimeEndpoint", started.CRISocket, next.CRISocket},
-		{"imageServiceEndpoint", started.ImageSocket, next.ImageSocket},
-		{"nriGate", fmt.Sprint(started.NRIGate), fmt.Sprint(next.NRIGate)},
-		{"nriEndpoint", started.NRISocket, next.NRISocket},
-		{"dockerEndpoints", fmt.Sprint(started.DockerSockets), fmt.Sprint(next.DockerSockets)},
-		{"runcRoots", fmt.Sprint(started.RuncRoots), fmt.Sprint(next.RuncRoots)},
-		{"kubeconfig", started.Kubeconfig, next.Kubeconfig},
-		{"logFormat", started.LogFormat, next.LogFormat},
-	} {
-		if name, running, wanted := setting[0], setting[1], setting[2]; running != wanted {
-			warnings = append(warnings, fmt.Sprintf("%s stays %q until the agent is restarted", name, running))
-		}
-	}
-	return warnings
 }

@@ -21,17 +21,16 @@ type backstop struct {
 	err     error
 }
 
-func (s *Settings) readBackstop() backstop {
-	if s.KubeletConfig == "" || !s.kubeletConfigGiven && !s.Uses(kube.Name) {
-		return backstop{}
+// readBackstop reads the kubelet's file, if it was named or the kubelet's pods may be evicted.
+func (l *loader) readBackstop() {
+	isDefault := l.fieldOf(&l.KubeletConfig).isDefault()
+	if l.KubeletConfig == "" || isDefault && !l.Uses(kube.Name) {
+		return
 	}
-	switch kubelet, err := loadKubelet(s.KubeletConfig); {
-	case err == nil:
-		return backstop{kubelet: kubelet}
-	case errors.Is(err, fs.ErrNotExist) && !s.kubeletConfigGiven:
-		return backstop{}
-	default:
-		return backstop{err: err}
+	if kubelet, err := loadKubelet(l.KubeletConfig); err == nil {
+		l.backstop.kubelet = kubelet
+	} else if !isDefault || !errors.Is(err, fs.ErrNotExist) {
+		l.backstop.err = err
 	}
 }
 
@@ -64,11 +63,11 @@ func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warning
 		if theirs.Signal == eviction.AllocatableMemoryAvailable {
 			continue
 		}
-		if warning := s.overtakenBy(theirs, capacity); warning != "" {
+		if warning := s.whyKubeletActsFirst(theirs, capacity); warning != "" {
 			warnings = append(warnings, warning)
 		}
 	}
-	if named := kubelet.given[fieldCRIEndpoint].origin != originDefault; named && s.Uses(kube.Name) && !samePlace(kubelet.CRISocket, s.CRISocket) {
+	if named := !kubelet.fieldOf(&kubelet.CRISocket).isDefault(); named && s.Uses(kube.Name) && !samePlace(kubelet.CRISocket, s.CRISocket) {
 		warnings = append(warnings, fmt.Sprintf("the kubelet uses the runtime at %q, not %q; set --container-runtime-endpoint", kubelet.CRISocket, s.CRISocket))
 	}
 	return warnings
@@ -83,11 +82,11 @@ func loadKubelet(path string) (*loader, error) {
 	if !file.kubelet {
 		return nil, fmt.Errorf("--kubelet-config %q: not a %s", path, kubeletKind)
 	}
-	return l, l.load([]layer{file})
+	return l, l.load(file)
 }
 
-// overtakenBy says why a threshold of the kubelet's could trip first, or returns "".
-func (s *Settings) overtakenBy(theirs eviction.Threshold, capacity map[eviction.Signal]int64) string {
+// whyKubeletActsFirst says why a threshold of the kubelet's could trip first, or returns "".
+func (s *Settings) whyKubeletActsFirst(theirs eviction.Threshold, capacity map[eviction.Signal]int64) string {
 	// Only the runtime knows the size of imagefs. That of nodefs is the best guess.
 	size, twin := capacity[theirs.Signal], eviction.Signal("")
 	for imagefs, nodefs := range nodeFsTwin {

@@ -41,10 +41,11 @@ func TestWarnsWhereKubeletActsFirst(t *testing.T) {
 }
 
 func TestAbsentDefaultKubeletConfigIsNoWarning(t *testing.T) {
-	s := load(t, nil, "--runtime=kubernetes")
-	s.KubeletConfig = "absent.yaml"
-	s.backstop = s.readBackstop()
-	expectWarnings(t, s.backstopWarnings(nil))
+	l := newLoader(0)
+	must(t, l.load(layer{}))
+	l.Runtimes, l.KubeletConfig = []string{"kubernetes"}, "absent.yaml"
+	l.readBackstop()
+	expectWarnings(t, l.backstopWarnings(nil))
 }
 
 func backstopsOf(t *testing.T, s *Settings) string {

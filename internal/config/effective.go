@@ -25,7 +25,8 @@ type ThresholdSetting struct {
 	Backstop string `json:"backstop,omitempty"`
 }
 
-func (l *loader) describe(t eviction.Threshold, origin string) ThresholdSetting {
+// addThreshold adds to the policy, and to the list that shows it.
+func (l *loader) addThreshold(t eviction.Threshold, origin string) {
 	s := ThresholdSetting{
 		Signal: t.Signal, Kind: t.Kind(), Value: formatFor(t.Signal, t.Value), Origin: origin, YieldsTo: t.YieldsTo,
 	}
@@ -37,30 +38,30 @@ func (l *loader) describe(t eviction.Threshold, origin string) ThresholdSetting 
 	if isOn(t.MinimumReclaim) {
 		s.MinimumReclaim = formatFor(t.Signal, t.MinimumReclaim)
 	}
-	return s
+	l.Policy.Thresholds, l.Thresholds = append(l.Policy.Thresholds, t), append(l.Thresholds, s)
 }
 
 // listSettings records every value that the thresholds do not show with its origin.
 func (l *loader) listSettings() {
 	for _, signal := range l.signals() {
-		add := func(field, value, origin string) {
-			l.Effective = append(l.Effective, Setting{field + "." + string(signal), value, origin})
+		add := func(target any, value, origin string) {
+			l.Effective = append(l.Effective, Setting{l.fieldOf(target).name + "." + string(signal), value, origin})
 		}
 		if hard, ok := l.hard[signal]; ok && !isOn(hard.value) {
-			add(fieldHard, "off", hard.origin)
+			add(&l.hard, "off", hard.origin)
 		}
 		if grace, ok := l.grace[signal]; ok {
-			add(fieldGrace, grace.value.String(), grace.origin)
+			add(&l.grace, grace.value.String(), grace.origin)
 		}
 		if reclaim, ok := l.reclaim[signal]; ok {
-			add(fieldReclaim, formatFor(signal, reclaim.value), reclaim.origin)
+			add(&l.reclaim, formatFor(signal, reclaim.value), reclaim.origin)
 		}
 	}
 	for _, f := range l.fields {
-		if f.store.show != nil {
-			l.Effective = append(l.Effective, Setting{f.name, f.store.show(), l.given[f.name].origin})
-		} else if f.store.rows != nil {
-			l.Effective = append(l.Effective, f.store.rows()...)
+		if f.show != nil {
+			l.Effective = append(l.Effective, Setting{f.name, f.show(), f.origin})
+		} else if f.rows != nil {
+			l.Effective = append(l.Effective, f.rows(f)...)
 		}
 	}
 }

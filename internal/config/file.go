@@ -89,7 +89,7 @@ func (l *loader) findDropIns(dir string) ([]string, error) {
 }
 
 func (l *loader) readLayer(flag, path string) (layer, error) {
-	// Without O_NONBLOCK, opening a FIFO waits for a writer.
+	// Without O_NONBLOCK, opening a FIFO waits for a writer; see fifo(7).
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
 		return layer{}, fmt.Errorf("%s %q: %w", flag, path, errors.Unwrap(err))
@@ -101,7 +101,7 @@ func (l *loader) readLayer(flag, path string) (layer, error) {
 	if err != nil {
 		return layer{}, err
 	}
-	y := layer{origin: path, dir: filepath.Dir(path)}
+	y := layer{origin: path, dir: filepath.Dir(path), values: map[string]*document.Node{}}
 	if root.Kind == document.Null {
 		// On a reload, a drained pipe would otherwise undo every setting.
 		if info, err := file.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
@@ -113,11 +113,16 @@ func (l *loader) readLayer(flag, path string) (layer, error) {
 		return layer{}, err
 	}
 	if y.kubelet {
-		y.values, err = l.kubeletValues(root)
-	} else {
-		y.values, err = l.ownValues(root)
+		return y, l.pickKubeletValues(root, y.values)
 	}
-	return y, err
+	known := []string{"apiVersion", "kind"}
+	for _, f := range l.fields {
+		known = append(known, f.name)
+	}
+	for _, n := range root.Children {
+		y.values[n.Key] = n
+	}
+	return y, root.ExpectKeys("field", known)
 }
 
 // isKubelet checks a document's kind and version.
@@ -143,29 +148,4 @@ func isKubelet(root *document.Node) (bool, error) {
 	default:
 		return false, n.Errorf("unknown version %.80q of %s; expected %q", n.Text, kind, want)
 	}
-}
-
-func (l *loader) ownValues(root *document.Node) (map[string]*document.Node, error) {
-	known := []string{"apiVersion", "kind"}
-	for _, f := range l.fields {
-		known = append(known, f.name)
-	}
-	values := map[string]*document.Node{}
-	for _, n := range root.Children {
-		values[n.Key] = n
-	}
-	return values, expectFields(root, known...)
-}
-
-// expectFields fails unless n is a map with no keys but those.
-func expectFields(n *document.Node, known ...string) error {
-	if err := n.Expect(document.Map); err != nil {
-		return err
-	}
-	for _, child := range n.Children {
-		if !slices.Contains(known, child.Key) {
-			return child.Errorf("unknown field; %s", document.Suggest(child.Key, known))
-		}
-	}
-	return nil
 }

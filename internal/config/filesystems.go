@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -33,43 +32,19 @@ func checkFilesystemName(name string) error {
 	return nil
 }
 
-func (l *loader) setFilesystems(n *document.Node) error {
-	if n.Kind != document.Null {
-		if err := n.Expect(document.Map); err != nil {
-			return err
+// filesystemPaths stores the further filesystems, each with its own origin.
+func (l *loader) filesystemPaths() store {
+	set := func(n *document.Node) error {
+		err := merge(l, &l.filesystems, n, checkFilesystemName, func(_, text string) (string, error) { return l.parsePath(text) })
+		if err == nil && len(l.filesystems) > maxFilesystems {
+			err = n.Errorf("more than %d filesystems", maxFilesystems)
 		}
+		return err
 	}
-	if n.Kind == document.Null || l.layer.origin == originFlag && len(n.Children) == 0 {
-		l.filesystems = entries[string, string]{}
-	}
-	for _, child := range n.Children {
-		if err := checkFilesystemName(child.Key); err != nil {
-			return child.Errorf("%w", err)
+	return store{target: &l.filesystems, syntax: pairs, set: set, rows: func(f *field) (rows []Setting) {
+		for _, fs := range l.Filesystems {
+			rows = append(rows, Setting{f.name + "." + fs.Name, fs.Path, l.filesystems[fs.Name].origin})
 		}
-		if child.Kind == document.Null && l.layer.dropIn {
-			delete(l.filesystems, child.Key)
-			continue
-		}
-		path, err := document.Parse(child, l.parsePath)
-		if err != nil {
-			return err
-		}
-		l.filesystems[child.Key] = entry[string]{given{l.layer.origin, child}, path}
-	}
-	if len(l.filesystems) > maxFilesystems {
-		return n.Errorf("more than %d filesystems", maxFilesystems)
-	}
-	l.Filesystems = nil
-	for _, name := range slices.Sorted(maps.Keys(l.filesystems)) {
-		l.Filesystems = append(l.Filesystems, Filesystem{name, l.filesystems[name].value})
-	}
-	return nil
-}
-
-func (l *loader) showFilesystems() []Setting {
-	var rows []Setting
-	for _, fs := range l.Filesystems {
-		rows = append(rows, Setting{fieldFilesystems + "." + fs.Name, fs.Path, l.filesystems[fs.Name].origin})
-	}
-	return rows
+		return rows
+	}}
 }

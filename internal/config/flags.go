@@ -72,7 +72,7 @@ func (u *flagUses) Type() string {
 }
 
 // layer returns the command line in the shape of a file.
-func (f *Flags) layer(fields []field) (layer, error) {
+func (f *Flags) layer(fields ...*field) (layer, error) {
 	flags := layer{origin: originFlag, values: map[string]*document.Node{}}
 	for _, field := range fields {
 		uses := f.uses[field.name]

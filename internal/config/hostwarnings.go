@@ -26,7 +26,7 @@ func (s *Settings) HostWarningsBy(capacity func(path string) (bytes, inodes int6
 func (s *Settings) warningsFor(h host) []string {
 	capacity, warnings := s.capacities(h)
 	for _, t := range s.Policy.Thresholds {
-		if warning := s.misfit(t, capacity[t.Signal], h); warning != "" {
+		if warning := s.whyUnworkable(t, capacity[t.Signal], h); warning != "" {
 			warnings = append(warnings, label(t)+" "+warning)
 		}
 	}
@@ -60,8 +60,8 @@ func (s *Settings) capacities(h host) (capacity map[eviction.Signal]int64, warni
 	return capacity, warnings
 }
 
-// misfit says why a threshold cannot work on the host, or returns "".
-func (s *Settings) misfit(t eviction.Threshold, capacity int64, h host) string {
+// whyUnworkable says why a threshold cannot work on the host, or returns "".
+func (s *Settings) whyUnworkable(t eviction.Threshold, capacity int64, h host) string {
 	if t.Signal.Unit() == eviction.TimeShare && h.lacksPSI {
 		return "is never met, as this kernel reports no pressure stall information; boot it with psi=1"
 	}

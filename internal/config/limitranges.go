@@ -18,59 +18,47 @@ const leastMemoryLimit = 4 << 20
 type bound struct {
 	name    string
 	amounts *pod.Resources
+	isLimit bool
 }
 
 // boundsOf lists a range's amounts, which must rise in this order.
 func boundsOf(lr *admission.LimitRange) []bound {
-	return []bound{{"min", &lr.Min}, {"defaultRequest", &lr.DefaultRequest}, {"defaultLimit", &lr.DefaultLimit}, {"max", &lr.Max}}
+	return []bound{{"min", &lr.Min, false}, {"defaultRequest", &lr.DefaultRequest, false}, {"defaultLimit", &lr.DefaultLimit, true}, {"max", &lr.Max, true}}
 }
 
 func parseLimitRange(n *document.Node) (lr admission.LimitRange, err error) {
-	if err := expectFields(n, "namespace", "user", "min", "defaultRequest", "defaultLimit", "max", "allowedHostPorts"); err != nil {
-		return lr, err
-	}
-	if lr.Scope, err = parseScope(n); err != nil {
-		return lr, err
-	}
-	lower := map[string]*document.Node{} // by resource
+	var keys []key
 	for _, b := range boundsOf(&lr) {
-		given := n.Get(b.name)
-		if given.Kind == document.Null {
-			continue
-		}
-		if *b.amounts, err = parseResources(given); err != nil {
-			return lr, err
-		}
-		for _, amount := range given.Children {
-			if err := checkBound(b.name, amount, lower[amount.Key]); err != nil {
+		keys = append(keys, key{name: b.name, store: nested(b.amounts, parseResources)})
+	}
+	keys = append(keys, key{name: "allowedHostPorts", store: nested(&lr.AllowedHostPorts, parsePortRanges)})
+	if err := decodeRule(n, &lr.Scope, keys...); err != nil {
+		return lr, err
+	}
+	lower := map[string]int64{} // by resource
+	for _, b := range boundsOf(&lr) {
+		for _, amount := range n.Get(b.name).Children {
+			if lower[amount.Key], err = b.check(amount, lower[amount.Key]); err != nil {
 				return lr, err
 			}
-			lower[amount.Key] = amount
 		}
 	}
-	if ports := n.Get("allowedHostPorts"); ports.Kind != document.Null {
-		lr.AllowedHostPorts, err = parsePortRanges(ports)
-	}
-	return lr, err
+	return lr, nil
 }
 
-func checkBound(name string, amount, lower *document.Node) error {
+// check returns one of the bound's amounts, if it can be met and is not below the previous bound's.
+func (b bound) check(amount *document.Node, lower int64) (int64, error) {
 	size, err := document.Parse(amount, parseRuleSize)
-	isLimit := name == "defaultLimit" || name == "max"
 	switch {
 	case err != nil:
-		return err
-	case isLimit && size == 0:
-		return amount.Errorf("a limit cannot be 0; leave it out for none")
-	case isLimit && amount.Key == string(admission.Memory) && size < leastMemoryLimit:
-		return amount.Errorf("%s is below 4Mi, with which no program starts", quantity.Format(size))
-	case lower == nil:
-		return nil
+	case b.isLimit && size == 0:
+		err = amount.Errorf("a limit cannot be 0; leave it out for none")
+	case b.isLimit && amount.Key == string(admission.Memory) && size < leastMemoryLimit:
+		err = amount.Errorf("%s is below 4Mi, with which no program starts", quantity.Format(size))
+	case size < lower:
+		err = amount.Errorf("%s is below %s; keep min <= defaultRequest <= defaultLimit <= max", quantity.Format(size), quantity.Format(lower))
 	}
-	if least, _ := document.Parse(lower, quantity.Bytes); size < least {
-		return amount.Errorf("%s is below %s; keep min <= defaultRequest <= defaultLimit <= max", quantity.Format(size), quantity.Format(least))
-	}
-	return nil
+	return size, err
 }
 
 func parsePortRanges(n *document.Node) ([]admission.PortRange, error) {
@@ -94,18 +82,13 @@ func parsePortRanges(n *document.Node) ([]admission.PortRange, error) {
 	return ranges, err
 }
 
-func showLimitRange(lr admission.LimitRange) string {
-	words := []string{lr.Scope.String() + ":"}
+func showLimitRange(lr admission.LimitRange) (_, value string) {
+	value = lr.Scope.String() + ":"
 	for _, b := range boundsOf(&lr) {
-		if b.amounts.Memory > 0 {
-			words = append(words, fmt.Sprintf("%s.memory=%s", b.name, quantity.Format(b.amounts.Memory)))
-		}
-		if b.amounts.EphemeralStorage > 0 {
-			words = append(words, fmt.Sprintf("%s.ephemeral-storage=%s", b.name, quantity.Format(b.amounts.EphemeralStorage)))
-		}
+		value += showResources(b.name+".", *b.amounts)
 	}
 	if lr.AllowedHostPorts != nil {
-		words = append(words, fmt.Sprintf("allowedHostPorts=%v", lr.AllowedHostPorts))
+		value += fmt.Sprintf(" allowedHostPorts=%v", lr.AllowedHostPorts)
 	}
-	return strings.Join(words, " ")
+	return "", value
 }

@@ -1,17 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
-	"github.com/evictd/evictd/internal/runtime/cri"
-	"github.com/evictd/evictd/internal/runtime/docker"
-	"github.com/evictd/evictd/internal/runtime/kube"
-	"github.com/evictd/evictd/internal/runtime/local"
-	"github.com/evictd/evictd/internal/runtime/runc"
-	"github.com/evictd/evictd/internal/runtime/systemd"
 	"github.com/evictd/evictd/internal/sys/document"
 )
 
@@ -31,19 +25,12 @@ type layer struct {
 	dropIn  bool
 }
 
-// given is where a value was set.
-type given struct {
-	origin string
-	node   *document.Node
-}
-
 // loader applies layers, one over another, to the settings.
 type loader struct {
 	Settings
 	uid    int
-	fields []field
-	given  map[string]given // by field name
-	layer  layer            // the one being applied
+	fields []*field
+	layer  layer // the one being applied
 	// kubelet is set when the first file is a KubeletConfiguration.
 	kubelet bool
 
@@ -57,8 +44,8 @@ type loader struct {
 }
 
 func newLoader(uid int) *loader {
-	l := &loader{uid: uid, given: map[string]given{}, hard: defaultHard()}
-	l.fields = slices.Concat(l.table(), l.containerTable(), l.collectionTable(), l.kubernetesTable(), l.admissionTable(), l.hookTable())
+	l := &loader{uid: uid, hard: defaultHard()}
+	l.fields = l.table()
 	return l
 }
 
@@ -70,42 +57,54 @@ func (f *Flags) Load() (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	flags, err := f.layer(l.fields)
+	flags, err := f.layer(l.fields...)
 	if err != nil {
 		return nil, err
 	}
-	if err := l.load(append(layers, flags)); err != nil {
+	if err := l.load(append(layers, flags)...); err != nil {
 		return nil, err
 	}
-	l.backstop = l.readBackstop()
+	l.readBackstop()
 	l.setBackstops()
 	return new(l.Settings), nil
 }
 
-func (l *loader) load(layers []layer) error {
+// RunDir finds the run directory even when Load would fail, for cleaning up after
+// an agent. If the files cannot say, it is that of the flag or the default, and
+// the error is why.
+func (f *Flags) RunDir() (string, error) {
+	l := newLoader(f.uid)
+	runDir := l.fieldOf(&l.RunDir)
+	flags, _ := f.layer(runDir) // Only a flag of pairs can fail here.
+	files, err := l.readFiles(f.config, f.configDir)
+	if err == nil {
+		err = l.apply(runDir, append(files, flags)...)
+	}
+	if err != nil && l.apply(runDir, flags) != nil {
+		return runDir.initial, err
+	}
+	return l.RunDir, err
+}
+
+func (l *loader) load(layers ...layer) error {
 	l.kubelet = layers[0].kubelet
 
-	// Thresholds come last, as they depend on the filesystems of every layer.
-	for _, thresholds := range []bool{false, true} {
-		for _, field := range l.fields {
-			if field.bySignal() != thresholds {
+	// The maps by signal come last, as they depend on the filesystems of every layer.
+	for _, bySignal := range []bool{false, true} {
+		for _, f := range l.fields {
+			if f.isBySignal() != bySignal {
 				continue
 			}
-			if err := l.apply(field, layers); err != nil {
+			if err := l.apply(f, layers...); err != nil {
 				return err
 			}
 		}
 	}
-	if err := l.derive(); err != nil {
-		return err
+	for _, step := range []func() error{l.derive, l.checkImageGC, l.buildPolicy} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	if err := l.checkCollection(); err != nil {
-		return err
-	}
-	if err := l.buildPolicy(); err != nil {
-		return err
-	}
-	l.WorkingSet = l.accounting == "workingSet"
 	l.warnOfDoubtfulSettings()
 	l.listSettings()
 	return nil
@@ -113,60 +112,58 @@ func (l *loader) load(layers []layer) error {
 
 // apply sets one field from its default and then from each layer, so that a bad
 // value is an error even where a later one hides it.
-func (l *loader) apply(f field, layers []layer) error {
-	if err := l.reset(f); err != nil {
-		return err
-	}
+func (l *loader) apply(f *field, layers ...layer) error {
+	err := l.reset(f)
 	for _, l.layer = range layers {
-		n := l.layer.values[f.name]
-		if n == nil || l.comesTooLate(f, n) {
-			continue
-		}
-		var err error
-		switch {
+		switch n := l.layer.values[f.name]; {
+		case err != nil:
+			return err
+		case n == nil:
 		case n.Kind == document.Null && !l.layer.dropIn:
 			// A key whose entries are all commented out.
-		case !f.bySignal() && (n.Kind == document.Null || l.meansDefault(f, n)):
+		case f.mainFileOnly && l.layer.dropIn:
+			l.warnAt(n, "has no effect in a drop-in; set it in the --config file")
+		case n.Kind == document.Null && !f.isBySignal():
+			err = l.reset(f)
+		case f.kubeletZeroIsUnset && l.layer.kubelet && isZeroDuration(n):
+			l.warnAt(n, "0s means the default of %s in a %s; use --%s=0s for zero", f.initial, kubeletKind, f.flag)
 			err = l.reset(f)
 		default:
-			l.given[f.name] = given{l.layer.origin, n}
-			err = f.store.set(n)
-		}
-		if err != nil {
-			return err
+			err = l.set(f, n)
 		}
 	}
-	return nil
+	return err
 }
 
-func (l *loader) reset(f field) error {
-	n := &document.Node{Source: "the default " + f.name, Text: f.initial}
-	if text, ok := kubeletDefaults[f.name]; ok && l.kubelet {
-		n.Text = text
+func (l *loader) set(f *field, n *document.Node) error {
+	f.source = source{l.layer.origin, n}
+	if err := f.set(n); err != nil || f.check == nil {
+		return err
 	}
+	return n.Wrap(f.check())
+}
+
+// reset gives a field its default.
+func (l *loader) reset(f *field) error {
+	n := &document.Node{Source: "the default " + f.name, Kind: document.Scalar, Text: f.initial}
+	if l.kubelet {
+		n.Text = cmp.Or(f.kubeletInitial, f.initial)
+	}
+	l.layer, f.source = layer{origin: originDefault}, source{originDefault, n}
 	if n.Text != "" {
-		n.Kind = document.Scalar
+		return l.set(f, n)
 	}
-	l.layer, l.given[f.name] = layer{origin: originDefault}, given{originDefault, n}
-	return f.store.set(n)
+	if !f.isBySignal() { // The hard thresholds start with their defaults.
+		f.value().SetZero()
+	}
+	return nil
 }
 
 func (l *loader) warn(format string, args ...any) {
 	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (l *loader) setRuntimes(n *document.Node) (err error) {
-	if l.Runtimes, err = parseList(n, oneOf(local.Name, systemd.Name, cri.Name, docker.Name, runc.Name, kube.Name)); err == nil && len(l.Runtimes) == 0 {
-		return n.Errorf("no runtime is named; use --dry-run to watch without evicting")
-	}
-	return err
-}
-
-func (l *loader) setEnforced(n *document.Node) (err error) {
-	l.enforced, err = parseList(n, oneOf("pods", "none",
-		"system-reserved", "kube-reserved", "system-reserved-compressible", "kube-reserved-compressible"))
-	if len(l.enforced) > 1 && slices.Contains(l.enforced, "none") {
-		return n.Errorf(`"none" must stand alone`)
-	}
-	return err
+// warnAt begins the warning with the node's source, line and field.
+func (l *loader) warnAt(n *document.Node, format string, args ...any) {
+	l.warn("%v", n.Errorf(format, args...))
 }

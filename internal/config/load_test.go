@@ -108,7 +108,7 @@ func effective(s *Settings, name string) Setting {
 // values strips the origins, so that settings from different sources compare equal.
 func values(s *Settings) Settings {
 	bare := *s
-	bare.Thresholds, bare.Effective, bare.Warnings, bare.kubeletConfigGiven = nil, nil, nil, false
+	bare.Thresholds, bare.Effective, bare.Warnings = nil, nil, nil
 	return bare
 }
 

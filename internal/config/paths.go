@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -86,6 +88,19 @@ func (l *loader) parsePath(text string) (string, error) {
 	return filepath.Abs(filepath.Join(l.layer.dir, text))
 }
 
+// parseEndpoint returns the path of a socket.
+func (l *loader) parseEndpoint(text string) (string, error) {
+	path := strings.TrimPrefix(text, "unix://")
+	if strings.Contains(path, "://") {
+		return "", fmt.Errorf("%.80q is not on this host: write a socket, such as unix:///run/docker.sock", text)
+	}
+	path, err := l.parsePath(path)
+	if len(path) > maxSocketPath {
+		return "", fmt.Errorf("the socket path %.200q is too long: Linux allows %d bytes", path, maxSocketPath)
+	}
+	return path, err
+}
+
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
 
 // derive fills in the settings whose defaults depend on others or on the host.
@@ -93,14 +108,17 @@ func (l *loader) derive() (err error) {
 	if l.StateDir == "" {
 		return errors.New("--state-dir: there is no default, as neither HOME nor XDG_STATE_HOME is set")
 	}
-	switch l.RootDirGiven = l.given[fieldRootDir].origin != originDefault; {
+	switch l.RootDirGiven = !l.fieldOf(&l.RootDir).isDefault(); {
 	case l.RootDirGiven:
 	case l.Uses(kube.Name):
 		l.RootDir = kubeletRootDir
 	default:
 		l.RootDir = l.StateDir
 	}
-	l.kubeletConfigGiven = l.given[fieldKubeletConfig].origin != originDefault
+	for _, name := range slices.Sorted(maps.Keys(l.filesystems)) {
+		l.Filesystems = append(l.Filesystems, Filesystem{name, l.filesystems[name].value})
+	}
+	l.WorkingSet = l.accounting == "workingSet"
 	l.CRISocket = cmp.Or(l.CRISocket, containerdSocket)
 	l.ImageSocket = cmp.Or(l.ImageSocket, l.CRISocket)
 	if l.NodeName == "" {
@@ -109,21 +127,18 @@ func (l *loader) derive() (err error) {
 		}
 		l.NodeName = strings.ToLower(l.NodeName)
 	}
-	blame := l.given[fieldSocket]
-	if blame.origin == originDefault {
+	socket := l.fieldOf(&l.Socket)
+	at := socket.node
+	if socket.isDefault() {
 		if os.Getenv(socketVariable) != "" {
-			blame.origin, blame.node.Source = socketVariable, socketVariable
-			l.given[fieldSocket] = blame
+			socket.origin, at.Source = socketVariable, socketVariable
 		} else {
-			blame = l.given[fieldRunDir]
+			at = l.fieldOf(&l.RunDir).node
 		}
-		if l.Socket, err = filepath.Abs(defaultSocket(l.RunDir)); err != nil {
-			return blame.node.Errorf("%w", err)
-		}
+		l.Socket, err = filepath.Abs(defaultSocket(l.RunDir))
 	}
 	if len(l.Socket) > maxSocketPath {
-		return blame.node.Errorf("the socket path %.200q is too long: %d bytes, and Linux allows %d; give a shorter --socket",
-			l.Socket, len(l.Socket), maxSocketPath)
+		err = fmt.Errorf("the socket path %.200q is too long: %d bytes, and Linux allows %d; give a shorter --socket", l.Socket, len(l.Socket), maxSocketPath)
 	}
-	return nil
+	return at.Wrap(err)
 }

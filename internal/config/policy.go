@@ -1,14 +1,27 @@
 package config
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/evictd/evictd/eviction"
 )
 
+var parseEnforced = oneOf("pods", "none", "system-reserved", "kube-reserved", "system-reserved-compressible", "kube-reserved-compressible")
+
+func (l *loader) checkEnforced() error {
+	if len(l.enforced) > 1 && slices.Contains(l.enforced, "none") {
+		return errors.New(`"none" must stand alone`)
+	}
+	return nil
+}
+
 // buildPolicy joins the four maps into thresholds: by signal, hard before soft.
 func (l *loader) buildPolicy() error {
 	l.Policy.IgnoreStorageLimits = !l.isolation
+	for _, hook := range l.Hooks {
+		l.Policy.ReclaimHooks = append(l.Policy.ReclaimHooks, hook.Reclaims...)
+	}
 	for _, signal := range l.signals() {
 		if t, origin := l.hardThreshold(signal); isOn(t.Value) {
 			l.addThreshold(t, origin)
@@ -39,7 +52,7 @@ func (l *loader) hardThreshold(signal eviction.Signal) (t eviction.Threshold, or
 	}
 	t = eviction.Threshold{Signal: signal, Value: hard.value, MinimumReclaim: reclaim.value}
 	// On one disk, imagefs's default would override what the operator chose for nodefs.
-	if nodefs, ok := nodeFsTwin[signal]; ok && hard.origin == originDefault && l.isChosen(nodefs) {
+	if nodefs, ok := nodeFsTwin[signal]; ok && hard.isDefault() && l.isChosen(nodefs) {
 		t.YieldsTo = nodefs
 	}
 	return t, hard.origin
@@ -52,12 +65,7 @@ var nodeFsTwin = map[eviction.Signal]eviction.Signal{
 
 // isChosen reports whether the operator set or turned off a threshold for the signal.
 func (l *loader) isChosen(signal eviction.Signal) bool {
-	return l.hard[signal].origin != originDefault || isOn(l.soft[signal].value)
+	return !l.hard[signal].isDefault() || isOn(l.soft[signal].value)
 }
 
 func isOn(v eviction.Value) bool { return v != eviction.Value{} }
-
-func (l *loader) addThreshold(t eviction.Threshold, origin string) {
-	l.Policy.Thresholds = append(l.Policy.Thresholds, t)
-	l.Thresholds = append(l.Thresholds, l.describe(t, origin))
-}

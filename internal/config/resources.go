@@ -16,24 +16,20 @@ func ParseResources(list string) (pod.Resources, error) {
 	return parseResources(n)
 }
 
-func parseResources(n *document.Node) (pod.Resources, error) {
-	if err := n.Expect(document.Map); err != nil {
-		return pod.Resources{}, err
+func parseResources(n *document.Node) (r pod.Resources, err error) {
+	err = decode(n, "resource",
+		key{name: "memory", store: scalar(&r.Memory, quantity.Bytes), notNull: true},
+		key{name: "ephemeral-storage", store: scalar(&r.EphemeralStorage, quantity.Bytes), notNull: true})
+	return r, err
+}
+
+// showResources prints each amount that is set, after a space and the prefix.
+func showResources(prefix string, r pod.Resources) (text string) {
+	if r.Memory > 0 {
+		text += " " + prefix + "memory=" + quantity.Format(r.Memory)
 	}
-	var r pod.Resources
-	for _, child := range n.Children {
-		var err error
-		switch child.Key {
-		case "memory":
-			r.Memory, err = document.Parse(child, quantity.Bytes)
-		case "ephemeral-storage":
-			r.EphemeralStorage, err = document.Parse(child, quantity.Bytes)
-		default:
-			err = child.Errorf("unknown resource; %s", document.Suggest(child.Key, []string{"memory", "ephemeral-storage"}))
-		}
-		if err != nil {
-			return pod.Resources{}, err
-		}
+	if r.EphemeralStorage > 0 {
+		text += " " + prefix + "ephemeral-storage=" + quantity.Format(r.EphemeralStorage)
 	}
-	return r, nil
+	return text
 }

@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"path"
 	"slices"
@@ -14,6 +16,34 @@ import (
 
 	"github.com/evictd/evictd/internal/sys/document"
 )
+
+const defaultListen = "127.0.0.1:10290"
+
+var (
+	parsePeriod  = within(parseDuration, 100*time.Millisecond, math.MaxInt64, "is shorter than 100ms")
+	parsePercent = within(func(text string) (int32, error) { return parseInt[int32](strings.TrimSuffix(text, "%")) }, 0, 100, "is not from 0 to 100")
+)
+
+// within bounds what parse accepts. The error is the text, followed by otherwise.
+func within[T cmp.Ordered](parse func(string) (T, error), least, most T, otherwise string) func(string) (T, error) {
+	return func(text string) (T, error) {
+		value, err := parse(text)
+		if err == nil && (value < least || value > most) {
+			err = fmt.Errorf("%.80q %s", text, otherwise)
+		}
+		return value, err
+	}
+}
+
+// optional lets a setting be empty, as generated files leave those that are not set.
+func optional(parse func(string) (string, error)) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if text == "" {
+			return "", nil
+		}
+		return parse(text)
+	}
+}
 
 func parseDuration(text string) (time.Duration, error) {
 	d, err := time.ParseDuration(text)
@@ -29,14 +59,15 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func parseInt32(text string) (int32, error) {
+// parseInt reads a whole number of 32 bits.
+func parseInt[T int | int32](text string) (T, error) {
 	n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32) // as JSON writers print 20
 	if errors.Is(err, strconv.ErrRange) {
 		return 0, fmt.Errorf("%.80q is out of range: it overflows 32 bits", text)
 	} else if err != nil {
 		return 0, fmt.Errorf("%.80q is not a whole number", text)
 	}
-	return int32(n), nil
+	return T(n), nil
 }
 
 // parseSeconds reads the kubelet's whole seconds, or a duration like its neighbours.
@@ -44,23 +75,20 @@ func parseSeconds(text string) (time.Duration, error) {
 	if d, err := time.ParseDuration(text); err == nil {
 		return d, nil
 	}
-	seconds, err := parseInt32(text)
+	seconds, err := parseInt[int32](text)
 	return time.Duration(seconds) * time.Second, err
 }
 
-func oneOf(choices ...string) func(string) (string, error) {
-	return func(text string) (string, error) {
-		if !slices.Contains(choices, text) {
+func oneOf[T ~string](choices ...T) func(string) (T, error) {
+	return func(text string) (T, error) {
+		if !slices.Contains(choices, T(text)) {
 			return "", fmt.Errorf("unknown value %.80q; %s", text, document.Suggest(text, choices))
 		}
-		return text, nil
+		return T(text), nil
 	}
 }
 
 func parseListen(text string) (string, error) {
-	if text == "" {
-		return "", nil
-	}
 	host, port, err := net.SplitHostPort(text)
 	if err != nil || strings.ContainsAny(host, "/ ") {
 		return "", fmt.Errorf(`%.80q is not HOST:PORT; write one like %s, or "" for no listener`, text, defaultListen)
@@ -79,6 +107,25 @@ func parseNodeName(text string) (string, error) {
 	return name, nil
 }
 
+func parseNamespacedName(text string) (string, error) {
+	namespace, name, _ := strings.Cut(text, "/")
+	if len(validation.IsDNS1123Label(namespace))+len(validation.IsDNS1123Subdomain(name)) > 0 {
+		return "", fmt.Errorf("%.80q is not NAMESPACE/NAME", text)
+	}
+	return text, nil
+}
+
+// parsePattern reads a pattern for path.Match.
+func parsePattern(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("the pattern is empty")
+	}
+	if _, err := path.Match(text, ""); err != nil {
+		return "", fmt.Errorf("%.80q: %w", text, err)
+	}
+	return text, nil
+}
+
 func parseCgroup(text string) (string, error) {
 	const mount = "/sys/fs/cgroup"
 	clean := path.Clean(text)
@@ -89,41 +136,4 @@ func parseCgroup(text string) (string, error) {
 		return "", fmt.Errorf("%.80q includes the mount point; write the cgroup as /proc/self/cgroup does", text)
 	}
 	return clean, nil
-}
-
-// parseList reads a list, or its items joined by commas, and drops repeats.
-func parseList(n *document.Node, parse func(string) (string, error)) ([]string, error) {
-	items := n.Children
-	if n.Kind == document.Scalar {
-		for _, text := range splitList(n.Text) {
-			item := *n
-			item.Text = text
-			items = append(items, &item)
-		}
-	} else if err := n.Expect(document.List); err != nil {
-		return nil, err
-	}
-	var list []string
-	seen := map[string]bool{}
-	for _, item := range items {
-		text, err := document.Parse(item, parse)
-		if err != nil {
-			return nil, err
-		}
-		if !seen[text] {
-			seen[text] = true
-			list = append(list, text)
-		}
-	}
-	return list, nil
-}
-
-func splitList(text string) []string {
-	var items []string
-	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
-			items = append(items, item)
-		}
-	}
-	return items
 }

@@ -28,9 +28,8 @@ type Settings struct {
 	ReserveBytes int64
 
 	// KubeletConfig is the file that has the kubelet's own thresholds.
-	KubeletConfig      string
-	kubeletConfigGiven bool
-	backstop           backstop
+	KubeletConfig string
+	backstop      backstop
 	// DaemonSet is "NAMESPACE/NAME" of the one that runs the agent, or empty.
 	DaemonSet string
 

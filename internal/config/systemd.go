@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -10,61 +9,23 @@ import (
 
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/document"
-	"github.com/evictd/evictd/internal/sys/quantity"
 )
 
 const defaultUnitGrace = 30 * time.Second
 
-func (l *loader) setSystemdPods(n *document.Node) error {
-	l.SystemdPods = nil
-	if n.Kind == document.Null {
-		return nil
-	}
-	if err := n.Expect(document.List); err != nil {
-		return err
-	}
-	for _, item := range n.Children {
-		p, err := parseSystemdPod(item)
-		if err != nil {
-			return err
-		}
-		l.SystemdPods = append(l.SystemdPods, p)
-	}
-	return nil
-}
-
 func parseSystemdPod(n *document.Node) (runtime.SystemdPod, error) {
 	p := runtime.SystemdPod{GracePeriod: defaultUnitGrace}
-	err := expectFields(n, "unit", "cgroup", "priority", "requests", "gracePeriod", "charge")
-	if err != nil {
-		return p, err
+	err := decode(n, "field",
+		key{name: "unit", store: scalar(&p.Unit, parseUnitPattern)},
+		key{name: "cgroup", store: scalar(&p.Cgroup, parseCgroupPattern)},
+		key{name: "priority", store: scalar(&p.Priority, parseInt)},
+		key{name: "requests", store: nested(&p.Requests, parseResources)},
+		key{name: "gracePeriod", store: scalar(&p.GracePeriod, parseDuration)},
+		key{name: "charge", store: listOf(&p.Charge, parseCharge)})
+	if err == nil && (p.Unit == "") == (p.Cgroup == "") {
+		err = n.Errorf("give exactly one of unit and cgroup")
 	}
-	for _, child := range n.Children {
-		if child.Kind == document.Null {
-			continue
-		}
-		switch child.Key {
-		case "unit":
-			p.Unit, err = document.Parse(child, parseUnitPattern)
-		case "cgroup":
-			p.Cgroup, err = document.Parse(child, parseCgroupPattern)
-		case "priority":
-			p.Priority, err = document.Parse(child, parseInt32)
-		case "requests":
-			p.Requests, err = parseResources(child)
-		case "gracePeriod":
-			p.GracePeriod, err = document.Parse(child, parseDuration)
-		case "charge":
-			p.Charge, err = parseList(child, parseCharge)
-		}
-		if err != nil {
-			return p, err
-		}
-	}
-	if (p.Unit == "") == (p.Cgroup == "") {
-		return p, n.Errorf("give exactly one of unit and cgroup")
-	}
-	return p, nil
+	return p, err
 }
 
 func parseUnitPattern(text string) (string, error) {
@@ -74,7 +35,7 @@ func parseUnitPattern(text string) (string, error) {
 	case !strings.ContainsAny(text, ".*?["):
 		return "", fmt.Errorf("%.80q has no unit type; did you mean %.90q?", text, text+".service")
 	}
-	return text, checkPattern(text)
+	return parsePattern(text)
 }
 
 func parseCgroupPattern(text string) (string, error) {
@@ -85,14 +46,7 @@ func parseCgroupPattern(text string) (string, error) {
 	if pattern == "/" {
 		return "", errors.New("the root cgroup is the whole host, and cannot be a pod")
 	}
-	return pattern, checkPattern(pattern)
-}
-
-func checkPattern(pattern string) error {
-	if _, err := path.Match(pattern, ""); err != nil {
-		return fmt.Errorf("%.80q: %w", pattern, err)
-	}
-	return nil
+	return parsePattern(pattern)
 }
 
 func parseCharge(text string) (string, error) {
@@ -105,24 +59,13 @@ func parseCharge(text string) (string, error) {
 	return path.Clean(text), nil
 }
 
-func (l *loader) showSystemdPods() []Setting {
-	var rows []Setting
-	for i, p := range l.SystemdPods {
-		kind := "unit"
-		if p.Unit == "" {
-			kind = "cgroup"
-		}
-		value := fmt.Sprintf("%s=%s priority=%d gracePeriod=%s", kind, cmp.Or(p.Unit, p.Cgroup), p.Priority, p.GracePeriod)
-		if p.Requests.Memory > 0 {
-			value += " memory=" + quantity.Format(p.Requests.Memory)
-		}
-		if p.Requests.EphemeralStorage > 0 {
-			value += " ephemeral-storage=" + quantity.Format(p.Requests.EphemeralStorage)
-		}
-		if len(p.Charge) > 0 {
-			value += " charge=" + strings.Join(p.Charge, ",")
-		}
-		rows = append(rows, Setting{fmt.Sprintf("%s[%d]", fieldSystemdPods, i), value, l.given[fieldSystemdPods].origin})
+func showSystemdPod(p runtime.SystemdPod) (_, value string) {
+	if value = "unit=" + p.Unit; p.Unit == "" {
+		value = "cgroup=" + p.Cgroup
 	}
-	return rows
+	value += fmt.Sprintf(" priority=%d gracePeriod=%s%s", p.Priority, p.GracePeriod, showResources("", p.Requests))
+	if len(p.Charge) > 0 {
+		value += " charge=" + strings.Join(p.Charge, ",")
+	}
+	return "", value
 }

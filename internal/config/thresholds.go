@@ -1,6 +1,8 @@
 package config
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,7 +13,7 @@ import (
 
 // entry is one value of a map setting.
 type entry[T any] struct {
-	given
+	source
 	value T
 }
 
@@ -27,7 +29,7 @@ var builtInSignals = []eviction.Signal{
 }
 
 func defaultHard() entries[eviction.Signal, eviction.Value] {
-	byDefault := given{origin: originDefault}
+	byDefault := source{origin: originDefault}
 	return entries[eviction.Signal, eviction.Value]{
 		eviction.MemoryAvailable:   {byDefault, eviction.Value{Quantity: 100 << 20}},
 		eviction.NodeFsAvailable:   {byDefault, eviction.Value{Fraction: quantity.Fraction("10")}},
@@ -39,99 +41,82 @@ func defaultHard() entries[eviction.Signal, eviction.Value] {
 
 func (l *loader) signals() []eviction.Signal {
 	signals := slices.Clone(builtInSignals)
-	for _, fs := range l.Filesystems {
-		bytes, inodes := eviction.FilesystemSignals(fs.Name)
+	for _, name := range slices.Sorted(maps.Keys(l.filesystems)) {
+		bytes, inodes := eviction.FilesystemSignals(name)
 		signals = append(signals, bytes, inodes)
 	}
 	return signals
 }
 
-func (l *loader) setHard(n *document.Node) error {
-	if isMainFile := !l.layer.dropIn && l.layer.origin != originFlag; isMainFile && n.Kind == document.Map && !l.mergeDefaults {
-		clear(l.hard)
-	}
-	if err := mergeBySignal(l, &l.hard, n, eviction.ParseValue); err != nil {
-		return err
-	}
-	// In evictd's own drop-ins null undoes an earlier file; only 0% turns a default off.
-	if l.layer.dropIn && !l.layer.kubelet {
+// hardThresholds is bySignal for the one map that has defaults.
+func (l *loader) hardThresholds() store {
+	s := bySignal(l, &l.hard, thresholdPairs, eviction.ParseValue)
+	set := s.set
+	s.set = func(n *document.Node) error {
+		if isMainFile := !l.layer.dropIn && l.layer.origin != originFlag; isMainFile && !l.mergeDefaults {
+			clear(l.hard)
+		}
+		err := set(n)
+		// In evictd's own drop-ins null undoes an earlier file; only 0% turns a default off.
 		for signal, initial := range defaultHard() {
-			undone := n.Kind == document.Null || slices.ContainsFunc(n.Children, func(child *document.Node) bool {
-				return child.Key == string(signal) && child.Kind == document.Null
-			})
-			if undone {
+			isNull := func(child *document.Node) bool { return child.Key == string(signal) && child.Kind == document.Null }
+			if l.layer.dropIn && !l.layer.kubelet && (n.Kind == document.Null || slices.ContainsFunc(n.Children, isNull)) {
 				l.hard[signal] = initial
 			}
 		}
-	}
-	return nil
-}
-
-func (l *loader) setSoft(n *document.Node) error {
-	return mergeBySignal(l, &l.soft, n, eviction.ParseValue)
-}
-
-func (l *loader) setReclaim(n *document.Node) error {
-	return mergeBySignal(l, &l.reclaim, n, eviction.ParseMinimumReclaim)
-}
-
-func (l *loader) setGrace(n *document.Node) error {
-	return mergeBySignal(l, &l.grace, n, func(_ eviction.Signal, text string) (time.Duration, error) {
-		return parseDuration(text)
-	})
-}
-
-// mergeBySignal lays the present layer's entries over the earlier ones.
-func mergeBySignal[T any](l *loader, into *entries[eviction.Signal, T], n *document.Node,
-	parse func(eviction.Signal, string) (T, error),
-) error {
-	if l.layer.origin == originDefault {
-		return nil
-	}
-	// A flag replaces the whole map as the kubelet's does, or if it is empty.
-	replaces := l.layer.origin == originFlag && (l.kubelet || len(n.Children) == 0)
-	if *into == nil || replaces || n.Kind == document.Null {
-		*into = entries[eviction.Signal, T]{}
-	}
-	if n.Kind == document.Null {
-		return nil
-	}
-	if err := n.Expect(document.Map); err != nil {
 		return err
 	}
-	known := l.signals()
+	return s
+}
+
+func parseGrace(_ eviction.Signal, text string) (time.Duration, error) { return parseDuration(text) }
+
+// bySignal stores a map whose keys are signals.
+func bySignal[T any](l *loader, target *entries[eviction.Signal, T], form syntax, parse func(eviction.Signal, string) (T, error)) store {
+	return store{target: target, syntax: form, set: func(n *document.Node) error {
+		// The kubelet's flags replace the whole map.
+		if l.kubelet && l.layer.origin == originFlag {
+			clear(*target)
+		}
+		return merge(l, target, n, l.checkSignal, parse)
+	}}
+}
+
+// merge lays the present layer's entries over the earlier ones. Null, or an empty flag, clears them.
+func merge[K ~string, T any](l *loader, into *entries[K, T], n *document.Node, checkKey func(K) error, parse func(K, string) (T, error)) error {
+	if *into == nil || n.Kind == document.Null || l.layer.origin == originFlag && len(n.Children) == 0 {
+		*into = entries[K, T]{}
+	}
+	if n.Kind != document.Null && n.Kind != document.Map {
+		return n.Expect(document.Map)
+	}
 	for _, child := range n.Children {
-		signal := eviction.Signal(child.Key)
-		if !slices.Contains(known, signal) {
-			return unknownSignal(child, known)
+		key := K(child.Key)
+		if err := checkKey(key); err != nil {
+			return child.Wrap(err)
 		}
-		if child.Kind == document.Null && l.layer.dropIn {
-			delete(*into, signal)
-			continue
-		}
-		value, err := document.Parse(child, func(text string) (T, error) { return parse(signal, text) })
-		if err != nil {
+		switch value, err := document.Parse(child, func(text string) (T, error) { return parse(key, text) }); {
+		case child.Kind == document.Null && l.layer.dropIn:
+			delete(*into, key)
+		case err != nil:
 			return err
+		case l.layer.kubelet && eviction.Signal(key).Filesystem() == "containerfs":
+			l.warnAt(child, "ignored, as the kubelet takes no settings for containerfs")
+		default:
+			(*into)[key] = entry[T]{source{l.layer.origin, child}, value}
 		}
-		if l.layer.kubelet && signal.Filesystem() == "containerfs" {
-			l.warn("%v", child.Errorf("ignored, as the kubelet takes no settings for containerfs"))
-			continue
-		}
-		(*into)[signal] = entry[T]{given{l.layer.origin, child}, value}
 	}
 	return nil
 }
 
-func unknownSignal(n *document.Node, known []eviction.Signal) error {
-	names := make([]string, len(known))
-	for i, signal := range known {
-		names[i] = string(signal)
+func (l *loader) checkSignal(signal eviction.Signal) error {
+	known, name := l.signals(), signal.Filesystem()
+	if slices.Contains(known, signal) {
+		return nil
 	}
-	signal := eviction.Signal(n.Key)
-	name := signal.Filesystem()
 	bytes, inodes := eviction.FilesystemSignals(name)
-	if nearest, edits := document.Nearest(n.Key, names); edits > 1 && (signal == bytes || signal == inodes) && checkFilesystemName(name) == nil {
-		return n.Errorf("unknown signal; did you mean %q? A further filesystem needs --filesystem %s=PATH", nearest, name)
+	if nearest, edits := document.Nearest(string(signal), known); edits > 1 && (signal == bytes || signal == inodes) && checkFilesystemName(name) == nil {
+		return fmt.Errorf("unknown signal; did you mean %q? A further filesystem needs --filesystem %s=PATH", nearest, name)
 	}
-	return n.Errorf("unknown signal; %s", document.Suggest(n.Key, names))
+	return fmt.Errorf("unknown signal; %s", document.Suggest(string(signal), known))
 }

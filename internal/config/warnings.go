@@ -16,7 +16,7 @@ const implausiblySmall = 1 << 20
 func (l *loader) warnOfDoubtfulSettings() {
 	l.warnOfDroppedDefaults()
 	l.warnOfUnusedSettings()
-	l.warnOfIdleRules()
+	l.warnOfUnusedRules()
 	if len(l.Policy.Thresholds) == 0 {
 		l.warn("no threshold is set, so no pressure will be reported or relieved")
 	}
@@ -29,13 +29,13 @@ func (l *loader) warnOfDoubtfulSettings() {
 		}
 	}
 	hasSoft := l.hasThreshold(func(t eviction.Threshold) bool { return t.Soft })
-	if l.Policy.MaxPodGrace == 0 && (hasSoft || l.given[fieldMaxPodGrace].origin != originDefault) {
-		l.warn("%s is 0, so a soft eviction gives a pod no grace; set a number of seconds, or -1 for the pod's own grace period", fieldMaxPodGrace)
+	if l.Policy.MaxPodGrace == 0 && (hasSoft || !l.fieldOf(&l.Policy.MaxPodGrace).isDefault()) {
+		l.warn("evictionMaxPodGracePeriod is 0, so a soft eviction gives a pod no grace; set a number of seconds, or -1 for the pod's own grace period")
 	}
-	if l.WorkingSet && l.given[fieldAccounting].origin == originDefault {
+	if l.WorkingSet && l.fieldOf(&l.accounting).isDefault() {
 		l.warn("a %s selects the working set, which counts active page cache as used, so reading files can cause an eviction; --memory-accounting=available avoids that", kubeletKind)
 	}
-	switch named := slices.Contains(l.Runtimes, systemd.Name); {
+	switch named := l.Uses(systemd.Name); {
 	case named && len(l.SystemdPods) == 0:
 		l.warn("the systemd runtime is named but systemdPods is empty, so no unit can be evicted")
 	case !named && len(l.SystemdPods) > 0:
@@ -66,21 +66,21 @@ func (l *loader) warnOfSignal(signal eviction.Signal) {
 	soft := l.soft[signal]
 	for _, e := range []entry[eviction.Value]{l.hard[signal], soft} {
 		if amount := e.value.Quantity; signal.Unit() == eviction.Bytes && amount > 0 && amount < implausiblySmall {
-			l.warn("%v", e.node.Errorf("%q is only %d bytes; is a unit such as Mi, or a %%, missing?", e.node.Text, amount))
+			l.warnAt(e.node, "%q is only %d bytes; is a unit such as Mi, or a %%, missing?", e.node.Text, amount)
 		}
 	}
 	grace, hasGrace := l.grace[signal]
 	switch {
 	case hasGrace && !isOn(soft.value):
-		l.warn("%v", grace.node.Errorf("has no effect without a soft threshold for the signal"))
+		l.warnAt(grace.node, "has no effect without a soft threshold for the signal")
 	case hasGrace && grace.value == 0:
-		l.warn("%v", grace.node.Errorf("a grace period of 0s makes the soft threshold a hard one"))
+		l.warnAt(grace.node, "a grace period of 0s makes the soft threshold a hard one")
 	}
 	if reclaim := l.reclaim[signal]; isOn(reclaim.value) && !isOn(hard.Value) && !isOn(soft.value) {
-		l.warn("%v", reclaim.node.Errorf("has no effect without a threshold for the signal"))
+		l.warnAt(reclaim.node, "has no effect without a threshold for the signal")
 	}
 	if isOn(hard.Value) && isOn(soft.value) && hard.YieldsTo == "" && alwaysMetFirst(signal, hard.Value, soft.value) {
-		l.warn("%v", soft.node.Errorf("has no effect, as %s is met first", label(hard)))
+		l.warnAt(soft.node, "has no effect, as %s is met first", label(hard))
 	}
 }
 

@@ -53,7 +53,7 @@ func Read(source string, r io.Reader) (*Node, error) {
 	}
 }
 
-// likelyCause names what pasting leaves in a file, which the parser's own words do not.
+// likelyCause names common results of copy and paste, which the parser's errors do not explain.
 func likelyCause(text string) string {
 	for i, line := range strings.Split(text, "\n") {
 		switch {

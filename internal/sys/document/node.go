@@ -66,13 +66,28 @@ func (n *Node) Expect(kind Kind) error {
 	}
 }
 
+// ExpectKeys fails unless the node is a map with no keys but those. Its error calls a key by the noun.
+func (n *Node) ExpectKeys(noun string, known []string) error {
+	for _, child := range n.Children {
+		if n.Kind == Map && !slices.Contains(known, child.Key) {
+			return child.Errorf("unknown %s; %s", noun, Suggest(child.Key, known))
+		}
+	}
+	return n.Expect(Map)
+}
+
 // Errorf returns an error that begins with the node's source, line and field.
-func (n *Node) Errorf(format string, args ...any) error {
+func (n *Node) Errorf(format string, args ...any) error { return n.Wrap(fmt.Errorf(format, args...)) }
+
+// Wrap puts the node's source, line and field before an error. Nil stays nil.
+func (n *Node) Wrap(err error) error {
+	if err == nil {
+		return nil
+	}
 	source := n.Source
 	if n.line > 0 {
 		source += fmt.Sprintf(":%d", n.line)
 	}
-	err := fmt.Errorf(format, args...)
 	for _, place := range []string{strings.TrimPrefix(n.path(), "."), source} {
 		if place != "" {
 			err = fmt.Errorf("%s: %w", place, err)
@@ -99,16 +114,12 @@ func (n *Node) path() string {
 }
 
 // Parse converts a scalar, and places any error at the node.
-func Parse[T any](n *Node, parse func(string) (T, error)) (T, error) {
-	var zero T
+func Parse[T any](n *Node, parse func(string) (T, error)) (value T, err error) {
 	if err := n.Expect(Scalar); err != nil {
-		return zero, err
+		return value, err
 	}
-	value, err := parse(strings.TrimSpace(n.Text))
-	if err != nil {
-		return zero, n.Errorf("%w", err)
-	}
-	return value, nil
+	value, err = parse(strings.TrimSpace(n.Text))
+	return value, n.Wrap(err)
 }
 
 // Bool parses a truth value as YAML 1.1, which Kubernetes reads, or a flag spells it.

@@ -1,4 +1,4 @@
-// Package quantity parses Kubernetes quantities, and refuses the ones that are
+// Package quantity parses Kubernetes quantities, and fails on the ones that are
 // valid there but never meant, such as 500m of memory.
 package quantity
 
@@ -51,7 +51,7 @@ func Bytes(text string) (int64, error) {
 	// The API server itself writes 1.2Gi as 1288490188800m, so large ones are meant.
 	case unit == "m" && !q.IsZero() && q.Value() < 1<<20:
 		return 0, fmt.Errorf("%q is in thousandths of a byte; did you mean %q?", text, number+"Mi")
-	case !whole(q) && (unit == "" || q.Value() < 1<<10):
+	case !isWhole(q) && (unit == "" || q.Value() < 1<<10):
 		return 0, fmt.Errorf("%q is not a whole number of bytes; give a unit such as Mi or Gi", text)
 	}
 	return q.Value(), nil
@@ -63,7 +63,7 @@ func Count(text string) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if _, unit := split(text); !whole(q) || unit == "m" {
+	if _, unit := split(text); !isWhole(q) || unit == "m" {
 		return 0, fmt.Errorf("%q is not a whole number", text)
 	}
 	return q.Value(), nil
@@ -85,7 +85,7 @@ func Format(amount int64) string {
 	return binary
 }
 
-func whole(q resource.Quantity) bool { return q.CmpInt64(q.Value()) == 0 }
+func isWhole(q resource.Quantity) bool { return q.CmpInt64(q.Value()) == 0 }
 
 func split(text string) (number, unit string) {
 	if match := numberAndUnit.FindStringSubmatch(text); match != nil {

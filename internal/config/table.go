@@ -1,0 +1,139 @@
+package config
+
+import (
+	"strings"
+	"time"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/docker"
+	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/internal/runtime/local"
+	"github.com/evictd/evictd/internal/runtime/runc"
+	"github.com/evictd/evictd/internal/sys/quantity"
+)
+
+// table has a row for each setting, bound to the loader. "evictd check" keeps its order.
+func (l *loader) table() []*field {
+	var (
+		all        = runtimesThat(func(runtime.Descriptor) bool { return true })
+		withImages = runtimesThat(func(d runtime.Descriptor) bool { return d.Images })
+		collected  = runtimesThat(func(d runtime.Descriptor) bool { return d.Containers && !d.Orchestrated })
+	)
+	return []*field{
+		{name: "evictionHard", flag: "eviction-hard", kubelet: true, store: l.hardThresholds(),
+			help: "`thresholds` that evict at once, such as memory.available<500Mi,nodefs.available<10%; 0% turns one off"},
+		{name: "evictionSoft", flag: "eviction-soft", kubelet: true, store: bySignal(l, &l.soft, thresholdPairs, eviction.ParseValue),
+			help: "`thresholds` that evict once they have been met for their grace period"},
+		{name: "evictionSoftGracePeriod", flag: "eviction-soft-grace-period", kubelet: true, store: bySignal(l, &l.grace, pairs, parseGrace),
+			help: "grace `periods` of the soft thresholds, such as memory.available=1m30s"},
+		{name: "evictionMinimumReclaim", flag: "eviction-minimum-reclaim", kubelet: true, store: bySignal(l, &l.reclaim, pairs, eviction.ParseMinimumReclaim),
+			help: "`amounts` to reclaim beyond a threshold, such as nodefs.available=2Gi"},
+		{name: "evictionMaxPodGracePeriod", flag: "eviction-max-pod-grace-period", initial: "30", kubelet: true, kubeletInitial: "0",
+			store: scalar(&l.Policy.MaxPodGrace, parseSeconds), help: "most `seconds` that a pod gets to stop under a soft threshold; negative defers to the pod"},
+		{name: "evictionPressureTransitionPeriod", flag: "eviction-pressure-transition-period", initial: "5m", kubelet: true, kubeletZeroIsUnset: true,
+			store: scalar(&l.Policy.TransitionPeriod, parseDuration), help: "`duration` for which a condition outlasts its cause"},
+		{name: "mergeDefaultEvictionSettings", initial: "true", kubelet: true, kubeletInitial: "false", mainFileOnly: true, store: toggle(&l.mergeDefaults)},
+		{name: "enforceNodeAllocatable", flag: "enforce-node-allocatable", initial: "pods", kubelet: true, check: l.checkEnforced,
+			store: listOf(&l.enforced, parseEnforced), help: "`list` that, if it has pods, applies the hard memory threshold to the pods' parent cgroup too"},
+		{name: "localStorageCapacityIsolation", flag: "local-storage-capacity-isolation", initial: "true", kubelet: true,
+			store: toggle(&l.isolation), help: "evict a pod that passes its own ephemeral-storage limit"},
+		{name: "memoryAccounting", flag: "memory-accounting", initial: "available", kubeletInitial: "workingSet",
+			store: scalar(&l.accounting, oneOf("available", "workingSet")), help: "`formula` for memory.available: available, or workingSet for the kubelet's"},
+		{name: "countSwap", flag: "count-swap", initial: "false",
+			store: toggle(&l.CountSwap), help: "add free swap to memory.available, and a pod's swap to its usage"},
+		{name: "kernelMemcgNotification", flag: "kernel-memcg-notification", initial: "true", kubeletNamesake: true,
+			store: toggle(&l.MemcgNotification), help: "on cgroup v1, have the kernel say when the memory threshold is reached"},
+		{name: "filesystems", flag: "filesystem", store: l.filesystemPaths(), help: "watch a further filesystem, given as `NAME=PATH`"},
+
+		{name: "runtime", flag: "runtime", initial: local.Name, restart: true, check: l.checkRuntimes,
+			store: listOf(&l.Runtimes, oneOf(all...)), help: "`list` of the runtimes whose pods may be evicted: " + strings.Join(all, ", ")},
+		{name: "systemdPods", store: records(&l.SystemdPods, nil, parseSystemdPod, showSystemdPod)},
+		{name: "hostnameOverride", flag: "hostname-override", restart: true,
+			store: scalar(&l.NodeName, parseNodeName), help: "`name` of the node (default: the host name)"},
+		{name: "nodeCgroup", flag: "node-cgroup", initial: "/", restart: true,
+			store: scalar(&l.NodeCgroup, parseCgroup), help: "`cgroup` that stands for the node; its limits bound memory and PIDs"},
+		{name: "rootDir", flag: "root-dir",
+			store: scalar(&l.RootDir, l.parsePath), help: "`directory` whose filesystem is nodefs (default: the state directory, or the runtime's own root)"},
+		{name: "stateDir", flag: "state-dir", initial: defaultStateDir(l.uid), restart: true,
+			store: scalar(&l.StateDir, l.parsePath), help: "`directory` for history, state and the scratch space of local pods"},
+		{name: "runDir", flag: "run-dir", initial: defaultRunDir(l.uid), restart: true,
+			store: scalar(&l.RunDir, l.parsePath), help: "`directory` for what must outlast the agent but not the boot"},
+		{name: "socket", flag: "socket", restart: true,
+			store: scalar(&l.Socket, l.parsePath), help: "`path` of the control socket (default: $EVICTD_SOCKET, or evictd.sock in the run directory)"},
+		{name: "listen", flag: "listen", initial: defaultListen, restart: true,
+			store: scalar(&l.Listen, optional(parseListen)), help: "`address` for health and metrics; empty for none"},
+		{name: "dryRun", flag: "dry-run", initial: "false",
+			store: toggle(&l.DryRun), help: "decide, record and report, but stop, remove and refuse nothing"},
+		{name: "logFormat", flag: "log-format", initial: "text", restart: true,
+			store: scalar(&l.LogFormat, oneOf("text", "json")), help: "log `format`: text or json"},
+		{name: "logLevel", flag: "log-level", initial: "info",
+			store: scalar(&l.LogLevel, oneOf("debug", "info", "warn", "error")), help: "lowest `level` to log: debug, info, warn or error"},
+
+		{name: "containerRuntimeEndpoint", flag: "container-runtime-endpoint", initial: "unix://" + containerdSocket, kubelet: true,
+			readBy: []string{cri.Name, kube.Name}, restart: true,
+			store: scalar(&l.CRISocket, optional(l.parseEndpoint)), help: "`endpoint` of containerd or CRI-O, for the cri and kubernetes runtimes"},
+		{name: "imageServiceEndpoint", flag: "image-service-endpoint", kubelet: true, readBy: []string{cri.Name, kube.Name}, restart: true,
+			store: scalar(&l.ImageSocket, optional(l.parseEndpoint)), help: "`endpoint` of CRI's image service (default: the runtime's endpoint)"},
+		{name: "nriGate", flag: "nri-gate", initial: "false", readBy: []string{cri.Name}, restart: true,
+			store: toggle(&l.NRIGate), help: "refuse new CRI pods under pressure, as an NRI plugin"},
+		{name: "nriEndpoint", flag: "nri-endpoint", initial: "unix:///run/nri/nri.sock", readBy: []string{cri.Name}, restart: true,
+			store: scalar(&l.NRISocket, l.parseEndpoint), help: "`endpoint` at which the runtime takes NRI plugins"},
+		{name: "dockerEndpoints", flag: "docker-endpoint", initial: "unix://" + dockerSocket, readBy: []string{docker.Name}, restart: true,
+			store: listOf(&l.DockerSockets, l.parseEndpoint), help: "`list` of the endpoints of Docker and Podman"},
+		{name: "runcRoots", flag: "runc-root", initial: runcRoot, readBy: []string{runc.Name}, restart: true,
+			store: listOf(&l.RuncRoots, l.parsePath), help: "`list` of runc's state directories"},
+		{name: "disposableContainers", flag: "disposable-containers", readBy: collected,
+			store: listOf(&l.Disposable, parsePattern), help: "`list` of patterns, NAME or LABEL=VALUE, for containers that may be removed with their data"},
+
+		{name: "imageGCHighThresholdPercent", flag: "image-gc-high-threshold", initial: "85", kubelet: true, readBy: collected, periodicGC: true,
+			store: scalar(&l.GC.HighPercent, parsePercent), help: "`percent` of the bytes or inodes in use at which unused images go; 100 turns that off"},
+		{name: "imageGCLowThresholdPercent", flag: "image-gc-low-threshold", initial: "80", kubelet: true, readBy: collected, periodicGC: true,
+			store: scalar(&l.GC.LowPercent, parsePercent), help: "`percent` in use at which images stop going"},
+		{name: "imageMinimumGCAge", flag: "minimum-image-ttl-duration", initial: "2m", kubelet: true, kubeletZeroIsUnset: true, readBy: withImages,
+			store: scalar(&l.GC.MinImageAge, parseDuration), help: "`duration` for which a new image is spared"},
+		{name: "imageMaximumGCAge", flag: "maximum-image-ttl-duration", initial: "0s", kubelet: true, readBy: collected, periodicGC: true,
+			store: scalar(&l.GC.MaxImageAge, parseDuration), help: "`duration` without use after which an image goes; 0s for never"},
+		{name: "imageGCPeriod", flag: "image-gc-period", initial: "5m", readBy: withImages,
+			store: scalar(&l.GC.ImagePeriod, parsePeriod), help: "longest `duration` between two looks at the images"},
+		{name: "keepImages", flag: "keep-images", readBy: withImages,
+			store: listOf(&l.GC.KeepImages, parsePattern), help: "`list` of patterns for images that never go"},
+		{name: "collectLocalImages", flag: "collect-local-images", initial: "false", readBy: []string{docker.Name},
+			store: toggle(&l.GC.LocalImages), help: "on Docker and Podman, also collect tagged images that came from no registry"},
+		{name: "collectBuildCache", flag: "collect-build-cache", initial: "false", readBy: []string{docker.Name},
+			store: toggle(&l.GC.BuildCache), help: "on Docker, also collect the build cache"},
+		{name: "containerMinimumGCAge", flag: "minimum-container-ttl-duration", initial: "0s", readBy: collected, periodicGC: true,
+			store: scalar(&l.GC.MinContainerAge, parseDuration), help: "`duration` from its creation for which a dead container is spared"},
+		{name: "maxDeadContainers", flag: "maximum-dead-containers", initial: "-1", readBy: collected, periodicGC: true,
+			store: scalar(&l.GC.MaxDead, parseInt), help: "`number` of dead containers to keep in all; negative for any"},
+		{name: "maxDeadContainersPerContainer", flag: "maximum-dead-containers-per-container", initial: "1", readBy: collected, periodicGC: true,
+			store: scalar(&l.GC.MaxDeadPerContainer, parseInt), help: "`number` of dead instances to keep of each container; negative for any"},
+		{name: "containerGCPeriod", flag: "container-gc-period", initial: "1m", readBy: collected, periodicGC: true,
+			store: scalar(&l.GC.ContainerPeriod, parsePeriod), help: "`duration` between two looks at the dead containers"},
+		{name: "reserveSize", flag: "reserve-size", initial: "32Mi", store: formatted(&l.ReserveBytes, quantity.Bytes, quantity.Format),
+			help: "`size` of the file kept on each watched filesystem of a container host, to release when it is full; 0 for none"},
+
+		{name: "kubeconfig", flag: "kubeconfig", readBy: []string{kube.Name}, restart: true,
+			store: scalar(&l.Kubeconfig, optional(l.parsePath)), help: "`file` that leads to the API server (default: the pod's service account)"},
+		{name: "kubeletConfig", flag: "kubelet-config", initial: kubeletRootDir + "/config.yaml", store: scalar(&l.KubeletConfig, optional(l.parsePath)),
+			help: "the kubelet's settings `file`, to decide before its hard thresholds are met and warn where it would act first"},
+		{name: "daemonSet", flag: "daemonset", readBy: []string{kube.Name}, store: scalar(&l.DaemonSet, optional(parseNamespacedName)),
+			help: "the agent's DaemonSet, as `NAMESPACE/NAME`; if it is gone when the agent stops, the taints and conditions go too"},
+		{name: "memoryTaintEffect", flag: "memory-taint-effect", initial: "PreferNoSchedule", readBy: []string{kube.Name},
+			store: scalar(&l.MemoryTaintEffect, oneOf("PreferNoSchedule", "NoSchedule")), help: "`effect` of the memory taint: PreferNoSchedule or NoSchedule"},
+		{name: "protectingNamespaces", flag: "protecting-namespaces", readBy: []string{kube.Name},
+			store: listOf(&l.ProtectingNamespaces, parsePattern), help: "`list` of patterns for the namespaces whose pods may protect themselves by annotation"},
+
+		{name: "limitRanges", store: records(&l.Admission.LimitRanges, checkRuleCount, parseLimitRange, showLimitRange)},
+		{name: "quotas", store: records(&l.Admission.Quotas, checkRuleCount, parseQuota, showQuota)},
+		{name: "quotaReservationPeriod", flag: "quota-reservation-period", initial: "30s",
+			store: scalar(&l.ReservationPeriod, within(parseDuration, time.Second, time.Hour, "is not from 1s to 1h")),
+			help:  "`duration` for which quota is kept for a pod that is admitted and has not started"},
+
+		{name: "eventBufferSize", flag: "event-buffer-size", initial: "1000",
+			store: scalar(&l.EventBufferSize, within(parseInt[int], 1, 100_000, "is not from 1 to 100000")), help: "`number` of events kept for \"evictd events\""},
+		// This comes after the filesystems, whose signals a hook may name.
+		{name: "hooks", store: records(&l.Hooks, checkHookCount, l.parseHook, showHook)},
+	}
+}
