@@ -19,14 +19,9 @@ import (
 // maxRules bounds each list of rules, and the ranges of ports in one rule.
 const maxRules = 256
 
-var namespacePattern = regexp.MustCompile(`^[\w.*?\[\]^-]{1,253}$`)
+const tooManyRules = "%d rules, and the limit is %d; a pattern covers many namespaces or users"
 
-func checkRuleCount(count int) error {
-	if count > maxRules {
-		return fmt.Errorf("%d rules, and the limit is %d; a pattern covers many namespaces or users", count, maxRules)
-	}
-	return nil
-}
+var namespacePattern = regexp.MustCompile(`^[\w.*?\[\]^-]{1,253}$`)
 
 // decodeRule is decode for a rule, which has a scope too. A null scope is a mistake, as
 // leaving it out widens the rule.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -88,14 +89,10 @@ func loadKubelet(path string) (*loader, error) {
 // whyKubeletActsFirst says why a threshold of the kubelet's could trip first, or returns "".
 func (s *Settings) whyKubeletActsFirst(theirs eviction.Threshold, capacity map[eviction.Signal]int64) string {
 	// Only the runtime knows the size of imagefs. That of nodefs is the best guess.
-	size, twin := capacity[theirs.Signal], eviction.Signal("")
+	size, twin := capacity[cmp.Or(nodeFsTwin[theirs.Signal], theirs.Signal)], nodeFsTwin[theirs.Signal]
 	for imagefs, nodefs := range nodeFsTwin {
-		switch theirs.Signal {
-		case imagefs:
-			size, twin = capacity[nodefs], nodefs
-		case nodefs:
+		if theirs.Signal == nodefs {
 			twin = imagefs
-		default:
 		}
 	}
 	leads := func(signal eviction.Signal, margin int64) bool {

@@ -8,7 +8,7 @@ import (
 )
 
 func TestWarnsWhereKubeletActsFirst(t *testing.T) {
-	h := host{memory: 8 * gi, pids: 32768, measureDisk: func(string) disk { return disk{bytes: 100 * gi, inodes: 1e6} }}
+	h := host{memory: 8 * gi, pids: 32768, root: fstest.MapFS{}, measureDisk: func(string) (int64, int64, error) { return 100 * gi, 1e6, nil }}
 	for _, c := range []struct {
 		name, kubelet, args string
 		want                []string

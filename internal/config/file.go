@@ -15,19 +15,20 @@ import (
 )
 
 const (
-	ownKind       = "EvictdConfiguration"
-	ownAPIVersion = "evictd/v1"
+	ownKind     = "EvictdConfiguration"
+	kubeletKind = "KubeletConfiguration"
 
 	maxDropIns       = 256
 	maxDropInEntries = 4096
 	pipeTimeout      = 3 * time.Second
 )
 
+var apiVersions = map[string]string{ownKind: "evictd/v1", kubeletKind: "kubelet.config.k8s.io/v1beta1"}
+
 var dropInExtensions = []string{".conf", ".yaml", ".yml", ".json"}
 
 // readFiles returns a layer for the main file and for each drop-in.
-func (l *loader) readFiles(file, dir string) ([]layer, error) {
-	var layers []layer
+func (l *loader) readFiles(file, dir string) (layers []layer, err error) {
 	if file != "" {
 		main, err := l.readLayer("--config", file)
 		if err != nil {
@@ -57,10 +58,9 @@ func (l *loader) readFiles(file, dir string) ([]layer, error) {
 	return layers, nil
 }
 
-func (l *loader) findDropIns(dir string) ([]string, error) {
-	var paths []string
+func (l *loader) findDropIns(dir string) (paths []string, err error) {
 	entries := 0
-	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if name == "." || err != nil {
 			return err
 		}
@@ -127,25 +127,16 @@ func (l *loader) readLayer(flag, path string) (layer, error) {
 
 // isKubelet checks a document's kind and version.
 func isKubelet(root *document.Node) (bool, error) {
-	if err := root.Expect(document.Map); err != nil {
-		return false, err
-	}
-	kind, want := ownKind, ownAPIVersion
-	var err error
+	kind, err := ownKind, root.Expect(document.Map)
 	if n := root.Get("kind"); n.Kind != document.Null {
-		if kind, err = document.Parse(n, oneOf(ownKind, kubeletKind)); err != nil {
-			return false, err
-		}
-	}
-	if kind == kubeletKind {
-		want = kubeletAPIVersion
+		kind, err = document.Parse(n, oneOf(ownKind, kubeletKind))
 	}
 	switch n := root.Get("apiVersion"); {
-	case n.Kind == document.Null, strings.TrimSpace(n.Text) == want:
-		return kind == kubeletKind, nil
-	case n.Text == kubeletAPIVersion:
+	case err != nil, n.Kind == document.Null, strings.TrimSpace(n.Text) == apiVersions[kind]:
+		return kind == kubeletKind, err
+	case n.Text == apiVersions[kubeletKind]:
 		return false, n.Errorf("%q needs the line \"kind: %s\"", n.Text, kubeletKind)
 	default:
-		return false, n.Errorf("unknown version %.80q of %s; expected %q", n.Text, kind, want)
+		return false, n.Errorf("unknown version %.80q of %s; expected %q", n.Text, kind, apiVersions[kind])
 	}
 }

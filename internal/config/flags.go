@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"strings"
 
@@ -21,85 +22,67 @@ const (
 	thresholdPairs               // signal<value,...; uses add up
 )
 
-// Flags holds the agent's command line. Values are kept as typed and judged by
-// Load, so that flags and files give the same errors.
+// Flags holds the agent's command line, in the shape of a file. Values are kept as typed
+// and judged by Load, so that flags and files give the same errors.
 type Flags struct {
 	config, configDir string
-	uses              map[string]*flagUses
 	uid               int
+	layer             layer
+	err               error // of the first flag with a malformed pair
 }
 
 // AddFlags registers the agent's flags.
 func AddFlags(set *pflag.FlagSet) *Flags {
-	f := &Flags{uses: map[string]*flagUses{}, uid: os.Geteuid()}
+	f := &Flags{uid: os.Geteuid(), layer: layer{origin: originFlag, values: map[string]*document.Node{}}}
 	set.StringVar(&f.config, "config", "", "settings `file`: an EvictdConfiguration or a KubeletConfiguration, in YAML or JSON")
 	set.StringVar(&f.configDir, "config-dir", "", "`directory` of drop-in files, applied after --config in lexical order")
 	for _, field := range newLoader(f.uid).fields {
 		if field.flag == "" {
 			continue
 		}
-		uses := &flagUses{boolean: field.syntax == boolean}
-		f.uses[field.name] = uses
-		flag := set.VarPF(uses, field.flag, "", field.help)
+		flag := set.VarPF(flagValue{f, field, &document.Node{Source: "--" + field.flag}}, field.flag, "", field.help)
 		if field.initial != "false" {
 			flag.DefValue = field.initial
 		}
-		if uses.boolean {
+		if field.syntax == boolean {
 			flag.NoOptDefVal = "true"
 		}
 	}
 	return f
 }
 
-// flagUses is a pflag.Value that records each use of a flag.
-type flagUses struct {
-	texts   []string
-	boolean bool
+// flagValue is a pflag.Value that adds each use of a flag to its node.
+type flagValue struct {
+	flags *Flags
+	field *field
+	node  *document.Node
 }
 
-func (u *flagUses) String() string { return strings.Join(u.texts, ",") }
+func (v flagValue) String() string { return v.node.Text }
 
-func (u *flagUses) Set(text string) error {
-	u.texts = append(u.texts, text)
+func (v flagValue) Set(text string) error {
+	switch n, form := v.node, v.field.syntax; {
+	case form == pairs, form == thresholdPairs:
+		v.flags.err = cmp.Or(v.flags.err, addPairs(n, text, form))
+	case form == list && n.Kind == document.Scalar:
+		n.Text += "," + text
+	default:
+		n.Kind, n.Text = document.Scalar, text
+	}
+	v.flags.layer.values[v.field.name] = v.node
 	return nil
 }
 
-func (u *flagUses) Type() string {
-	if u.boolean {
+func (v flagValue) Type() string {
+	if v.field.syntax == boolean {
 		return "bool"
 	}
 	return "string"
 }
 
-// layer returns the command line in the shape of a file.
-func (f *Flags) layer(fields ...*field) (layer, error) {
-	flags := layer{origin: originFlag, values: map[string]*document.Node{}}
-	for _, field := range fields {
-		uses := f.uses[field.name]
-		if uses == nil || len(uses.texts) == 0 {
-			continue
-		}
-		n := &document.Node{Source: "--" + field.flag, Kind: document.Scalar}
-		switch field.syntax {
-		case single, boolean:
-			n.Text = uses.texts[len(uses.texts)-1]
-		case list:
-			n.Text = uses.String()
-		case pairs, thresholdPairs:
-			n.Kind = document.Map
-			for _, text := range uses.texts {
-				if err := addPairs(n, text, field.syntax); err != nil {
-					return layer{}, err
-				}
-			}
-		}
-		flags.values[field.name] = n
-	}
-	return flags, nil
-}
-
-// addPairs adds the items of one use of a flag to a map.
+// addPairs makes n a map, and adds the items of one use of a flag.
 func addPairs(n *document.Node, text string, form syntax) error {
+	n.Kind = document.Map
 	seen := map[string]bool{}
 	for _, item := range splitList(text) {
 		at := strings.IndexAny(item, "<>=")

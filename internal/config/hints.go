@@ -39,30 +39,30 @@ func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
 		_, err := fs.Stat(root, path[1:])
 		return err == nil
 	}
-	hint := func(found daemonSocket, flags ...string) {
-		hints = append(hints, fmt.Sprintf("%s is at %s, but its containers are never evicted; to hand them over, add %s",
-			found.daemon, found.path, strings.Join(flags, " ")))
+	hint := func(found daemonSocket, runtime, endpointFlag string) {
+		var runtimeFlag string
+		if !s.Uses(runtime) {
+			// The flag replaces the list, so it repeats the present runtimes.
+			runtimeFlag = " --runtime=" + strings.Join(s.Runtimes, ",") + "," + runtime
+		}
+		hints = append(hints, fmt.Sprintf("%s is at %s, but its containers are never evicted; to hand them over, add%s%s",
+			found.daemon, found.path, runtimeFlag, endpointFlag))
 	}
 
+	// The agent follows one CRI runtime, and the kubelet's pods only through the kubernetes one.
 	name := cri.Name
-	if exists(kubeletSocket) {
+	if exists(kubeletSocket) || s.Uses(kube.Name) {
 		name = kube.Name
 	}
-	// The agent follows one CRI runtime, and the kubelet's pods only through the kubernetes one.
-	followed := s.Uses(name, kube.Name) && exists(s.CRISocket)
 	for _, found := range criSockets {
 		servesOnlyDocker := found.path == containerdSocket && exists(dockerSocket) && !exists(criTasks)
-		if followed || servesOnlyDocker || !exists(found.path) {
-			continue
+		switch {
+		case s.Uses(name) && exists(s.CRISocket), servesOnlyDocker, !exists(found.path):
+		case samePlace(found.path, s.CRISocket):
+			hint(found, name, "")
+		default:
+			hint(found, name, " --container-runtime-endpoint=unix://"+found.path)
 		}
-		var flags []string
-		if !s.Uses(name, kube.Name) {
-			flags = append(flags, "--runtime="+s.runtimesWith(name))
-		}
-		if !samePlace(found.path, s.CRISocket) {
-			flags = append(flags, "--container-runtime-endpoint=unix://"+found.path)
-		}
-		hint(found, flags...)
 	}
 
 	var endpoints []string
@@ -74,25 +74,17 @@ func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
 		if !exists(found.path) || slices.ContainsFunc(endpoints, func(path string) bool { return sameSocket(root, path, found.path) }) {
 			continue
 		}
-		var flags []string
-		if !s.Uses(docker.Name) {
-			flags = append(flags, "--runtime="+s.runtimesWith(docker.Name))
+		if endpoints = append(endpoints, found.path); slices.Equal(endpoints, s.DockerSockets) {
+			hint(found, docker.Name, "")
+		} else {
+			hint(found, docker.Name, " --docker-endpoint=unix://"+strings.Join(endpoints, ",unix://"))
 		}
-		if endpoints = append(endpoints, found.path); !slices.Equal(endpoints, s.DockerSockets) {
-			flags = append(flags, "--docker-endpoint=unix://"+strings.Join(endpoints, ",unix://"))
-		}
-		hint(found, flags...)
 	}
 
 	if containers, _ := fs.ReadDir(root, runcRoot[1:]); len(containers) > 0 && !s.Uses(runc.Name) && !exists(podmanState) {
-		hint(daemonSocket{"runc", runcRoot}, "--runtime="+s.runtimesWith(runc.Name))
+		hint(daemonSocket{"runc", runcRoot}, runc.Name, "")
 	}
 	return hints
-}
-
-// runtimesWith keeps the present runtimes, which the flag would otherwise replace.
-func (s *Settings) runtimesWith(runtime string) string {
-	return strings.Join(s.Runtimes, ",") + "," + runtime
 }
 
 func sameSocket(root fs.FS, a, b string) bool {

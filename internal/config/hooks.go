@@ -16,20 +16,12 @@ import (
 )
 
 const (
-	maxHooks           = 32
 	defaultHookTimeout = 10 * time.Second
 	maxHookTimeout     = 10 * time.Minute
 )
 
 // hookEvents has the values of a hook's "when", with the events that they stand for.
 var hookEvents = map[string]string{"condition": events.Condition, "eviction": events.Evicted, "idle": events.Idle}
-
-func checkHookCount(count int) error {
-	if count > maxHooks {
-		return fmt.Errorf("more than %d hooks", maxHooks)
-	}
-	return nil
-}
 
 // parseHook also checks the hook against those before it.
 func (l *loader) parseHook(n *document.Node) (hooks.Hook, error) {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -19,55 +20,40 @@ type host struct {
 	minFree     int64 // bytes that the kernel keeps for itself
 	pids        int64
 	lacksPSI    bool
-	measureDisk func(path string) disk
+	measureDisk measureFunc
 	root        fs.FS // where to look for runtimes
 }
 
-type disk struct {
-	bytes, inodes int64
-	// missing means that the figures are those of the nearest ancestor.
-	missing bool
-	err     error
-}
+// measureFunc returns the capacity of the filesystem at a path. With fs.ErrNotExist, the figures
+// may be those of the nearest ancestor.
+type measureFunc = func(path string) (bytes, inodes int64, err error)
 
-// HostWarnings returns warnings about settings that do not suit this machine. A
-// hung filesystem delays it by two seconds.
-func (s *Settings) HostWarnings() []string { return s.warningsFor(readHost()) }
-
-func readHost() host {
-	h := host{
-		minFree:     sysctl("vm/min_free_kbytes") << 10,
-		pids:        min(sysctl("kernel/pid_max"), sysctl("kernel/threads-max")),
-		measureDisk: measureDisk,
-		root:        os.DirFS("/"),
-	}
-	if memory, err := machine.GetMachineMemoryCapacity(); err == nil {
-		h.memory = int64(memory)
-	}
-	if swap, err := machine.GetMachineSwapCapacity(); err == nil {
-		h.swap = int64(swap)
-	}
+func readHost(measure measureFunc) host {
+	// cadvisor returns zero with its errors.
+	memory, _ := machine.GetMachineMemoryCapacity()
+	swap, _ := machine.GetMachineSwapCapacity()
 	// With psi=0 the file may exist and fail only when read.
-	_, err := os.ReadFile("/proc/pressure/memory")
-	h.lacksPSI = err != nil
-	return h
+	_, psiErr := os.ReadFile("/proc/pressure/memory")
+	return host{
+		memory: int64(memory), swap: int64(swap), minFree: sysctl("vm/min_free_kbytes") << 10,
+		pids:     min(sysctl("kernel/pid_max"), sysctl("kernel/threads-max")),
+		lacksPSI: psiErr != nil, measureDisk: measure, root: os.DirFS("/"),
+	}
 }
 
+// sysctl returns zero for one that cannot be read.
 func sysctl(name string) int64 {
-	data, err := os.ReadFile("/proc/sys/" + name)
-	if err != nil {
-		return 0
-	}
+	data, _ := os.ReadFile("/proc/sys/" + name)
 	value, _ := strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64)
 	return value
 }
 
 // measureDisk climbs to a directory that exists, as the agent may not have made its own yet.
-func measureDisk(path string) disk {
-	for dir := path; ; dir = filepath.Dir(dir) {
-		bytes, _, _, inodes, _, err := vfs.GetVfsStats(dir)
-		if !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
-			return disk{bytes: int64(bytes), inodes: int64(inodes), missing: dir != path, err: err}
-		}
+func measureDisk(path string) (bytes, inodes int64, err error) {
+	total, _, _, totalInodes, _, err := vfs.GetVfsStats(path)
+	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
+		bytes, inodes, parentErr := measureDisk(parent)
+		return bytes, inodes, cmp.Or(parentErr, err)
 	}
+	return int64(total), int64(totalInodes), err
 }

@@ -4,23 +4,20 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 
 	"github.com/evictd/evictd/eviction"
 )
 
+// HostWarnings returns warnings about settings that do not suit this machine. A
+// hung filesystem delays it by two seconds.
+func (s *Settings) HostWarnings() []string { return s.HostWarningsBy(measureDisk) }
+
 // HostWarningsBy is HostWarnings for an agent, which measures the filesystems anyway.
 // Asking them a second time would leave one more call stuck on a hung mount.
-func (s *Settings) HostWarningsBy(capacity func(path string) (bytes, inodes int64, err error)) []string {
-	h := readHost()
-	h.measureDisk = func(path string) disk {
-		bytes, inodes, err := capacity(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return disk{missing: true}
-		}
-		return disk{bytes: bytes, inodes: inodes, err: err}
-	}
-	return s.warningsFor(h)
+func (s *Settings) HostWarningsBy(measure measureFunc) []string {
+	return s.warningsFor(readHost(measure))
 }
 
 func (s *Settings) warningsFor(h host) []string {
@@ -33,10 +30,7 @@ func (s *Settings) warningsFor(h host) []string {
 	if s.CountSwap && h.swap == 0 {
 		warnings = append(warnings, "countSwap is set but this host has no swap")
 	}
-	if h.root != nil {
-		warnings = append(warnings, s.runtimeHints(h.root)...)
-	}
-	return append(warnings, s.backstopWarnings(capacity)...)
+	return slices.Concat(warnings, s.runtimeHints(h.root), s.backstopWarnings(capacity))
 }
 
 // capacities leaves out the signals whose capacity only a runtime can tell.
@@ -45,17 +39,17 @@ func (s *Settings) capacities(h host) (capacity map[eviction.Signal]int64, warni
 	if s.CountSwap {
 		capacity[eviction.MemoryAvailable] += h.swap
 	}
-	for _, fs := range append([]Filesystem{{"nodefs", s.RootDir}}, s.Filesystems...) {
-		d := h.measureDisk(fs.Path)
-		if d.err != nil {
-			warnings = append(warnings, fmt.Sprintf("the filesystem %s cannot be measured at %q: %v", fs.Name, fs.Path, d.err))
+	for _, disk := range append([]Filesystem{{"nodefs", s.RootDir}}, s.Filesystems...) {
+		bytes, inodes, err := h.measureDisk(disk.Path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			warnings = append(warnings, fmt.Sprintf("the filesystem %s cannot be measured at %q: %v", disk.Name, disk.Path, err))
 			continue
 		}
-		if d.missing && fs.Path != s.StateDir {
-			warnings = append(warnings, fmt.Sprintf("the path %q of the filesystem %s does not exist", fs.Path, fs.Name))
+		if err != nil && disk.Path != s.StateDir {
+			warnings = append(warnings, fmt.Sprintf("the path %q of the filesystem %s does not exist", disk.Path, disk.Name))
 		}
-		bytes, inodes := eviction.FilesystemSignals(fs.Name)
-		capacity[bytes], capacity[inodes] = d.bytes, d.inodes
+		available, inodesFree := eviction.FilesystemSignals(disk.Name)
+		capacity[available], capacity[inodesFree] = bytes, inodes
 	}
 	return capacity, warnings
 }

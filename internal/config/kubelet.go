@@ -6,13 +6,8 @@ import (
 	"github.com/evictd/evictd/internal/sys/document"
 )
 
-const (
-	kubeletKind       = "KubeletConfiguration"
-	kubeletAPIVersion = "kubelet.config.k8s.io/v1beta1"
-
-	// No real field of the kubelet's is this close to one that evictd reads.
-	misspellingEdits = 2
-)
+// No real field of the kubelet's is this close to one that evictd reads.
+const misspellingEdits = 2
 
 // pickKubeletValues copies the fields that concern eviction out of a KubeletConfiguration.
 func (l *loader) pickKubeletValues(root *document.Node, values map[string]*document.Node) error {

@@ -54,14 +54,10 @@ func newLoader(uid int) *loader {
 func (f *Flags) Load() (*Settings, error) {
 	l := newLoader(f.uid)
 	layers, err := l.readFiles(f.config, f.configDir)
-	if err != nil {
+	if err := cmp.Or(err, f.err); err != nil {
 		return nil, err
 	}
-	flags, err := f.layer(l.fields...)
-	if err != nil {
-		return nil, err
-	}
-	if err := l.load(append(layers, flags)...); err != nil {
+	if err := l.load(append(layers, f.layer)...); err != nil {
 		return nil, err
 	}
 	l.readBackstop()
@@ -75,12 +71,11 @@ func (f *Flags) Load() (*Settings, error) {
 func (f *Flags) RunDir() (string, error) {
 	l := newLoader(f.uid)
 	runDir := l.fieldOf(&l.RunDir)
-	flags, _ := f.layer(runDir) // Only a flag of pairs can fail here.
 	files, err := l.readFiles(f.config, f.configDir)
 	if err == nil {
-		err = l.apply(runDir, append(files, flags)...)
+		err = l.apply(runDir, append(files, f.layer)...)
 	}
-	if err != nil && l.apply(runDir, flags) != nil {
+	if err != nil && l.apply(runDir, f.layer) != nil {
 		return runDir.initial, err
 	}
 	return l.RunDir, err

@@ -9,7 +9,7 @@ import (
 // ParseResources reads a list such as "memory=1Gi,ephemeral-storage=2Gi". The
 // caller adds the name of its flag to an error.
 func ParseResources(list string) (pod.Resources, error) {
-	n := &document.Node{Kind: document.Map}
+	n := &document.Node{}
 	if err := addPairs(n, list, pairs); err != nil {
 		return pod.Resources{}, err
 	}

@@ -86,17 +86,12 @@ func splitList(text string) (items []string) {
 	return items
 }
 
-// records stores a list of maps, such as the hooks. checkCount may be nil. A record is shown
-// under the suffix that show returns, or else under its index.
-func records[T any](target *[]T, checkCount func(int) error, parse func(*document.Node) (T, error), show func(T) (suffix, value string)) store {
+// records stores a list of maps, such as the hooks. A record is shown under the suffix that
+// show returns, or else under its index.
+func records[T any](target *[]T, parse func(*document.Node) (T, error), show func(T) (suffix, value string)) store {
 	set := func(n *document.Node) error {
 		if err := n.Expect(document.List); err != nil {
 			return err
-		}
-		if checkCount != nil {
-			if err := checkCount(len(n.Children)); err != nil {
-				return n.Wrap(err)
-			}
 		}
 		*target = nil
 		for _, item := range n.Children {
@@ -115,6 +110,18 @@ func records[T any](target *[]T, checkCount func(int) error, parse func(*documen
 		}
 		return rows
 	}}
+}
+
+// atMost bounds the length of a list. The format of its error takes the length and the limit.
+func (s store) atMost(limit int, format string) store {
+	set := s.set
+	s.set = func(n *document.Node) error {
+		if n.Kind == document.List && len(n.Children) > limit {
+			return n.Errorf(format, len(n.Children), limit)
+		}
+		return set(n)
+	}
+	return s
 }
 
 // key is one that a record may have. Null is the same as leaving it out, unless notNull is set.

@@ -49,7 +49,7 @@ func (l *loader) table() []*field {
 
 		{name: "runtime", flag: "runtime", initial: local.Name, restart: true, check: l.checkRuntimes,
 			store: listOf(&l.Runtimes, oneOf(all...)), help: "`list` of the runtimes whose pods may be evicted: " + strings.Join(all, ", ")},
-		{name: "systemdPods", store: records(&l.SystemdPods, nil, parseSystemdPod, showSystemdPod)},
+		{name: "systemdPods", store: records(&l.SystemdPods, parseSystemdPod, showSystemdPod)},
 		{name: "hostnameOverride", flag: "hostname-override", restart: true,
 			store: scalar(&l.NodeName, parseNodeName), help: "`name` of the node (default: the host name)"},
 		{name: "nodeCgroup", flag: "node-cgroup", initial: "/", restart: true,
@@ -125,8 +125,8 @@ func (l *loader) table() []*field {
 		{name: "protectingNamespaces", flag: "protecting-namespaces", readBy: []string{kube.Name},
 			store: listOf(&l.ProtectingNamespaces, parsePattern), help: "`list` of patterns for the namespaces whose pods may protect themselves by annotation"},
 
-		{name: "limitRanges", store: records(&l.Admission.LimitRanges, checkRuleCount, parseLimitRange, showLimitRange)},
-		{name: "quotas", store: records(&l.Admission.Quotas, checkRuleCount, parseQuota, showQuota)},
+		{name: "limitRanges", store: records(&l.Admission.LimitRanges, parseLimitRange, showLimitRange).atMost(maxRules, tooManyRules)},
+		{name: "quotas", store: records(&l.Admission.Quotas, parseQuota, showQuota).atMost(maxRules, tooManyRules)},
 		{name: "quotaReservationPeriod", flag: "quota-reservation-period", initial: "30s",
 			store: scalar(&l.ReservationPeriod, within(parseDuration, time.Second, time.Hour, "is not from 1s to 1h")),
 			help:  "`duration` for which quota is kept for a pod that is admitted and has not started"},
@@ -134,6 +134,6 @@ func (l *loader) table() []*field {
 		{name: "eventBufferSize", flag: "event-buffer-size", initial: "1000",
 			store: scalar(&l.EventBufferSize, within(parseInt[int], 1, 100_000, "is not from 1 to 100000")), help: "`number` of events kept for \"evictd events\""},
 		// This comes after the filesystems, whose signals a hook may name.
-		{name: "hooks", store: records(&l.Hooks, checkHookCount, l.parseHook, showHook)},
+		{name: "hooks", store: records(&l.Hooks, l.parseHook, showHook).atMost(32, "more than %[2]d hooks")},
 	}
 }

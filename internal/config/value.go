@@ -10,19 +10,16 @@ import (
 const maxDecimals = 20
 
 // FormatValue spells a value as the settings do: "500Mi", "10%" or "10%:20Gi".
-func FormatValue(v eviction.Value) string { return format(v, quantity.Format) }
+func FormatValue(v eviction.Value) string { return formatFor(eviction.MemoryAvailable, v) }
 
 // formatFor is FormatValue, except that 1024 PIDs are not "1Ki".
 func formatFor(signal eviction.Signal, v eviction.Value) string {
+	amount := quantity.Format(v.Quantity)
 	if signal.Unit() == eviction.Count {
-		return format(v, func(n int64) string { return strconv.FormatInt(n, 10) })
+		amount = strconv.FormatInt(v.Quantity, 10)
 	}
-	return FormatValue(v)
-}
-
-func format(v eviction.Value, amount func(int64) string) string {
 	if v.Fraction == 0 {
-		return amount(v.Quantity)
+		return amount
 	}
 	// The fewest decimals that read back the same: 10%, not 10.0000001%.
 	var percent string
@@ -35,5 +32,5 @@ func format(v eviction.Value, amount func(int64) string) string {
 	if v.Quantity == 0 {
 		return percent + "%"
 	}
-	return percent + "%:" + amount(v.Quantity)
+	return percent + "%:" + amount
 }

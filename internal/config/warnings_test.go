@@ -2,9 +2,11 @@ package config
 
 import (
 	"context"
+	"io/fs"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 // expectWarnings wants exactly one warning for each part, in order.
@@ -40,11 +42,15 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestHostWarnings(t *testing.T) {
-	h := host{memory: 8 * gi, minFree: gi, pids: 32768, lacksPSI: true, measureDisk: func(path string) disk {
-		if path == "/hung" {
-			return disk{err: context.DeadlineExceeded}
+	h := host{memory: 8 * gi, minFree: gi, pids: 32768, lacksPSI: true, root: fstest.MapFS{}, measureDisk: func(path string) (int64, int64, error) {
+		switch path {
+		case "/hung":
+			return 0, 0, context.DeadlineExceeded
+		case "/d":
+			return 20 * gi, 1000, nil
+		default:
+			return 20 * gi, 1000, fs.ErrNotExist
 		}
-		return disk{bytes: 20 * gi, inodes: 1000, missing: path != "/d"}
 	}}
 	for args, want := range map[string][]string{
 		"":                               nil,
@@ -66,7 +72,7 @@ func TestHostWarnings(t *testing.T) {
 func TestHostWarningsReadThisHost(t *testing.T) {
 	unmade := filepath.Join(t.TempDir(), "not", "yet")
 	s := load(t, nil, "--state-dir="+unmade, "--eviction-hard=memory.available<7Ei,nodefs.available<7Ei,pid.available<1G")
-	h := readHost()
-	h.root = nil // Whatever runtimes it has.
+	h := readHost(measureDisk)
+	h.root = fstest.MapFS{} // Whatever runtimes it has.
 	expectWarnings(t, s.warningsFor(h), "memory.available<7Ei is always met", "nodefs.available<7Ei is always met", "pid.available<1000000000 is always met")
 }
