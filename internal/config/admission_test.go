@@ -30,7 +30,7 @@ quotas:
 	expectWarnings(t, s.Warnings)
 }
 
-func TestBadRules(t *testing.T) {
+func TestBadRulesNameTheFieldAndTheCause(t *testing.T) {
 	for content, want := range map[string]string{
 		"quotas: {ci: {pods: 1}}":                                                "config.yaml:1: quotas: expected a list",
 		"quotas: [{pods: 1}]":                                                    "quotas[0]: give a namespace, or a user",

@@ -15,13 +15,6 @@ import (
 // when only the kubelet counts active page cache as used.
 const cacheMargin = 100 << 20
 
-// backstop is what is known of the kubelet, which is meant to act second.
-type backstop struct {
-	// kubelet is nil if its file was not read. If that is worth a warning, err says why.
-	kubelet *loader
-	err     error
-}
-
 // readBackstop reads the kubelet's file, if it was named or the kubelet's pods may be evicted.
 func (l *loader) readBackstop() {
 	isDefault := l.fieldOf(&l.KubeletConfig).isDefault()
@@ -29,22 +22,20 @@ func (l *loader) readBackstop() {
 		return
 	}
 	if kubelet, err := loadKubelet(l.KubeletConfig); err == nil {
-		l.backstop.kubelet = kubelet
+		l.backstop = kubelet
+		l.setBackstops()
 	} else if !isDefault || !errors.Is(err, fs.ErrNotExist) {
-		l.backstop.err = err
+		l.backstopErr = err
 	}
 }
 
 // setBackstops tells each threshold where the kubelet's hard one on the same signal lies. Only
 // the runtime knows whether nodefs and imagefs share a disk, so neither stands in for the other.
 func (s *Settings) setBackstops() {
-	if s.backstop.kubelet == nil || !s.Uses(kube.Name) {
-		return
-	}
-	for _, theirs := range s.backstop.kubelet.Policy.Thresholds {
+	for _, theirs := range s.backstop.Policy.Thresholds {
 		for i, ours := range s.Policy.Thresholds {
 			// No kubelet evicts on a stall.
-			if ours.Signal == theirs.Signal && !theirs.Soft && ours.Signal.Unit() != eviction.TimeShare {
+			if s.Uses(kube.Name) && ours.Signal == theirs.Signal && !theirs.Soft && ours.Signal.Unit() != eviction.TimeShare {
 				s.Policy.Thresholds[i].Backstop, s.Thresholds[i].Backstop = theirs.Value, formatFor(ours.Signal, theirs.Value)
 			}
 		}
@@ -53,9 +44,9 @@ func (s *Settings) setBackstops() {
 
 // backstopWarnings compares the settings with those of the kubelet.
 func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warnings []string) {
-	kubelet := s.backstop.kubelet
-	if err := s.backstop.err; err != nil {
-		return []string{fmt.Sprintf("cannot tell whether the kubelet would act first: %v", err)}
+	kubelet := s.backstop
+	if s.backstopErr != nil {
+		return []string{fmt.Sprintf("cannot tell whether the kubelet would act first: %v", s.backstopErr)}
 	} else if kubelet == nil {
 		return nil
 	}

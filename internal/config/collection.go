@@ -7,9 +7,8 @@ func (l *loader) checkImageGC() error {
 		return contradiction(l.fieldOf(&gc.LowPercent), "less", l.fieldOf(&gc.HighPercent))
 	case gc.MaxImageAge != 0 && gc.MaxImageAge <= gc.MinImageAge:
 		return contradiction(l.fieldOf(&gc.MaxImageAge), "more", l.fieldOf(&gc.MinImageAge))
-	default:
-		return nil
 	}
+	return nil
 }
 
 // contradiction places the error at a field that was set, and says where each value is from.

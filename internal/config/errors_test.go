@@ -12,7 +12,7 @@ func expectError(t *testing.T, flags *Flags, want string) {
 	}
 }
 
-func TestBadFlags(t *testing.T) {
+func TestBadFlagsNameTheFlagAndTheCause(t *testing.T) {
 	for _, c := range [][2]string{
 		{"--eviction-hard=memory.availble<1Gi", `"memory.availble": unknown signal; did you mean "memory.available"?`},
 		{"--eviction-hard=nodefs.inodesfree<5%", `did you mean "nodefs.inodesFree"?`},
@@ -92,7 +92,7 @@ func TestBadFlags(t *testing.T) {
 	}
 }
 
-func TestBadFiles(t *testing.T) {
+func TestBadFilesNameTheLineFieldAndCause(t *testing.T) {
 	for _, c := range [][2]string{
 		{"\nevictionHrad: {}", `:2: evictionHrad: unknown field; did you mean "evictionHard"?`},
 		{"state-dir: /s", `:1: state-dir: unknown field; did you mean "stateDir"?`},

@@ -20,6 +20,8 @@ const (
 
 	maxDropIns       = 256
 	maxDropInEntries = 4096
+	// No real field of the kubelet's is this close to one that evictd reads.
+	misspellingEdits = 2
 	pipeTimeout      = 3 * time.Second
 )
 
@@ -112,17 +114,7 @@ func (l *loader) readLayer(flag, path string) (layer, error) {
 	if y.kubelet, err = isKubelet(root); err != nil {
 		return layer{}, err
 	}
-	if y.kubelet {
-		return y, l.pickKubeletValues(root, y.values)
-	}
-	known := []string{"apiVersion", "kind"}
-	for _, f := range l.fields {
-		known = append(known, f.name)
-	}
-	for _, n := range root.Children {
-		y.values[n.Key] = n
-	}
-	return y, root.ExpectKeys("field", known)
+	return y, l.pickValues(root, y)
 }
 
 // isKubelet checks a document's kind and version.
@@ -139,4 +131,33 @@ func isKubelet(root *document.Node) (bool, error) {
 	default:
 		return false, n.Errorf("unknown version %.80q of %s; expected %q", n.Text, kind, apiVersions[kind])
 	}
+}
+
+// pickValues fills a layer from its document. A KubeletConfiguration has many fields that do not
+// concern eviction, so there only a near miss is an error.
+func (l *loader) pickValues(root *document.Node, y layer) error {
+	var known, ignored []string
+	for _, f := range l.fields {
+		if f.kubelet || !y.kubelet {
+			known = append(known, f.name)
+		} else if !f.kubeletNamesake {
+			ignored = append(ignored, f.name)
+		}
+	}
+	if !y.kubelet {
+		if err := root.ExpectKeys("field", append([]string{"apiVersion", "kind"}, known...)); err != nil {
+			return err
+		}
+	}
+	for _, n := range root.Children {
+		switch nearest, edits := document.Nearest(n.Key, known); {
+		case n.Key == nearest, !y.kubelet:
+			y.values[n.Key] = n
+		case edits <= misspellingEdits:
+			return n.Errorf("unknown field; did you mean %q?", nearest)
+		case slices.Contains(ignored, n.Key):
+			l.warnAt(n, "ignored in a %s; set it with a flag or in a drop-in of evictd's own kind", kubeletKind)
+		}
+	}
+	return nil
 }

@@ -58,7 +58,7 @@ func TestSizeLimits(t *testing.T) {
 	expectError(t, prepare(t, many), "more than 256 drop-ins")
 }
 
-func TestSpecialFiles(t *testing.T) {
+func TestSpecialFilesFailWithoutHanging(t *testing.T) {
 	fifo := filepath.Join(t.TempDir(), "fifo")
 	must(t, syscall.Mkfifo(fifo, 0o600))
 	expectError(t, prepare(t, nil, "--config="+fifo), "has no writer")
@@ -96,7 +96,10 @@ func TestExampleFile(t *testing.T) {
 func TestEverySettingIsDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/configuration.md")
 	must(t, err)
+	_, reloading, _ := strings.Cut(string(manual), "## Reloading")
+	reloading, _, _ = strings.Cut(reloading, "\n## ")
 	for _, f := range newLoader(0).fields {
+		equal(t, f.name+" is said to need a restart", strings.Contains(reloading, "`"+f.name+"`"), f.restart)
 		row := "| `" + f.name + "` | "
 		if f.flag != "" {
 			row += "`--" + f.flag

@@ -10,7 +10,7 @@ const (
 	workingSet    = "selects the working set"
 )
 
-func TestKubeletMeanings(t *testing.T) {
+func TestAKubeletFileKeepsTheKubeletsMeanings(t *testing.T) {
 	s := load(t, inFile(kubeletHeader+`
 authentication: {anonymous: {enabled: false}}
 imageGCHighThresholdPercent: 85

@@ -61,7 +61,6 @@ func (f *Flags) Load() (*Settings, error) {
 		return nil, err
 	}
 	l.readBackstop()
-	l.setBackstops()
 	return new(l.Settings), nil
 }
 

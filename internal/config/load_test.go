@@ -112,7 +112,7 @@ func values(s *Settings) Settings {
 	return bare
 }
 
-func TestDefaults(t *testing.T) {
+func TestDefaultsApplyWithNoFileOrFlag(t *testing.T) {
 	s := load(t, nil, "--hostname-override=Node-1")
 	equal(t, "thresholds", listed(s), []string{
 		"memory.available hard 100Mi default", "allocatableMemory.available hard 100Mi default",
@@ -259,7 +259,7 @@ func TestLoadAgainSeesTheNewFile(t *testing.T) {
 	equal(t, "first", threshold(first, eviction.PIDAvailable, false).Value.Fraction, 0.05)
 }
 
-func TestSystemdPods(t *testing.T) {
+func TestSystemdPodsAreReadWithMergeKeys(t *testing.T) {
 	s := load(t, inFile(`
 runtime: systemd
 systemdPods:

@@ -51,8 +51,8 @@ func (l *loader) hardThreshold(signal eviction.Signal) (t eviction.Threshold, or
 		}
 	}
 	t = eviction.Threshold{Signal: signal, Value: hard.value, MinimumReclaim: reclaim.value}
-	// On one disk, imagefs's default would override what the operator chose for nodefs.
-	if nodefs, ok := nodeFsTwin[signal]; ok && hard.isDefault() && l.isChosen(nodefs) {
+	// On one disk, imagefs's default would override a nodefs threshold that the operator set or turned off.
+	if nodefs, ok := nodeFsTwin[signal]; ok && hard.isDefault() && (!l.hard[nodefs].isDefault() || isOn(l.soft[nodefs].value)) {
 		t.YieldsTo = nodefs
 	}
 	return t, hard.origin
@@ -61,11 +61,6 @@ func (l *loader) hardThreshold(signal eviction.Signal) (t eviction.Threshold, or
 var nodeFsTwin = map[eviction.Signal]eviction.Signal{
 	eviction.ImageFsAvailable:  eviction.NodeFsAvailable,
 	eviction.ImageFsInodesFree: eviction.NodeFsInodesFree,
-}
-
-// isChosen reports whether the operator set or turned off a threshold for the signal.
-func (l *loader) isChosen(signal eviction.Signal) bool {
-	return !l.hard[signal].isDefault() || isOn(l.soft[signal].value)
 }
 
 func isOn(v eviction.Value) bool { return v != eviction.Value{} }

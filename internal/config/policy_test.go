@@ -7,7 +7,7 @@ import (
 	"github.com/evictd/evictd/eviction"
 )
 
-func TestWorkedExamples(t *testing.T) {
+func TestThresholdsTripAndClearAtTheKubeletsAmounts(t *testing.T) {
 	for _, c := range []struct {
 		signal                   eviction.Signal
 		value, reclaim           string

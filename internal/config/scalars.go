@@ -59,6 +59,11 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
+func isZeroDuration(n *document.Node) bool {
+	d, err := document.Parse(n, parseDuration)
+	return err == nil && d == 0
+}
+
 // parseInt reads a whole number of 32 bits.
 func parseInt[T int | int32](text string) (T, error) {
 	n, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 32) // as JSON writers print 20
@@ -101,7 +106,7 @@ func parseListen(text string) (string, error) {
 
 func parseNodeName(text string) (string, error) {
 	name := strings.ToLower(text)
-	if name != "" && len(validation.IsDNS1123Subdomain(name)) > 0 {
+	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return "", fmt.Errorf("%.80q is not a host name: use up to 253 letters, digits, hyphens and dots", text)
 	}
 	return name, nil

@@ -29,7 +29,9 @@ type Settings struct {
 
 	// KubeletConfig is the file that has the kubelet's own thresholds.
 	KubeletConfig string
-	backstop      backstop
+	// backstop has that file's settings, or is nil. If that is worth a warning, backstopErr says why.
+	backstop    *loader
+	backstopErr error
 	// DaemonSet is "NAMESPACE/NAME" of the one that runs the agent, or empty.
 	DaemonSet string
 

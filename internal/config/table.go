@@ -51,7 +51,7 @@ func (l *loader) table() []*field {
 			store: listOf(&l.Runtimes, oneOf(all...)), help: "`list` of the runtimes whose pods may be evicted: " + strings.Join(all, ", ")},
 		{name: "systemdPods", store: records(&l.SystemdPods, parseSystemdPod, showSystemdPod)},
 		{name: "hostnameOverride", flag: "hostname-override", restart: true,
-			store: scalar(&l.NodeName, parseNodeName), help: "`name` of the node (default: the host name)"},
+			store: scalar(&l.NodeName, optional(parseNodeName)), help: "`name` of the node (default: the host name)"},
 		{name: "nodeCgroup", flag: "node-cgroup", initial: "/", restart: true,
 			store: scalar(&l.NodeCgroup, parseCgroup), help: "`cgroup` that stands for the node; its limits bound memory and PIDs"},
 		{name: "rootDir", flag: "root-dir",

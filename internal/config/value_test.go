@@ -42,7 +42,7 @@ func TestParseResources(t *testing.T) {
 }
 
 // Whatever is accepted lies within range, and reads back the same once printed.
-func FuzzThresholds(f *testing.F) {
+func FuzzThresholdValues(f *testing.F) {
 	for _, seed := range []string{
 		"memory.available<500Mi,nodefs.available<10%:20Gi", "memory.stall>40%", "pid.available<1e3",
 		"nodefs.inodesFree<99.999999%", "a<1e-999999999", "a<7.9Ei", "a<.5%:+1k", "<,>=",

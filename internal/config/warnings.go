@@ -24,11 +24,11 @@ func (l *loader) warnOfDoubtfulSettings() {
 		l.warnOfSignal(signal)
 	}
 	for _, fs := range l.Filesystems {
-		if !l.hasThreshold(func(t eviction.Threshold) bool { return t.Signal.Filesystem() == fs.Name }) {
+		if !slices.ContainsFunc(l.Policy.Thresholds, func(t eviction.Threshold) bool { return t.Signal.Filesystem() == fs.Name }) {
 			l.warn("the filesystem %q has no threshold, so it is only reported; set one on %s.available", fs.Name, fs.Name)
 		}
 	}
-	hasSoft := l.hasThreshold(func(t eviction.Threshold) bool { return t.Soft })
+	hasSoft := slices.ContainsFunc(l.Policy.Thresholds, func(t eviction.Threshold) bool { return t.Soft })
 	if l.Policy.MaxPodGrace == 0 && (hasSoft || !l.fieldOf(&l.Policy.MaxPodGrace).isDefault()) {
 		l.warn("evictionMaxPodGracePeriod is 0, so a soft eviction gives a pod no grace; set a number of seconds, or -1 for the pod's own grace period")
 	}
@@ -41,10 +41,6 @@ func (l *loader) warnOfDoubtfulSettings() {
 	case !named && len(l.SystemdPods) > 0:
 		l.warn("systemdPods has no effect without --runtime=systemd")
 	}
-}
-
-func (l *loader) hasThreshold(match func(eviction.Threshold) bool) bool {
-	return slices.ContainsFunc(l.Policy.Thresholds, match)
 }
 
 func (l *loader) warnOfDroppedDefaults() {

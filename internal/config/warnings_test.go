@@ -21,7 +21,7 @@ func expectWarnings(t *testing.T, got []string, parts ...string) {
 	}
 }
 
-func TestWarnings(t *testing.T) {
+func TestWarnsOfDoubtfulSettings(t *testing.T) {
 	for args, want := range map[string][]string{
 		"--eviction-hard=":                              {"dropped", "no threshold is set"},
 		"--eviction-hard=memory.available<500":          {"is only 500 bytes"},
@@ -41,7 +41,7 @@ func TestWarnings(t *testing.T) {
 	expectWarnings(t, load(t, inFile("systemdPods: [{unit: a.service}]")).Warnings, "without --runtime=systemd")
 }
 
-func TestHostWarnings(t *testing.T) {
+func TestWarnsOfSettingsThatDoNotSuitTheHost(t *testing.T) {
 	h := host{memory: 8 * gi, minFree: gi, pids: 32768, lacksPSI: true, root: fstest.MapFS{}, measureDisk: func(path string) (int64, int64, error) {
 		switch path {
 		case "/hung":

@@ -22,22 +22,23 @@ var (
 )
 
 // Parse returns a quantity of anything, from zero up to what fits in an int64.
-func Parse(text string) (resource.Quantity, error) {
-	var none resource.Quantity
+func Parse(text string) (none resource.Quantity, _ error) {
 	number, unit := split(text)
 	if len(text) > maxLength || hugeExponent.MatchString(unit) {
 		return none, fmt.Errorf("%.80q is out of range", text)
 	}
-	q, err := resource.ParseQuantity(text)
-	switch {
-	case number == "" || err != nil:
-		return none, malformed(text)
+	switch q, err := resource.ParseQuantity(text); {
+	case err != nil && misspeltUnit.MatchString(unit):
+		return none, fmt.Errorf("%q is not a quantity; did you mean %q?", text, number+strings.ToUpper(misspeltUnit.ReplaceAllString(unit, "$1"))+"i")
+	case err != nil, number == "":
+		return none, fmt.Errorf("%q is not a quantity; write a number with an optional unit, such as 500Mi, 1.5Gi or 10k", text)
 	case q.Sign() < 0:
 		return none, fmt.Errorf("%q is negative", text)
 	case q.CmpInt64(math.MaxInt64) >= 0: // the library clamps larger ones to this
 		return none, fmt.Errorf("%q is out of range: it overflows 64 bits", text)
+	default:
+		return q, nil
 	}
-	return q, nil
 }
 
 // Bytes parses a size. As in Kubernetes, one such as 0.1Gi is rounded up.
@@ -92,12 +93,4 @@ func split(text string) (number, unit string) {
 		return match[1], match[2]
 	}
 	return "", ""
-}
-
-func malformed(text string) error {
-	number, unit := split(text)
-	if match := misspeltUnit.FindStringSubmatch(unit); match != nil {
-		return fmt.Errorf("%q is not a quantity; did you mean %q?", text, number+strings.ToUpper(match[1])+"i")
-	}
-	return fmt.Errorf("%q is not a quantity; write a number with an optional unit, such as 500Mi, 1.5Gi or 10k", text)
 }
