@@ -145,13 +145,14 @@ func (l *loader) pickValues(root *document.Node, y layer) error {
 		}
 	}
 	if !y.kubelet {
-		if err := root.ExpectKeys("field", append([]string{"apiVersion", "kind"}, known...)); err != nil {
-			return err
+		for _, n := range root.Children {
+			y.values[n.Key] = n
 		}
+		return root.ExpectKeys("field", append([]string{"apiVersion", "kind"}, known...))
 	}
 	for _, n := range root.Children {
 		switch nearest, edits := document.Nearest(n.Key, known); {
-		case n.Key == nearest, !y.kubelet:
+		case n.Key == nearest:
 			y.values[n.Key] = n
 		case edits <= misspellingEdits:
 			return n.Errorf("unknown field; did you mean %q?", nearest)

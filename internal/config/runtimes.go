@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/evictd/evictd/internal/runtime"
@@ -33,7 +32,7 @@ func (s *Settings) OnlyOrchestrated() bool {
 
 // warnOfUnusedSettings names the settings that none of the runtimes in use reads.
 func (l *loader) warnOfUnusedSettings() {
-	orchestrated := slices.ContainsFunc(registry.Named(l.Runtimes...), func(d runtime.Descriptor) bool { return d.Orchestrated })
+	orchestrated := l.Uses(runtimesThat(func(d runtime.Descriptor) bool { return d.Orchestrated })...)
 	for _, f := range l.fields {
 		if f.readBy == nil || l.Uses(f.readBy...) || f.isDefault() {
 			continue

@@ -46,10 +46,8 @@ func (n *Node) Add(key, text string) *Node {
 
 // Get returns the child with that key, or a Null node in its place.
 func (n *Node) Get(key string) *Node {
-	for _, child := range n.Children {
-		if child.Key == key {
-			return child
-		}
+	if i := slices.IndexFunc(n.Children, func(child *Node) bool { return child.Key == key }); i >= 0 {
+		return n.Children[i]
 	}
 	return &Node{Source: n.Source, Key: key, parent: n, line: n.line}
 }
