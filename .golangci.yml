@@ -39,6 +39,7 @@ linters:
     errcheck:
       exclude-functions:
         - golang.org/x/sys/unix.Close
+        - github.com/evictd/evictd/internal/sys/wait.Sleep
     # The layers, from the bottom. Each may import, of this module, only itself and those before it.
     depguard:
       rules:

@@ -57,7 +57,7 @@ func (t *Tracker) Run(ctx context.Context) {
 		if !t.list(ctx) {
 			pause = retryPeriod
 		}
-		_ = wait.Sleep(ctx, listPause)
+		wait.Sleep(ctx, listPause)
 		_ = t.due.Wait(ctx, pause)
 	}
 	watching.Wait()
@@ -82,7 +82,7 @@ func (t *Tracker) watch(ctx context.Context) {
 		if err := t.daemon.Watch(ctx, func() { note(nil) }); err != nil && ctx.Err() == nil {
 			note(fmt.Errorf("follow events: %w", err))
 		}
-		_ = wait.Sleep(ctx, retryPeriod)
+		wait.Sleep(ctx, retryPeriod)
 	}
 }
 

@@ -55,7 +55,7 @@ func (g *Gate) Run(ctx context.Context) {
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
 	sweeper.Go(func() { g.rejections.run(ctx) })
-	for ; ctx.Err() == nil; _ = wait.Sleep(ctx, 2*redialInterval) {
+	for ; ctx.Err() == nil; wait.Sleep(ctx, 2*redialInterval) {
 		g.note(fmt.Errorf("pods start unchecked: %w", g.serve(ctx)))
 	}
 }

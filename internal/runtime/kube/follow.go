@@ -38,7 +38,7 @@ func (r *Runtime) followCgroups(ctx context.Context) {
 		case <-ctx.Done():
 		case <-again:
 		case <-r.podsDue:
-			_ = wait.Sleep(ctx, shortestInterval/2)
+			wait.Sleep(ctx, shortestInterval/2)
 		}
 	}
 }

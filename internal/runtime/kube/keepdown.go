@@ -41,7 +41,7 @@ func (r *Runtime) keepDown(ctx context.Context, victim runtime.Victim) {
 		} else if time.Since(undeleted) > lateRevival {
 			interval = longestInterval
 		}
-		_ = wait.Sleep(ctx, interval)
+		wait.Sleep(ctx, interval)
 	}
 }
 

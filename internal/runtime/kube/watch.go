@@ -62,7 +62,7 @@ func (s *stream[L]) run(ctx context.Context) {
 		}
 		if err != nil && ctx.Err() == nil {
 			s.report(fmt.Errorf("watch %s: %w", s.resource, err))
-			_ = wait.Sleep(ctx, backoff())
+			wait.Sleep(ctx, backoff())
 		}
 	}
 }
@@ -122,8 +122,8 @@ func versionInvalid(err error) bool {
 func serve(ctx context.Context, due wait.Signal, interval time.Duration, work func(context.Context) error) {
 	due.Serve(ctx, func() {
 		for backoff := wait.Backoff(firstRetry, longestRetry); work(ctx) != nil && ctx.Err() == nil; {
-			_ = wait.Sleep(ctx, backoff())
+			wait.Sleep(ctx, backoff())
 		}
-		_ = wait.Sleep(ctx, interval)
+		wait.Sleep(ctx, interval)
 	})
 }
