@@ -2,20 +2,44 @@ package admit
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/monitor"
-	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/peer"
 	"github.com/evictd/evictd/pod"
 )
 
 // reasonDrained is the reason of a verdict, and the label of its metric.
 const reasonDrained = "Drained"
+
+// DrainOrder says who closed the node, and when.
+type DrainOrder struct {
+	By    string    `json:"by"`
+	Since time.Time `json:"since"`
+}
+
+// Drain is the answer of GET /v1/drain, POST /v1/drain and POST /v1/undrain.
+type Drain struct {
+	// Drained is null while the node is open, which it stays in a dry run.
+	Drained *DrainOrder `json:"drained"`
+	DryRun  bool        `json:"dryRun"`
+	// Unsaved says why a reboot would undo the last change, if it would.
+	Unsaved string `json:"unsaved,omitempty"`
+	// Pods have yet to go, and Left are not a drain's to evict.
+	Pods []pod.Ref `json:"pods"`
+	Left []PodNote `json:"left"`
+	// Silent has the runtimes that do not answer, and so may have pods that are not listed.
+	Silent []monitor.Source `json:"silent"`
+}
+
+// PodNote says why a pod is still on the node.
+type PodNote struct {
+	pod.Ref
+	Why string `json:"why"`
+}
 
 func ofDaemonSet(p pod.Pod) bool { return strings.HasPrefix(p.Owner, "DaemonSet/") }
 
@@ -29,9 +53,6 @@ func (c *Cordon) admit(candidate pod.Pod) admission.Verdict {
 
 // SetDrained cordons or uncordons the node. Evicting its pods is the client's job.
 func (a *Admitter) SetDrained(ctx context.Context, drained bool, caller peer.Caller) (Drain, error) {
-	if !caller.Admin() {
-		return Drain{}, fmt.Errorf("%w: only root may drain or undrain the node", apierror.ErrForbidden)
-	}
 	var order *DrainOrder
 	by, event := caller.Name(), "opened the node to new pods"
 	if drained {

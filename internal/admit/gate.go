@@ -13,6 +13,33 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
+// Application is the body of POST /v1/admit.
+type Application struct {
+	admission.Candidate
+	// ID is the container's or the sandbox's. Without one, the pod goes by its name.
+	ID string `json:"id,omitempty"`
+	// Reserve keeps the pod's quota for it. It is ignored unless root or the agent's user asks.
+	Reserve bool `json:"reserve,omitempty"`
+	// Existing means that the pod is not new, so only the limits apply to it.
+	Existing bool `json:"existing,omitempty"`
+	// Resize, with an ID, stands for the whole candidate: the running pod with this change.
+	Resize *Resize `json:"resize,omitempty"`
+}
+
+// Resize is a change to the memory of a pod of one container. Zero leaves a figure as it is.
+type Resize struct {
+	Request int64 `json:"request,omitempty"`
+	Limit   int64 `json:"limit,omitempty"`
+}
+
+// Admission is the answer of POST /v1/admit. A refusal is an answer, and not an error.
+type Admission struct {
+	admission.Verdict
+	Defaults []admission.Default `json:"defaults,omitempty"`
+	// ReservedSeconds is how long the pod's quota is kept for it, if it is.
+	ReservedSeconds int64 `json:"reservedSeconds,omitempty"`
+}
+
 // Admit judges a pod by the state of the node alone, and by no limit or quota.
 func (a *Admitter) Admit(candidate pod.Pod) admission.Verdict {
 	return a.announce(candidate, a.nodeVerdict(candidate))

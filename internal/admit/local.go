@@ -9,6 +9,7 @@ import (
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/admit/quota"
+	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/peer"
@@ -22,6 +23,18 @@ const endTimeout = 10 * time.Second
 const joinTimeout = 30 * time.Second
 
 var errNoLocalRuntime = errors.New("the agent's --runtime does not include local")
+
+// Started is the answer of POST /v1/pods. Pod is set if the verdict admits.
+type Started struct {
+	Verdict admission.Verdict `json:"verdict"`
+	Pod     *local.Joined     `json:"pod,omitempty"`
+}
+
+// Ended is the answer of POST /v1/pods/{uid}/end.
+type Ended struct {
+	// Eviction is null unless the pod was evicted.
+	Eviction *journal.Record `json:"eviction"`
+}
 
 // Start puts the calling process through admission, and makes it a local pod.
 func (a *Admitter) Start(ctx context.Context, spec local.Spec, caller peer.Caller) (Started, error) {

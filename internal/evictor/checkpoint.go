@@ -2,8 +2,6 @@ package evictor
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +10,7 @@ import (
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/sys/jsonfile"
+	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -38,7 +37,7 @@ type checkpoint struct {
 func Open(ctx context.Context, config Config) (*Evictor, eviction.State) {
 	e := &Evictor{Config: config, life: ctx, records: map[string]*record{}, rejected: map[string]*record{}}
 	e.changed.L = &e.mu
-	stored, err := load[checkpoint](filepath.Join(e.RunDir, checkpointFile))
+	stored, err := jsonfile.Load[checkpoint](filepath.Join(e.RunDir, checkpointFile), checkpointVersion)
 	if err != nil {
 		e.Log.Warn("set a damaged checkpoint aside; timers start afresh", "error", err)
 	}
@@ -69,15 +68,6 @@ func Open(ctx context.Context, config Config) (*Evictor, eviction.State) {
 	}
 	e.takeOverKubernetesVictims()
 	return e, stored.State.Restarted()
-}
-
-// load returns the zero value if there is no file, or a damaged one, which it sets aside and reports.
-func load[T any](path string) (T, error) {
-	data, err := jsonfile.Read[T](path, checkpointVersion)
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		return data, nil
-	}
-	return data, errors.Join(err, os.Rename(path, jsonfile.AsideName(path)))
 }
 
 // Checkpoint saves the state if it or an eviction has changed, and each second while a condition
@@ -113,4 +103,34 @@ func (e *Evictor) Sources() []stats.Source {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return []stats.Source{{Name: "history", Err: e.History.Check()}, {Name: "checkpoint", Err: e.saveErr}}
+}
+
+// kubernetesVictim is an entry of kubernetes-victims.json, in which release f4a4cba kept the pods
+// that it had yet to delete.
+type kubernetesVictim struct {
+	Pod       pod.Ref `json:"pod"`
+	Message   string  `json:"message"`
+	Disrupted bool    `json:"disrupted"`
+}
+
+func (e *Evictor) takeOverKubernetesVictims() {
+	path := filepath.Join(e.RunDir, "kubernetes-victims.json")
+	victims, err := jsonfile.Load[[]kubernetesVictim](path, 1)
+	if err != nil {
+		e.Log.Warn("set aside a damaged list of pods to delete", "error", err)
+	}
+	if victims != nil {
+		e.takenOver, e.dirty = path, true
+	}
+	for _, v := range victims {
+		r := e.records[v.Pod.UID]
+		if r == nil {
+			r = &record{Eviction: Eviction{Record: journal.Record{Ref: v.Pod, Message: v.Message}, Finished: true}}
+			r.enter(Confirming)
+			e.add(r)
+		} else if r.Phase == "" {
+			r.enter(Killing)
+		}
+		r.Runtime, r.Killed, r.Disrupted = "kubernetes", true, v.Disrupted
+	}
 }

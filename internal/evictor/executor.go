@@ -41,7 +41,7 @@ func (x nodeExecutor) attempt(ctx context.Context, r *record) (Phase, error) {
 	case now.confirmed:
 		return Removing, nil
 	default:
-		return Removing, x.tellRuntime(ctx, ctx, r)
+		return Removing, x.callStop(ctx, ctx, r, now)
 	}
 }
 
@@ -113,7 +113,7 @@ func (x nodeExecutor) ask(ctx context.Context, r *record, listed bool, denial er
 		asking, cancel := context.WithTimeout(ctx, askTimeout)
 		defer cancel()
 		x.thaw(r.Ref)
-		if denial = x.tellRuntime(ctx, asking, r); denial != nil && ctx.Err() == nil {
+		if denial = x.callStop(ctx, asking, r, x.read(r)); denial != nil && ctx.Err() == nil {
 			x.Metrics.Refusals.Inc()
 			x.Log.Info("an eviction was not allowed", "pod", r.Ref.String(), "signal", x.read(r).Signal, "error", denial)
 		}
@@ -159,10 +159,6 @@ func (x nodeExecutor) notify(ctx context.Context, r *record) wait.Signal {
 		}
 	})
 	return told
-}
-
-func (x nodeExecutor) tellRuntime(ctx, call context.Context, r *record) error {
-	return x.callStop(ctx, call, r, x.read(r))
 }
 
 // callStop notes the runtime's answer, unless the worker has been replaced by then.

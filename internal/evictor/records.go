@@ -3,7 +3,6 @@ package evictor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -68,23 +67,4 @@ func (e *Evictor) await(ctx context.Context, holds func() bool) {
 	for !holds() && ctx.Err() == nil {
 		e.changed.Wait()
 	}
-}
-
-// KeptDown implements [runtime.Evictor].
-func (e *Evictor) KeptDown(uid string) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.records[uid] != nil && e.records[uid].keptDown()
-}
-
-// Warnings names the pods that are being kept down because their runtime cannot be told.
-func (e *Evictor) Warnings() (warnings []string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, r := range e.sorted() {
-		if r.Phase == Confirming && r.Error != "" && e.instanceOf(r.Eviction).KeepDown != nil {
-			warnings = append(warnings, fmt.Sprintf("the containers of %s are killed whenever they start, until it can be deleted: %s", r.Ref, r.Error))
-		}
-	}
-	return warnings
 }

@@ -19,6 +19,27 @@ const (
 	headShown          = 10
 )
 
+// Explanation is the answer of GET /v1/explain.
+type Explanation struct {
+	// Evictions has the latest that match, oldest first. Earlier counts the others.
+	Evictions []PastEviction `json:"evictions"`
+	Earlier   int            `json:"earlier"`
+	// Pod is the living pod that was named, if any, and Places are its own.
+	Pod    *Pod    `json:"pod"`
+	Places []Place `json:"places"`
+	// Next has the heads of the lines if no pod was named, the nearest threshold first.
+	Next []Line `json:"next"`
+}
+
+// PastEviction is a record, with what led up to it.
+type PastEviction struct {
+	journal.Record
+	// Removals are those between the start of the disk pressure and the eviction.
+	Removals []journal.Record `json:"removals"`
+	// LogWithheld means that there is a log tail, which only root may see.
+	LogWithheld bool `json:"logWithheld,omitempty"`
+}
+
 // Explain says why a pod was evicted, or where it stands. With no query it explains the node.
 func (n *Inspector) Explain(ctx context.Context, query string) (Explanation, error) {
 	explanation := Explanation{Places: []Place{}, Next: []Line{}}

@@ -29,16 +29,18 @@ type Config struct {
 // Inspector is safe for concurrent use.
 type Inspector struct {
 	Config
-	surveyor *surveyor
+	surveyor surveyor
 }
 
 // New returns an inspector whose searches of the disks end with the context.
-func New(ctx context.Context, config Config) *Inspector { return &Inspector{config, newSurveyor(ctx)} }
+func New(ctx context.Context, config Config) *Inspector {
+	return &Inspector{config, surveyor{ctx: ctx, slot: make(chan struct{}, 1), latest: map[surveyed]survey{}}}
+}
 
 // Health returns what the probes go by.
 func (n *Inspector) Health() Health {
 	v := n.Controller.Snapshot()
-	return Health{Turning: !v.Stalled(), Ready: v.Ready, Sources: monitor.Describe(n.Controller.Sources()...)}
+	return Health{Turning: !v.Stalled(), Ready: v.Ready, Sources: monitor.Describe(n.Controller.Sources())}
 }
 
 // Metrics returns the figures for one scrape.

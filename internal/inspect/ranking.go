@@ -10,6 +10,27 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
+// Place is where a living pod stands in one line.
+type Place struct {
+	Signal eviction.Signal `json:"signal"`
+	// Watched means that there is a threshold to make the line move.
+	Watched bool `json:"watched"`
+	// Place counts from 1 among the Of pods that can be evicted. It is 0 for another.
+	Place int           `json:"place"`
+	Of    int           `json:"of"`
+	Rank  eviction.Rank `json:"rank"`
+	// ByRequest and ByPriority are null where no such change would move the pod back.
+	ByRequest  *Move `json:"byRequest"`
+	ByPriority *Move `json:"byPriority"`
+}
+
+// Move is a value that would give a pod another place, just behind the pod named.
+type Move struct {
+	Value  int64   `json:"value"`
+	Place  int     `json:"place"`
+	Behind pod.Ref `json:"behind"`
+}
+
 func (n *Inspector) lineup(signal eviction.Signal, summary *stats.Summary, pods []pod.Pod) []eviction.Rank {
 	return eviction.Lineup(signal, n.Controller.Snapshot().State, eviction.Input{Now: stats.Now(), Summary: *summary, Pods: pods})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/dirtree"
+	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -29,7 +30,7 @@ type surveyor struct {
 	slot chan struct{}
 
 	mu     sync.Mutex
-	latest map[surveyed]*survey
+	latest map[surveyed]survey
 }
 
 type surveyed struct {
@@ -40,65 +41,45 @@ type surveyed struct {
 
 type survey struct {
 	*dirtree.Survey
-	// The other fields are set when done is closed.
-	done         chan struct{}
-	began, ended stats.Instant
-	err          error
+	call *wait.Call[span]
 }
 
-func newSurveyor(ctx context.Context) *surveyor {
-	return &surveyor{ctx: ctx, slot: make(chan struct{}, 1), latest: map[surveyed]*survey{}}
-}
+type span struct{ began, ended stats.Instant }
 
 // start returns the last survey if it is recent or at work, so that a hung disk costs one thread.
-func (s *surveyor) start(of surveyed, maxAge time.Duration, excluded func() []string) *survey {
+func (s *surveyor) start(of surveyed, maxAge time.Duration, excluded func() []string) survey {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if last := s.latest[of]; last != nil && (!last.over() || stats.Now().Sub(last.ended) < max(maxAge, surveyRest*last.ended.Sub(last.began))) {
-		return last
+	if last, made := s.latest[of]; made {
+		if took, _ := last.call.Result(); took.ended == 0 || stats.Now().Sub(took.ended) < max(maxAge, surveyRest*took.ended.Sub(took.began)) {
+			return last
+		}
 	}
-	next := &survey{Survey: dirtree.NewSurvey(of.mount, of.resource == eviction.Inodes), done: make(chan struct{})}
-	s.latest[of] = next
-	go func() {
-		defer close(next.done)
+	next := dirtree.NewSurvey(of.mount, of.resource == eviction.Inodes)
+	s.latest[of] = survey{next, wait.Go(func() (span, error) {
 		s.slot <- struct{}{}
 		ctx, cancel := context.WithTimeout(s.ctx, surveyTimeout)
 		defer cancel()
 		context.AfterFunc(ctx, func() { <-s.slot })
-		next.began = stats.Now()
-		next.err = next.Run(ctx, excluded())
-		next.ended = stats.Now()
-	}()
-	return next
+		began := stats.Now()
+		err := next.Run(ctx, excluded())
+		return span{began, stats.Now()}, err
+	})}
+	return s.latest[of]
 }
 
-func (s *survey) over() bool {
-	select {
-	case <-s.done:
-		return true
-	default:
-		return false
-	}
-}
-
-func (s *survey) report(ctx context.Context, into *Unowned) {
-	select {
-	case <-s.done:
-	case <-ctx.Done():
-	}
-	over := s.over()
+func (s survey) report(ctx context.Context, into *Unowned) {
+	took, err := s.call.Wait(ctx)
 	heaps, skipped := s.Largest(heapsShown)
-	into.Directories = append(into.Directories, heaps...)
-	if !over {
+	if into.Directories = append(into.Directories, heaps...); took.ended == 0 {
 		into.Partial = "the search is still under way"
 		return
 	}
-	into.Measured = wall(s.ended)
-	switch {
-	case errors.Is(s.err, context.DeadlineExceeded):
+	switch into.Measured = wall(took.ended); {
+	case errors.Is(err, context.DeadlineExceeded):
 		into.Partial = fmt.Sprintf("the search was stopped after %s", surveyTimeout)
-	case s.err != nil:
-		into.Partial = s.err.Error()
+	case err != nil:
+		into.Partial = err.Error()
 	case skipped:
 		into.Partial = "some directories are too deep or too many"
 	}

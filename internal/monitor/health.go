@@ -19,7 +19,7 @@ type Source struct {
 }
 
 // Describe returns the sources as a report has them.
-func Describe(sources ...stats.Source) []Source {
+func Describe(sources []stats.Source) []Source {
 	described := make([]Source, len(sources))
 	for i, source := range sources {
 		if described[i].Name = source.Name; source.Err != nil {

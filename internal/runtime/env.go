@@ -59,6 +59,8 @@ type Evictor interface {
 	Reject(from *Instance, rejected pod.Pod, message string)
 	// KeptDown reports whether the pod was killed or rejected, and so is not to be listed again.
 	KeptDown(uid string) bool
+	// Kill kills what has started again in such a pod.
+	Kill(ctx context.Context, uid string, groups cgroups.Set) error
 }
 
 // Put adds or replaces a pod of the instance.

@@ -2,12 +2,17 @@ package kube
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/wait"
+	"github.com/evictd/evictd/stats"
 )
 
 const (
@@ -48,7 +53,7 @@ func (r *Runtime) inspectPods(all bool) (pause time.Duration, unsettled bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// The allocatable signal is wanted before the first pod comes.
-	if r.health.currentLayout().PodsCgroup == "" && len(parents()) > 0 {
+	if r.Status().Layout.PodsCgroup == "" && len(parents()) > 0 {
 		r.health.move(func(l *runtime.Layout) { l.PodsCgroup = parents()[0] })
 		r.env.Monitor.Relayout()
 	}
@@ -73,4 +78,91 @@ func (p *heldPod) settled() bool {
 		return true
 	}
 	return p.group != nil && (p.phase == corev1.PodRunning || time.Since(p.updated) > time.Minute)
+}
+
+// inspect makes the store agree with a pod's description and its cgroup.
+func (r *Runtime) inspect(p *heldPod, parents func() []string) {
+	if p.group != nil {
+		// A static pod outlives its mirror, and is listed again under the next one.
+		if empty, _ := p.group.Empty(); empty || p.ended() || p.deleted && p.pod.Static {
+			r.release(p)
+		}
+	}
+	if p.group == nil && !p.ended() && !p.deleted && !r.env.Evictor.KeptDown(p.pod.UID) {
+		r.hold(p, parents())
+	}
+	switch {
+	case p.group != nil:
+		r.noticeContainers(p)
+		r.enter(p)
+	case p.deleted:
+		delete(r.pods, p.pod.UID)
+	}
+}
+
+func (r *Runtime) hold(p *heldPod, parents []string) {
+	var parent string
+	if p.group, parent = openRunning(r.env.Hierarchy, parents, p.id); p.group == nil {
+		return
+	}
+	if r.health.move(func(l *runtime.Layout) { l.PodsCgroup = parent }) {
+		r.env.Monitor.Relayout()
+	}
+	p.vital = p.group.HoldsVitalProcess()
+}
+
+// noticeContainers sees a new container a second or two before the pod's status tells of it.
+func (r *Runtime) noticeContainers(p *heldPod) {
+	if children := r.env.Hierarchy.Children(p.group.Path()); !slices.Equal(children, p.children) {
+		p.children = children
+		r.containersDue.Send()
+	}
+}
+
+func (r *Runtime) release(p *heldPod) {
+	if p.group != nil {
+		r.env.Pods.Delete(p.pod.UID)
+		p.group.Close()
+		p.group, p.children = nil, nil
+	}
+}
+
+// parents returns a function that looks for the pods' parents once, if it is called.
+func (r *Runtime) parents() func() []string {
+	return sync.OnceValue(func() []string { return podParents(r.env.Hierarchy, r.nodeCgroup) })
+}
+
+// enter puts a pod that has processes in the store. It needs r.mu held.
+func (r *Runtime) enter(p *heldPod) {
+	settings, files := r.env.Settings(), r.files[p.id]
+	// The kubelet does not count a finished container's layer, so limits are set with no room for it.
+	directories := slices.DeleteFunc(slices.Concat(p.volumes, files.directories), func(d stats.Directory) bool {
+		return d.Kind == stats.KindLayer && slices.ContainsFunc(p.containers, func(c container) bool { return c.finished && c.name == d.Name })
+	})
+	for i := range directories {
+		directory := &directories[i]
+		if i < len(p.volumes) {
+			// The kubelet's directory is often a link to another disk.
+			directory.Path, directory.Resolve = filepath.Join(settings.RootDir, "pods", p.id, directory.Path), true
+		}
+		// The kubelet frees nothing until it hears of the deletion, so only growth is worth a kill.
+		directory.Kept = r.disconnected
+	}
+	entry := runtime.Entry{
+		Pod: p.pod, Started: p.started, Supervised: true, Logs: files.logs, Images: files.images,
+		Handle: runtime.Handle{ID: p.id},
+		Target: stats.Target{UID: p.pod.UID, Started: p.started, Cgroups: cgroups.Set{p.group}, Directories: directories, ScratchInMemory: !r.disconnected},
+	}
+	for _, directory := range directories {
+		// Logs and etc-hosts, which has no name, stay until the kubelet's next collection.
+		if directory.Kind != stats.KindLogs && directory.Name != "" {
+			entry.Handle.Paths = append(entry.Handle.Paths, directory.Path)
+		}
+	}
+	entry.Pod.Protected = p.vital || p.protected(settings.ProtectingNamespaces)
+	entry.Pod.Terminating = p.pod.Terminating || p.deleted
+	if !entry.Same(p.entry) {
+		p.entry = entry
+		r.env.Put(entry)
+	}
 }

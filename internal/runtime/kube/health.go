@@ -2,7 +2,6 @@ package kube
 
 import (
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/evictd/evictd/internal/runtime"
@@ -35,28 +34,15 @@ func (h *health) set(of task, err error) (first bool) {
 	return first
 }
 
-func (h *health) answered() bool {
+func (h *health) read() ([taskCount]error, runtime.Layout) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return !slices.Contains(h.faults[:], runtime.ErrNotSynced)
+	return h.faults, h.layout
 }
 
-// fault returns the failure of the first of the tasks that has one.
-func (h *health) fault(tasks ...task) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, t := range tasks {
-		if h.faults[t] != nil {
-			return h.faults[t]
-		}
-	}
-	return nil
-}
-
-func (h *health) currentLayout() runtime.Layout {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.layout
+func (h *health) fault(of task) error {
+	faults, _ := h.read()
+	return faults[of]
 }
 
 // move reports whether the edit changed the layout.

@@ -74,7 +74,7 @@ func (r *Runtime) killRevived(ctx context.Context, uid string, parents []string)
 	}
 	ctx, cancel := context.WithTimeout(ctx, killTimeout)
 	defer cancel()
-	_ = containers.Kill(ctx) // The next round tries again.
+	_ = r.env.Evictor.Kill(ctx, uid, containers) // The next round tries again.
 	return true
 }
 

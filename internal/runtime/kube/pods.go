@@ -16,7 +16,7 @@ import (
 )
 
 // heldPod is a pod that is bound to the node. The runtime's mutex guards it, and is needed
-// by the methods of this file that take one.
+// by the methods that take one.
 type heldPod struct {
 	description
 	// updated is when the API server last said something of it.
@@ -75,6 +75,22 @@ func (r *Runtime) podChanged(ctx context.Context, workers *sync.WaitGroup) func(
 	}
 }
 
+// admit puts a pod that has just been bound to the node through admission. If the API server
+// does not confirm that it is yet to start, it is admitted.
+func (r *Runtime) admit(ctx context.Context, arrival description) {
+	if arrival.pod.Critical() {
+		return
+	}
+	current, _ := r.client.getPod(ctx, arrival.pod.Ref)
+	if current == nil || current.Status.Phase != corev1.PodPending || current.DeletionTimestamp != nil {
+		return
+	}
+	if answer := r.env.Admitter.Admit(arrival.pod); !answer.Admit {
+		r.env.Evictor.Reject(r.env.Instance, arrival.pod, "Pod was rejected: "+answer.Message)
+		r.events.record(podEvent(arrival.pod, corev1.EventTypeWarning, reasonEvicted, answer.Message))
+	}
+}
+
 func (r *Runtime) update(object *corev1.Pod) *heldPod {
 	p := r.pods[string(object.UID)]
 	if p == nil {
@@ -87,58 +103,6 @@ func (r *Runtime) update(object *corev1.Pod) *heldPod {
 		r.containersDue.Send()
 	}
 	return p
-}
-
-// inspect makes the store agree with a pod's description and its cgroup.
-func (r *Runtime) inspect(p *heldPod, parents func() []string) {
-	if p.group != nil {
-		// A static pod outlives its mirror, and is listed again under the next one.
-		if empty, _ := p.group.Empty(); empty || p.ended() || p.deleted && p.pod.Static {
-			r.release(p)
-		}
-	}
-	if p.group == nil && !p.ended() && !p.deleted && !r.env.Evictor.KeptDown(p.pod.UID) {
-		r.hold(p, parents())
-	}
-	switch {
-	case p.group != nil:
-		r.noticeContainers(p)
-		r.enter(p)
-	case p.deleted:
-		delete(r.pods, p.pod.UID)
-	}
-}
-
-func (r *Runtime) hold(p *heldPod, parents []string) {
-	var parent string
-	if p.group, parent = openRunning(r.env.Hierarchy, parents, p.id); p.group == nil {
-		return
-	}
-	if r.health.move(func(l *runtime.Layout) { l.PodsCgroup = parent }) {
-		r.env.Monitor.Relayout()
-	}
-	p.vital = p.group.HoldsVitalProcess()
-}
-
-// noticeContainers sees a new container a second or two before the pod's status tells of it.
-func (r *Runtime) noticeContainers(p *heldPod) {
-	if children := r.env.Hierarchy.Children(p.group.Path()); !slices.Equal(children, p.children) {
-		p.children = children
-		r.containersDue.Send()
-	}
-}
-
-func (r *Runtime) release(p *heldPod) {
-	if p.group != nil {
-		r.env.Pods.Delete(p.pod.UID)
-		p.group.Close()
-		p.group, p.children = nil, nil
-	}
-}
-
-// parents returns a function that looks for the pods' parents once, if it is called.
-func (r *Runtime) parents() func() []string {
-	return sync.OnceValue(func() []string { return podParents(r.env.Hierarchy, r.nodeCgroup) })
 }
 
 // active reports whether, as far as is known, the kubelet may still run the pod.

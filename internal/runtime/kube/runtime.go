@@ -3,9 +3,11 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -89,8 +91,9 @@ func (r *Runtime) Resync() {
 
 // Status implements [runtime.Runtime]. Its error is the API server's.
 func (r *Runtime) Status() runtime.Status {
-	err := r.health.fault(podWatch, nodeWatch, nodeReport)
-	return runtime.Status{Err: err, Pending: !r.health.answered(), Stale: err != nil, Layout: r.health.currentLayout()}
+	faults, layout := r.health.read()
+	err := cmp.Or(faults[podWatch], faults[nodeWatch], faults[nodeReport])
+	return runtime.Status{Err: err, Pending: slices.Contains(faults[:], runtime.ErrNotSynced), Stale: err != nil, Layout: layout}
 }
 
 // checkContainers says what is wrong with the connection to the container runtime, if anything.
