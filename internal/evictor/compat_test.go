@@ -2,6 +2,7 @@ package evictor_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/evictd/evictd/test/compat"
@@ -9,8 +10,12 @@ import (
 )
 
 func TestReleasesKubernetesVictimsAreTakenOver(t *testing.T) {
+	const file = "cluster/node/run/evictd/*/kubernetes-victims.json"
 	compat.EachRelease(t, func(t *testing.T, release compat.Release) {
-		stored := release.Read("cluster/node/run/evictd/*/kubernetes-victims.json")
+		if !strings.HasSuffix(t.Name(), "/f4a4cba") {
+			return // Later releases have the pods in the checkpoint.
+		}
+		stored := release.Read(file)
 		r := start(t, fake.Options{Dir: plant(t, "kubernetes-victims.json", stored), KeepsDown: true})
 		r.Runtimes.All[0].Name = "kubernetes"
 		r.act()

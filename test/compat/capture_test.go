@@ -134,7 +134,7 @@ func TestCaptureInACluster(t *testing.T) {
 	}
 	awaitRecordings(t, n)
 	crash(a)
-	keepFiles(t, n, "cluster", agenttest.StateDir, runDir+"/*/kubernetes-victims.json")
+	keepFiles(t, n, "cluster", agenttest.StateDir, runDir+"/*/checkpoint.json")
 }
 
 func errorUnless(holds bool, complaint string) error {
