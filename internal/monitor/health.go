@@ -57,7 +57,10 @@ func (m *Monitor) HostWarnings(ctx context.Context, settings *config.Settings) [
 				return answered && (f.Path == path || f.Name == path)
 			})
 		})
-		return bytes, inodes, cmp.Or(ended, err)
+		if err = cmp.Or(ended, err); err != nil {
+			return 0, 0, err
+		}
+		return bytes, inodes, nil
 	})
 }
 
