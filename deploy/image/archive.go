@@ -3,39 +3,32 @@ package main
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io/fs"
 	"strings"
 	"testing/fstest"
-
-	"github.com/distribution/reference"
 )
 
 const programPath = "usr/bin/evictd"
 
 type object = map[string]any
 
-type image struct {
-	name                  reference.NamedTagged
-	version, architecture string
-	program               []byte
-}
-
 // archive holds no time, so that the same binary gives the same bytes.
-func (i image) archive() ([]byte, error) {
+func archive(name, version, architecture string, program []byte) ([]byte, error) {
 	directory := &fstest.MapFile{Mode: fs.ModeDir | 0o755}
-	layer, err := pack(fstest.MapFS{"usr": directory, "usr/bin": directory, programPath: {Data: i.program, Mode: 0o755}})
+	layer, err := pack(fstest.MapFS{"usr": directory, "usr/bin": directory, programPath: {Data: program, Mode: 0o755}})
 	if err != nil {
 		return nil, err
 	}
 	config := encode(object{
-		"os": "linux", "architecture": i.architecture,
+		"os": "linux", "architecture": architecture,
 		"rootfs": object{"type": "layers", "diff_ids": []string{digest(layer)}},
 		"config": object{
 			"Entrypoint": []string{"/" + programPath}, "Env": []string{"PATH=/usr/bin"},
-			"Labels": object{"org.opencontainers.image.version": i.version, "org.opencontainers.image.licenses": "Apache-2.0"},
+			"Labels": object{"org.opencontainers.image.version": version, "org.opencontainers.image.licenses": "Apache-2.0"},
 		},
 	})
 	manifest := encode(object{
@@ -43,16 +36,16 @@ func (i image) archive() ([]byte, error) {
 		"config": describe("config.v1+json", config), "layers": []object{describe("layer.v1.tar", layer)},
 	})
 	entry := describe("manifest.v1+json", manifest)
-	entry["annotations"] = object{"io.containerd.image.name": i.name.String(), "org.opencontainers.image.ref.name": i.name.String()}
+	entry["annotations"] = object{"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name}
 
 	files := fstest.MapFS{"blobs": directory, "blobs/sha256": directory}
-	for name, content := range map[string][]byte{
+	for path, content := range map[string][]byte{
 		blobPath(layer): layer, blobPath(config): config, blobPath(manifest): manifest,
 		"oci-layout":    encode(object{"imageLayoutVersion": "1.0.0"}),
 		"index.json":    encode(object{"schemaVersion": 2, "mediaType": mediaType("index.v1+json"), "manifests": []object{entry}}),
-		"manifest.json": encode([]object{{"Config": blobPath(config), "RepoTags": []string{i.name.String()}, "Layers": []string{blobPath(layer)}}}),
+		"manifest.json": encode([]object{{"Config": blobPath(config), "RepoTags": []string{name}, "Layers": []string{blobPath(layer)}}}),
 	} {
-		files[name] = &fstest.MapFile{Data: content, Mode: 0o644}
+		files[path] = &fstest.MapFile{Data: content, Mode: 0o644}
 	}
 	return pack(files)
 }
@@ -60,10 +53,7 @@ func (i image) archive() ([]byte, error) {
 func pack(files fs.FS) ([]byte, error) {
 	var packed bytes.Buffer
 	w := tar.NewWriter(&packed)
-	if err := w.AddFS(files); err != nil {
-		return nil, err
-	}
-	err := w.Close()
+	err := cmp.Or(w.AddFS(files), w.Close())
 	return packed.Bytes(), err
 }
 

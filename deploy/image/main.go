@@ -31,8 +31,7 @@ func run(name, version, binary, output string) error {
 	if err != nil {
 		return fmt.Errorf("-name %q: %w", name, err)
 	}
-	tagged, ok := named.(reference.NamedTagged)
-	if !ok {
+	if _, tagged := named.(reference.NamedTagged); !tagged {
 		return fmt.Errorf("-name %q: give a tag, not a digest", name)
 	}
 	architecture, err := architectureOf(binary)
@@ -43,11 +42,11 @@ func run(name, version, binary, output string) error {
 	if err != nil {
 		return err
 	}
-	archive, err := image{tagged, version, architecture, program}.archive()
+	image, err := archive(named.String(), version, architecture, program)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(output, archive, 0o644)
+	return os.WriteFile(output, image, 0o644)
 }
 
 // architectureOf refuses a binary that could not run alone in an image.

@@ -113,8 +113,8 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 		spawn(func() { work(ctx) })
 	}
 	assembled.controller, assembled.routes = loop, api.Routes{
-		Health: inspector.Health, Metrics: counters.Handler(), Reporter: inspector, Explainer: inspector,
-		Gate: admitter, Evictor: evictions, Drainer: admitter, Collector: reclaimer.Collector, Events: events.Buffer,
+		Health: inspector.Health, Metrics: counters.Handler, Reporter: inspector,
+		Gate: admitter, Evictor: evictions, Collect: reclaimer.Collector.Collect, Events: events.Buffer,
 	}
 	return assembled, nil
 }

@@ -81,7 +81,7 @@ func TestIdleClientsCannotShutOthersOut(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if status, err := Client(path).Status(ctx); err != nil || status.Node != "n" {
+	if status, err := Client(path).Status(ctx, inspect.StatusQuery{}); err != nil || status.Node != "n" {
 		t.Errorf("got %+v, %v", status, err)
 	}
 	// Sooner than the server would give up on its request.

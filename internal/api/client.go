@@ -30,11 +30,6 @@ const (
 // Client calls the agent at the path of its socket.
 type Client string
 
-// Status returns the node's signals, conditions and pods.
-func (c Client) Status(ctx context.Context) (inspect.Status, error) {
-	return c.Inspect(ctx, inspect.StatusQuery{})
-}
-
 // History returns the past evictions and removals, oldest first.
 func (c Client) History(ctx context.Context) ([]journal.Record, error) {
 	return call[[]journal.Record](ctx, c, callTimeout, http.MethodGet, "/v1/history", nil)
@@ -55,8 +50,8 @@ func (c Client) End(ctx context.Context, uid string) (admit.Ended, error) {
 	return call[admit.Ended](ctx, c, callTimeout, http.MethodPost, "/v1/pods/"+url.PathEscape(uid)+"/end", nil)
 }
 
-// Inspect is Status with what the query asks for.
-func (c Client) Inspect(ctx context.Context, query inspect.StatusQuery) (inspect.Status, error) {
+// Status returns the node's signals, conditions and pods, and what else the query asks for.
+func (c Client) Status(ctx context.Context, query inspect.StatusQuery) (inspect.Status, error) {
 	values := url.Values{"directories": {query.Directories}, "line": {string(query.Line)}}
 	return call[inspect.Status](ctx, c, callTimeout, http.MethodGet, "/v1/status?"+values.Encode(), nil)
 }

@@ -31,11 +31,7 @@ type collectLine struct {
 	Done bool     `json:"done,omitempty"`
 }
 
-func (r Routes) collect(req request) (any, error) {
-	var asked collectRequest
-	if err := req.decode(&asked); err != nil {
-		return nil, err
-	}
+func (r Routes) collect(req request, asked collectRequest) (any, error) {
 	if req.Context().Err() != nil {
 		return nil, errStopping
 	}
@@ -50,7 +46,7 @@ func (r Routes) streamCollection(ctx context.Context, dryRun bool, w http.Respon
 	items := make(chan *gc.Item, collectBacklog)
 	go func() {
 		defer close(items)
-		r.Collector.Collect(ctx, dryRun, func(item gc.Item) {
+		r.Collect(ctx, dryRun, func(item gc.Item) {
 			select {
 			case items <- &item:
 			default:

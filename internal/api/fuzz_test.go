@@ -42,7 +42,7 @@ func (b backend) Start(_ context.Context, spec local.Spec, _ peer.Caller) (admit
 }
 
 func (b backend) Evict(_ context.Context, order evictor.Order, _ peer.Caller) (evictor.Receipt, error) {
-	if len(order.Pod) > maxPodQuery || order.Grace != nil && (*order.Grace < 0 || *order.Grace > MaxGrace) {
+	if len(order.Pod) > maxPodQuery || order.Grace != nil && (*order.Grace < 0 || *order.Grace > maxGrace) {
 		b.t.Errorf("got through: %+v", order)
 	}
 	return evictor.Receipt{}, nil

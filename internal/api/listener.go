@@ -39,11 +39,15 @@ var (
 // listener passes admins' connections to the server at once, and others' as slots come free.
 type listener struct {
 	net.Listener
-	classifier
+	mux      *http.ServeMux
 	shared   slots
 	accepted chan net.Conn
 	failed   chan error
 	closed   atomic.Int64
+
+	// All connections peek into one buffer.
+	peeking sync.Mutex
+	head    [maxHeaderBytes]byte
 
 	mu sync.Mutex
 	// open is oldest first, and divided by whether the caller is an admin.

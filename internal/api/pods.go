@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MaxGrace is the longest grace that an order may give.
-	MaxGrace = 24 * time.Hour
+	// maxGrace is the longest grace that an order may give.
+	maxGrace = 24 * time.Hour
 	// maxPodQuery is more than a namespace and a name.
 	maxPodQuery = 1024
 	// maxName bounds what a reservation stores of a request, and maxCharge what a user's pod does.
@@ -24,11 +24,7 @@ const (
 	maxCharge = 4096
 )
 
-func (r Routes) admit(req request) (any, error) {
-	var application admit.Application
-	if err := req.decode(&application); err != nil {
-		return nil, err
-	}
+func (r Routes) admit(req request, application admit.Application) (any, error) {
 	if err := mayClaim(req.caller, application.Pod); err != nil {
 		return nil, err
 	}
@@ -40,11 +36,7 @@ func (r Routes) admit(req request) (any, error) {
 	return r.Gate.Apply(req.Context(), application)
 }
 
-func (r Routes) start(req request) (any, error) {
-	var spec local.Spec
-	if err := req.decode(&spec); err != nil {
-		return nil, err
-	}
+func (r Routes) start(req request, spec local.Spec) (any, error) {
 	if err := errors.Join(spec.Validate(), mayClaim(req.caller, spec.Pod())); err != nil {
 		return nil, err
 	}
@@ -58,11 +50,7 @@ func (r Routes) end(req request) (any, error) {
 	return r.Gate.End(req.Context(), req.PathValue("uid"), req.caller)
 }
 
-func (r Routes) evict(req request) (any, error) {
-	var order evictor.Order
-	if err := req.decode(&order); err != nil {
-		return nil, err
-	}
+func (r Routes) evict(req request, order evictor.Order) (any, error) {
 	if err := ValidateOrder(order); err != nil {
 		return nil, badRequest("%v", err)
 	}
@@ -73,14 +61,14 @@ func (r Routes) departure(req request) (any, error) {
 	return r.Evictor.Departure(req.PathValue("uid")), nil
 }
 
-func (r Routes) drain(request) (any, error) { return r.Drainer.Drain(), nil }
+func (r Routes) drain(request) (any, error) { return r.Gate.Drain(), nil }
 
 func (r Routes) cordon(req request) (any, error) {
-	return r.Drainer.SetDrained(req.Context(), true, req.caller)
+	return r.Gate.SetDrained(req.Context(), true, req.caller)
 }
 
 func (r Routes) uncordon(req request) (any, error) {
-	return r.Drainer.SetDrained(req.Context(), false, req.caller)
+	return r.Gate.SetDrained(req.Context(), false, req.caller)
 }
 
 func mayClaim(caller peer.Caller, claimed pod.Pod) error {
@@ -115,8 +103,8 @@ func ValidateOrder(o evictor.Order) error {
 	case len(o.Pod) > maxPodQuery:
 		return fmt.Errorf("the pod's name is over %d bytes", maxPodQuery)
 	case o.Grace == nil:
-	case *o.Grace < 0 || *o.Grace > MaxGrace:
-		return fmt.Errorf("--grace-period %s: it must be from 0s to %s", *o.Grace, MaxGrace)
+	case *o.Grace < 0 || *o.Grace > maxGrace:
+		return fmt.Errorf("--grace-period %s: it must be from 0s to %s", *o.Grace, maxGrace)
 	case o.Force && *o.Grace > 0:
 		return errors.New("--force kills at once, so it takes no --grace-period but 0")
 	}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"sync"
 	"syscall"
 	"time"
 
@@ -55,29 +54,21 @@ func newSlots(users int) (s slots) {
 	return s
 }
 
-// classifier finds the queues of requests. They share its buffer.
-type classifier struct {
-	mux *http.ServeMux
-
-	mu     sync.Mutex
-	buffer [maxHeaderBytes]byte
-}
-
 // await returns a connection's queue once its whole header has come. MSG_PEEK leaves the header
 // for the server to read; see recv(2).
-func (c *classifier) await(socket syscall.Conn) (q queue, err error) {
+func (l *listener) await(socket syscall.Conn) (q queue, err error) {
 	raw, err := socket.SyscallConn()
 	if err != nil {
 		return q, err
 	}
 	waitErr := raw.Read(func(fd uintptr) (complete bool) {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		n, _, peekErr := unix.Recvfrom(int(fd), c.buffer[:], unix.MSG_PEEK)
+		l.peeking.Lock()
+		defer l.peeking.Unlock()
+		n, _, peekErr := unix.Recvfrom(int(fd), l.head[:], unix.MSG_PEEK)
 		if n <= 0 {
 			return peekErr != unix.EAGAIN
 		}
-		q, complete, err = classify(c.mux, c.buffer[:n])
+		q, complete, err = classify(l.mux, l.head[:n])
 		return complete || err != nil
 	})
 	if waitErr != nil {

@@ -63,7 +63,7 @@ func (r Routes) explain(req request) (any, error) {
 	if len(query) > maxPodQuery {
 		return nil, badRequest("the pod's name is over %d bytes", maxPodQuery)
 	}
-	return r.Explainer.Explain(req.Context(), query)
+	return r.Reporter.Explain(req.Context(), query)
 }
 
 // history encodes one record at a time, so that an unread answer holds only one.

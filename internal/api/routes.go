@@ -25,19 +25,17 @@ type Reporter interface {
 	Status(ctx context.Context, query inspect.StatusQuery) inspect.Status
 	Summary(ctx context.Context) v1alpha1.Summary
 	History() []journal.Record
-}
-
-// Explainer says why pods were evicted, and which would be.
-type Explainer interface {
 	// Explain takes a pod as [evictor.Order] does, or "" for the node.
 	Explain(ctx context.Context, query string) (inspect.Explanation, error)
 }
 
-// Gate lets pods in and out.
+// Gate lets pods in and out, and cordons the node. The evicting in a drain is the client's.
 type Gate interface {
 	Apply(ctx context.Context, application admit.Application) (admit.Admission, error)
 	Start(ctx context.Context, spec local.Spec, caller peer.Caller) (admit.Started, error)
 	End(ctx context.Context, uid string, caller peer.Caller) (admit.Ended, error)
+	SetDrained(ctx context.Context, drained bool, caller peer.Caller) (admit.Drain, error)
+	Drain() admit.Drain
 }
 
 // Evictor evicts single pods.
@@ -48,28 +46,15 @@ type Evictor interface {
 	Departure(uid string) evictor.Departure
 }
 
-// Drainer cordons and uncordons the node. The evicting is the client's.
-type Drainer interface {
-	SetDrained(ctx context.Context, drained bool, caller peer.Caller) (admit.Drain, error)
-	Drain() admit.Drain
-}
-
-// Collector collects garbage by hand.
-type Collector interface {
-	Collect(ctx context.Context, preview bool, progress func(gc.Item))
-}
-
 // Routes is what stands behind the agent's HTTP.
 type Routes struct {
-	Health    func() inspect.Health
-	Metrics   http.Handler
-	Reporter  Reporter
-	Explainer Explainer
-	Gate      Gate
-	Evictor   Evictor
-	Drainer   Drainer
-	Collector Collector
-	Events    *events.Buffer
+	Health   func() inspect.Health
+	Metrics  http.Handler
+	Reporter Reporter
+	Gate     Gate
+	Evictor  Evictor
+	Collect  func(ctx context.Context, preview bool, progress func(gc.Item))
+	Events   *events.Buffer
 }
 
 // role is the least that a caller must be.
@@ -108,15 +93,15 @@ var table = []route{
 	{"GET /v1/explain", user, reportQueue, Routes.explain, nil},
 	{"GET /v1/history", user, reportQueue, Routes.history, nil},
 	{"GET /v1/events", user, reportQueue, Routes.events, nil},
-	{"POST /v1/admit", user, quickQueue, Routes.admit, nil},
-	{"POST /v1/pods", user, quickQueue, Routes.start, nil},
+	{"POST /v1/admit", user, quickQueue, withBody(Routes.admit), nil},
+	{"POST /v1/pods", user, quickQueue, withBody(Routes.start), nil},
 	{"POST /v1/pods/{uid}/end", user, endQueue, Routes.end, nil},
-	{"POST /v1/evictions", user, quickQueue, Routes.evict, nil},
+	{"POST /v1/evictions", user, quickQueue, withBody(Routes.evict), nil},
 	{"GET /v1/evictions/{uid}", user, quickQueue, Routes.departure, nil},
 	{"GET /v1/drain", user, reportQueue, Routes.drain, nil},
 	{"POST /v1/drain", admin, quickQueue, Routes.cordon, errDrainDenied},
 	{"POST /v1/undrain", admin, quickQueue, Routes.uncordon, errDrainDenied},
-	{"POST /v1/gc", admin, quickQueue, Routes.collect, errCollectDenied},
+	{"POST /v1/gc", admin, quickQueue, withBody(Routes.collect), errCollectDenied},
 }
 
 // Patterns lists the method and path of every route.

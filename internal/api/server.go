@@ -3,10 +3,14 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"net"
 	"net/http"
+	"os"
+	"syscall"
 	"time"
 
 	"github.com/evictd/evictd/internal/sys/peer"
@@ -39,7 +43,7 @@ func Serve(ctx context.Context, socket net.Listener, mux *http.ServeMux) error {
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	l := &listener{
-		Listener: socket, classifier: classifier{mux: mux}, shared: newSlots(sharedUsers),
+		Listener: socket, mux: mux, shared: newSlots(sharedUsers),
 		accepted: make(chan net.Conn), failed: make(chan error), open: map[bool][]*conn{}, accounts: map[uint32]*account{},
 	}
 	stopped := make(chan struct{})
@@ -70,4 +74,36 @@ func oneRequestPerSlot(next http.Handler) http.HandlerFunc {
 		}
 		next.ServeHTTP(w, r)
 	}
+}
+
+// ListenSocket listens at a path, in place of the socket of an agent that has died.
+// Under root every user may connect, since each request is judged by its caller.
+func ListenSocket(path string) (net.Listener, error) {
+	if info, err := os.Lstat(path); err == nil {
+		if info.Mode().Type() != fs.ModeSocket {
+			return nil, fmt.Errorf("%s exists and is not a socket", path)
+		}
+		conn, err := net.Dial("unix", path)
+		if err == nil {
+			_ = conn.Close()
+		}
+		if !errors.Is(err, syscall.ECONNREFUSED) {
+			return nil, fmt.Errorf("another program is listening on %s", path)
+		}
+		if err := os.Remove(path); err != nil {
+			return nil, err
+		}
+	}
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		return nil, err
+	}
+	mode := fs.FileMode(0o600)
+	if os.Geteuid() == 0 {
+		mode = 0o666
+	}
+	if err := os.Chmod(path, mode); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
 }

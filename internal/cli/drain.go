@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/monitor"
 	"github.com/evictd/evictd/internal/sys/draw"
 )
@@ -22,15 +24,8 @@ The node stays closed until "evictd undrain", also after a timeout, an interrupt
 reboot. Only root may drain.`,
 		Example: `  evictd drain --timeout 10m && reboot`,
 	}
-	flags := addEvictionFlags(cmd)
 	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		order, err := flags.order("")
-		if err != nil {
-			return err
-		}
-		ctx, stop := flags.context(cmd.Context())
-		defer stop()
+	return withOrder(cmd, func(ctx context.Context, order evictor.Order) error {
 		// Closing is not interrupted, so that it is known whether the node is closed.
 		state, err := client().Cordon(cmd.Context())
 		if err != nil {
@@ -53,8 +48,7 @@ reboot. Only root may drain.`,
 			progress.event(`The node is drained: %d evicted, %d left. "evictd undrain" opens it again.`, len(report.Evicted), len(report.Left))
 		}
 		return errors.Join(output.print(report, nil), describeFailure(failure, report))
-	}
-	return cmd
+	})
 }
 
 func describeFailure(failure error, report drainReport) error {

@@ -36,7 +36,6 @@ type drainReport struct {
 	Silent    []monitor.Source `json:"silent"`
 }
 
-// drainedPod is a pod that the drain has come across.
 type drainedPod struct {
 	ref            pod.Ref
 	pending, begun bool

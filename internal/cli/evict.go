@@ -23,15 +23,8 @@ refused even with --force. Users other than root may evict only their own local 
 		Example: `  evictd evict ci/build --grace-period 10`,
 		Args:    argumentsThat(func(args []string) bool { return len(args) == 1 && args[0] != "" }, `name one pod; "evictd status" lists them`),
 	}
-	flags := addEvictionFlags(cmd)
 	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		order, err := flags.order(args[0])
-		if err != nil {
-			return err
-		}
-		ctx, stop := flags.context(cmd.Context())
-		defer stop()
+	return withOrder(cmd, func(ctx context.Context, order evictor.Order) error {
 		begun, err := client().Evict(ctx, order)
 		switch {
 		case apierror.Code(err) == http.StatusTooManyRequests:
@@ -57,8 +50,7 @@ refused even with --force. Users other than root may evict only their own local 
 			evictor.Receipt
 			evictor.Departure
 		}{begun, evictor.Departure{Gone: waits}}, nil)
-	}
-	return cmd
+	})
 }
 
 func describeEviction(begun evictor.Receipt) string {

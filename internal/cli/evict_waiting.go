@@ -37,37 +37,29 @@ func parseSeconds(into **time.Duration) func(string) error {
 	}
 }
 
-// evictionFlags are those that "evict" and "drain" share. A duration that is not given is nil.
-type evictionFlags struct {
-	grace, timeout *time.Duration
-	force          bool
-}
-
-func addEvictionFlags(cmd *cobra.Command) *evictionFlags {
-	f := &evictionFlags{}
-	cmd.Flags().Func("grace-period", "seconds, or a `duration`, from SIGTERM to SIGKILL; 0 becomes 1 (default: the pod's own)", parseSeconds(&f.grace))
-	cmd.Flags().Func("timeout", "seconds, or a `duration`, after which to stop waiting and exit 1 (default: none)", parseSeconds(&f.timeout))
-	cmd.Flags().BoolVar(&f.force, "force", false, "kill at once, ask no disruption budget, and do not wait")
-	return f
-}
-
-func (f *evictionFlags) order(pod string) (evictor.Order, error) {
-	order := evictor.Order{Pod: pod, Grace: f.grace, Force: f.force}
-	if err := api.ValidateOrder(order); err != nil {
-		return order, usageError{err}
+// withOrder completes "evict" or "drain" with the flags that they share. The context that it gives
+// to run ends at the timeout or at a signal, with that as its cause.
+func withOrder(cmd *cobra.Command, run func(context.Context, evictor.Order) error) *cobra.Command {
+	var order evictor.Order
+	timeout := new(time.Duration)
+	cmd.Flags().Func("grace-period", "seconds, or a `duration`, from SIGTERM to SIGKILL; 0 becomes 1 (default: the pod's own)", parseSeconds(&order.Grace))
+	cmd.Flags().Func("timeout", "seconds, or a `duration`, after which to stop waiting and exit 1 (default: none)", parseSeconds(&timeout))
+	cmd.Flags().BoolVar(&order.Force, "force", false, "kill at once, ask no disruption budget, and do not wait")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		order.Pod = cmd.Flags().Arg(0)
+		if err := api.ValidateOrder(order); err != nil {
+			return usageError{err}
+		}
+		ctx, cancel := context.WithCancelCause(cmd.Context())
+		signalled, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(signalled, func() { cancel(errors.New("interrupted")) })
+		if *timeout > 0 {
+			time.AfterFunc(*timeout, func() { cancel(fmt.Errorf("timed out after %s", *timeout)) })
+		}
+		return run(ctx, order)
 	}
-	return order, nil
-}
-
-// context ends at the timeout or at a signal, with that as its cause.
-func (f *evictionFlags) context(parent context.Context) (context.Context, func()) {
-	ctx, cancel := context.WithCancelCause(parent)
-	signalled, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
-	context.AfterFunc(signalled, func() { cancel(errors.New("interrupted")) })
-	if limit := f.timeout; limit != nil && *limit > 0 {
-		time.AfterFunc(*limit, func() { cancel(fmt.Errorf("timed out after %s", *limit)) })
-	}
-	return ctx, stop
+	return cmd
 }
 
 // pollAgent calls poll until it is done, or has an error other than a brief absence of the agent.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,12 +17,7 @@ import (
 // addSocketFlag returns the client of whichever agent the command line names.
 func addSocketFlag(cmd *cobra.Command) func() api.Client {
 	socket := cmd.Flags().String("socket", "", "the agent's control socket (default $EVICTD_SOCKET, else your own agent's, else /run/evictd/evictd.sock)")
-	return func() api.Client {
-		if *socket == "" {
-			return api.Client(config.ClientSocket())
-		}
-		return api.Client(*socket)
-	}
+	return func() api.Client { return api.Client(cmp.Or(*socket, config.ClientSocket())) }
 }
 
 func addStrictFlag(cmd *cobra.Command) *bool {

@@ -1,12 +1,16 @@
-// Package cli has the commands, one to a file.
+// Package cli has the commands.
 package cli
 
 import (
 	"errors"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/evictd/evictd/internal/sys/draw"
 )
 
 // Exit statuses. 75 is EX_TEMPFAIL, and 137 is how a shell reports SIGKILL.
@@ -18,10 +22,7 @@ const (
 )
 
 // usageError is a fault in the command line or the settings.
-type usageError struct{ err error }
-
-func (e usageError) Error() string { return e.err.Error() }
-func (e usageError) Unwrap() error { return e.err }
+type usageError struct{ error }
 
 // exitError ends the program with a status and no further message.
 type exitError int
@@ -31,10 +32,7 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 // Main runs the command line and returns the exit status. The version may be empty.
 func Main(linkedVersion string) int {
 	version = linkedVersion
-	return statusOf(NewRootCommand().Execute())
-}
-
-func statusOf(err error) int {
+	err := NewRootCommand().Execute()
 	if err == nil {
 		return 0
 	}
@@ -61,10 +59,28 @@ func NewRootCommand() *cobra.Command {
 		newEventsCommand(), newHookCommand(), newEvictCommand(), newDrainCommand(), newUndrainCommand(), newUntaintCommand(), newTopCommand(), newExplainCommand(),
 	)
 	root.InitDefaultCompletionCmd()
-	for _, cmd := range root.Commands() {
-		if cmd.Name() == "completion" {
-			cmd.Args, cmd.RunE = noArguments, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-		}
-	}
+	completion, _, _ := root.Find([]string{"completion"}) // It has just been added.
+	completion.Args, completion.RunE = noArguments, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	return root
+}
+
+// version is set by the linker.
+var version string
+
+// buildVersion is the module's version for a binary from "go install".
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}
+
+func newVersionCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: noArguments}
+	text := func(page *draw.Page, v map[string]string) {
+		page.Linef("evictd %s (%s, %s)", v["version"], v["go"], v["platform"])
+	}
+	return withReport(cmd, text, func([]string) (map[string]string, error) {
+		return map[string]string{"version": buildVersion(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}, nil
+	})
 }

@@ -31,7 +31,7 @@ lists, for root, the largest directories that belong to no pod.`,
 		if *always {
 			query.Directories = inspect.DirectoriesAlways
 		}
-		return client().Inspect(cmd.Context(), query)
+		return client().Status(cmd.Context(), query)
 	})
 }
 

@@ -43,7 +43,7 @@ n the nearest again, and q quits. Outside a terminal it prints one frame.`,
 		if term.IsTerminal(int(os.Stdin.Fd())) && draw.Interactive(os.Stdout) {
 			return runTop(cmd.Context(), client(), view)
 		}
-		status, err := client().Inspect(cmd.Context(), view.query())
+		status, err := client().Status(cmd.Context(), view.query())
 		if err != nil {
 			return err
 		}
@@ -68,11 +68,7 @@ func runTop(ctx context.Context, client api.Client, view *topView) error {
 		_ = term.Restore(int(os.Stdin.Fd()), before) // It fails only if the terminal has gone.
 	}()
 
-	type answer struct {
-		status inspect.Status
-		err    error
-	}
-	keys, answers, due := readKeys(), make(chan answer, 1), time.After(0)
+	keys, updates, due := readKeys(), make(chan func(), 1), time.After(0)
 	for {
 		if err := paint(view); err != nil {
 			return err
@@ -93,11 +89,11 @@ func runTop(ctx context.Context, client api.Client, view *topView) error {
 			go func(query inspect.StatusQuery) {
 				ctx, cancel := context.WithTimeout(ctx, topTimeout)
 				defer cancel()
-				status, err := client.Inspect(ctx, query)
-				answers <- answer{status, err}
+				status, err := client.Status(ctx, query)
+				updates <- func() { view.update(status, err) }
 			}(view.query())
-		case got := <-answers:
-			view.update(got.status, got.err)
+		case update := <-updates:
+			update()
 			due = time.After(topInterval)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -58,7 +57,7 @@ func run(ctx context.Context, command []string, data []byte) error {
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
 		return nil // Even if something that it started still has its output open.
 	}
-	return fmt.Errorf("%w: %s", err, output.String())
+	return fmt.Errorf("%w: %s", err, bytes.TrimSpace(output))
 }
 
 // Become replaces this process with the command, less the protection that it inherited
@@ -74,22 +73,12 @@ func Become(command []string) error {
 	return fmt.Errorf("run %s: %w", path, unix.Exec(path, command, os.Environ()))
 }
 
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
+// tail keeps the end of what is written to it. It needs no lock: [exec.Cmd] writes both streams
+// from one goroutine, which has ended when Wait returns.
+type tail []byte
 
 func (t *tail) Write(text []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, text[max(len(text)-outputKept, 0):]...)
-	t.text = t.text[max(len(t.text)-outputKept, 0):]
+	*t = append(*t, text...)
+	*t = (*t)[max(len(*t)-outputKept, 0):]
 	return len(text), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(string(t.text))
 }

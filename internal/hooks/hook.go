@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
@@ -57,10 +56,8 @@ func post(ctx context.Context, address string, data []byte) error {
 	// A redirect would turn the POST into a GET, and send it where the operator did not.
 	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err // Without the URL, which is often the secret.
-	} else if err != nil {
-		return err
+	if err != nil {
+		return errors.Unwrap(err) // Without the URL, which is often the secret.
 	}
 	_ = response.Body.Close()
 	if response.StatusCode/100 != 2 {

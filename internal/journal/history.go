@@ -49,10 +49,7 @@ func CauseOf(signal eviction.Signal) Cause {
 type History struct {
 	log   *slog.Logger
 	added wait.Signal
-
-	// writing is held while the file is in use.
-	writing sync.Mutex
-	file    historyFile
+	file  historyFile // It is Run's alone.
 
 	mu      sync.Mutex
 	records []Record
@@ -160,24 +157,17 @@ func (h *History) Check() error {
 
 // Run writes records out as they come, and a last time when the context ends.
 func (h *History) Run(ctx context.Context) {
-	for {
-		var retry <-chan time.Time
+	retry := time.AfterFunc(0, h.added.Send)
+	defer retry.Stop()
+	h.added.Serve(ctx, func() {
 		if h.save() != nil {
-			retry = time.After(retryInterval)
+			retry.Reset(retryInterval)
 		}
-		select {
-		case <-ctx.Done():
-			_ = h.save() // It has logged any failure.
-			return
-		case <-h.added:
-		case <-retry:
-		}
-	}
+	})
+	_ = h.save() // It has logged any failure.
 }
 
 func (h *History) save() error {
-	h.writing.Lock()
-	defer h.writing.Unlock()
 	h.mu.Lock()
 	records, unsaved := slices.Clone(h.records), h.unsaved
 	h.mu.Unlock()

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"math"
@@ -31,9 +32,7 @@ func candidateOf(p *corev1.Pod) admission.Candidate {
 			if port.HostPort == 0 && p.Spec.HostNetwork {
 				port.HostPort = port.ContainerPort
 			}
-			if port.Protocol == "" {
-				port.Protocol = corev1.ProtocolTCP
-			}
+			port.Protocol = cmp.Or(port.Protocol, corev1.ProtocolTCP)
 			if port.HostPort != 0 {
 				candidate.HostPorts = append(candidate.HostPorts, pod.HostPort{Port: uint16(port.HostPort), Protocol: string(port.Protocol)})
 			}

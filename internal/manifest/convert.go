@@ -56,15 +56,11 @@ func convert(n *document.Node, t reflect.Type) (any, error) {
 			return number, nil
 		})
 	default:
-		return convertString(n, enums[t])
+		if known := enums[t]; known != nil && n.Text != "" && !slices.Contains(known, n.Text) {
+			return nil, n.Errorf("unknown value %.80q; %s", n.Text, document.Suggest(n.Text, known))
+		}
+		return n.Text, n.Expect(document.Scalar)
 	}
-}
-
-func convertString(n *document.Node, known []string) (string, error) {
-	if known != nil && n.Text != "" && !slices.Contains(known, n.Text) {
-		return "", n.Errorf("unknown value %.80q; %s", n.Text, document.Suggest(n.Text, known))
-	}
-	return n.Text, n.Expect(document.Scalar)
 }
 
 func convertQuantity(n *document.Node) (string, error) {

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/evictd/evictd/pod"
 )
@@ -30,15 +31,11 @@ var systemPriorities = map[string]int32{
 // server's defaults applied. It does not change p.
 func FromPod(p *corev1.Pod) pod.Pod {
 	p = withDefaultRequests(p)
-	priority := systemPriorities[p.Spec.PriorityClassName]
-	if p.Spec.Priority != nil {
-		priority = *p.Spec.Priority
-	}
 	// While a resize is under way, the pod counts with the larger of what it has and what it asks for.
 	resized := resourcehelper.PodResourcesOptions{UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true}
 	return pod.Pod{
 		Ref:                     pod.Ref{Name: nameOf(p), Namespace: cmp.Or(p.Namespace, corev1.NamespaceDefault), UID: string(p.UID)},
-		Priority:                priority,
+		Priority:                ptr.Deref(p.Spec.Priority, systemPriorities[p.Spec.PriorityClassName]),
 		QoS:                     qosOf(p),
 		Requests:                Resources(resourcehelper.PodRequests(p, resized)),
 		Limits:                  Resources(resourcehelper.PodLimits(p, resized)),
@@ -52,10 +49,7 @@ func FromPod(p *corev1.Pod) pod.Pod {
 func nameOf(p *corev1.Pod) string { return cmp.Or(p.Name, strings.TrimRight(p.GenerateName, "-.")) }
 
 func graceOf(p *corev1.Pod) time.Duration {
-	seconds := int64(corev1.DefaultTerminationGracePeriodSeconds)
-	if p.Spec.TerminationGracePeriodSeconds != nil {
-		seconds = *p.Spec.TerminationGracePeriodSeconds
-	}
+	seconds := ptr.Deref(p.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
 	return time.Duration(min(max(seconds, 0), math.MaxInt64/int64(time.Second))) * time.Second
 }
 

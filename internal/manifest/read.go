@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,10 +33,7 @@ func Read(name string, r io.Reader) (admission.Candidate, error) {
 	if err := recode(value, &p); err != nil {
 		return admission.Candidate{}, fmt.Errorf("%s: %w", name, err)
 	}
-	if err := validate(root, &p); err != nil {
-		return admission.Candidate{}, err
-	}
-	if err := validateContainers(root.Get("spec"), &p); err != nil {
+	if err := cmp.Or(validate(root, &p), validateContainers(root.Get("spec"), &p)); err != nil {
 		return admission.Candidate{}, err
 	}
 	return candidateOf(&p), nil

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -28,14 +29,10 @@ func withDefaultRequests(p *corev1.Pod) *corev1.Pod {
 }
 
 func fillRequests(r *corev1.ResourceRequirements, from corev1.ResourceList) {
-	if r.Requests == nil {
-		r.Requests = corev1.ResourceList{}
-	}
-	for name, amount := range from {
-		if _, ok := r.Requests[name]; !ok {
-			r.Requests[name] = amount
-		}
-	}
+	filled := corev1.ResourceList{}
+	maps.Copy(filled, from)
+	maps.Copy(filled, r.Requests)
+	r.Requests = filled
 }
 
 // qosOf looks at CPU and memory: the pod's own if it has any, else each container's.

@@ -17,8 +17,7 @@ const (
 	formatName    = "evictd recording"
 	formatVersion = 1
 	// A file is named after the time at which its episode began.
-	nameLayout = "20060102T150405.000Z"
-	suffix     = ".jsonl.gz"
+	nameLayout = "20060102T150405.000Z.jsonl.gz"
 )
 
 // Header says where a recording was made.

@@ -2,6 +2,7 @@ package recording
 
 import (
 	"bufio"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -62,14 +63,11 @@ func newReader(file io.Reader) (*reader, error) {
 
 // next returns a frame with its whole input, which is valid until the next call.
 func (r *reader) next() (f frame, input eviction.Input, ok bool) {
-	if !r.lines.Scan() {
-		r.broken = r.lines.Err()
-	} else if r.broken = json.Unmarshal(r.lines.Bytes(), &f); r.broken == nil {
-		ok = true
-	} else if r.lines.Err() != nil {
-		r.broken = r.lines.Err()
+	if ok = r.lines.Scan(); ok {
+		r.broken = json.Unmarshal(r.lines.Bytes(), &f)
 	}
-	if !ok {
+	if !ok || r.broken != nil {
+		r.broken = cmp.Or(r.lines.Err(), r.broken)
 		if r.unpacked.N == 0 {
 			r.broken = fmt.Errorf("it unpacks to more than %d bytes", maxUnpacked)
 		}

@@ -49,8 +49,7 @@ func (s heldStep) droppable(weight int, now stats.Instant) bool {
 // Recorder takes Steps from the loop and never makes it wait.
 type Recorder struct {
 	directory string
-	header    Header
-	log       *slog.Logger
+	writer    writer // It is Run's alone.
 	added     wait.Signal
 
 	// These are the loop's alone.
@@ -66,10 +65,8 @@ type Recorder struct {
 
 // NewRecorder returns a recorder that makes its directory when it first has something to save.
 func NewRecorder(directory, node, agent string, log *slog.Logger) *Recorder {
-	return &Recorder{
-		directory: directory, log: log, added: wait.NewSignal(),
-		header: Header{Format: formatName, Version: formatVersion, Node: node, Agent: agent},
-	}
+	header := Header{Format: formatName, Version: formatVersion, Node: node, Agent: agent}
+	return &Recorder{directory: directory, writer: writer{header: header, log: log}, added: wait.NewSignal()}
 }
 
 // Add takes the next Step, and returns the path of the recording that has it, if one does.
@@ -121,7 +118,7 @@ func (r *Recorder) changesNothing(step Step) bool {
 
 // begin gives the lead-in to a new recording. It needs r.mu held.
 func (r *Recorder) begin() {
-	r.path = filepath.Join(r.directory, time.Now().UTC().Format(nameLayout)+suffix)
+	r.path = filepath.Join(r.directory, time.Now().UTC().Format(nameLayout))
 	for i := range r.held {
 		if r.held[i].path == "" {
 			r.held[i].path = r.path
@@ -163,25 +160,21 @@ func weightOf(step, before Step) int {
 func (r *Recorder) Run(ctx context.Context) {
 	// Steps come by the thousand near a crossing, and writing them can wait until it is past.
 	const batchInterval = 100 * time.Millisecond
-	w := writer{header: r.header, log: r.log}
-	defer w.close()
-	for ended := false; !ended; {
-		select {
-		case <-ctx.Done():
-		case <-r.added:
-		}
-		ended = wait.Sleep(ctx, batchInterval) != nil
+	writeBatch := func() {
+		wait.Sleep(ctx, batchInterval)
 		steps, current := r.take()
 		for _, step := range steps {
-			w.write(step)
+			r.writer.write(step)
 		}
-		switch {
-		case w.path != current:
-			w.close()
-		case w.full():
+		if r.writer.path != current {
+			r.writer.close()
+		} else if r.writer.full() {
 			r.rotate(current)
 		}
 	}
+	r.added.Serve(ctx, writeBatch)
+	writeBatch()
+	r.writer.close()
 }
 
 // take returns the Steps that belong to an episode, and the path of the one under way.

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evictd/evictd/internal/sys/jsonfile"
@@ -96,21 +95,15 @@ func prune(directory, current string) {
 	entries, _ := os.ReadDir(directory) // Saving reports what is wrong with it.
 	files, size := 1, int64(fileBytes)
 	for _, entry := range slices.Backward(entries) {
+		_, renamed := time.Parse(nameLayout, entry.Name()) // An operator does that to keep a recording.
 		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() || !isOwnName(entry.Name()) || entry.Name() == filepath.Base(current) {
+		if err != nil || !info.Mode().IsRegular() || renamed != nil || entry.Name() == filepath.Base(current) {
 			continue
 		}
 		if files, size = files+1, size+info.Size(); files > keptFiles || size > keptBytes {
 			_ = os.Remove(filepath.Join(directory, entry.Name()))
 		}
 	}
-}
-
-// isOwnName spares a recording that an operator has renamed in order to keep it.
-func isOwnName(name string) bool {
-	stamp, ours := strings.CutSuffix(name, suffix)
-	_, err := time.Parse(nameLayout, stamp)
-	return ours && err == nil
 }
 
 // The loop replaces these lists and never changes them, so their addresses tell.

@@ -1,6 +1,7 @@
 package draw
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -23,7 +24,10 @@ type Table struct {
 func (t *Table) Add(cells ...any) {
 	row := make([]Text, len(cells))
 	for i, cell := range cells {
-		row[i] = textOf(cell)
+		var styled bool
+		if row[i], styled = cell.(Text); !styled {
+			row[i] = Plain.Of(fmt.Sprint(cell))
+		}
 	}
 	t.Rows = append(t.Rows, row)
 }

@@ -45,13 +45,6 @@ func (s Style) Of(text string) (styled Text) {
 // Sprintf returns the formatted string in this style.
 func (s Style) Sprintf(format string, args ...any) Text { return s.Of(fmt.Sprintf(format, args...)) }
 
-func textOf(value any) Text {
-	if text, styled := value.(Text); styled {
-		return text
-	}
-	return Plain.Of(fmt.Sprint(value))
-}
-
 // Printable keeps users' text from acting on a terminal.
 func Printable(text string) string {
 	var out strings.Builder

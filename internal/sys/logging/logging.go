@@ -2,6 +2,8 @@
 package logging
 
 import (
+	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -22,9 +24,8 @@ const (
 type Log struct {
 	*slog.Logger
 	level   slog.LevelVar
-	lines   chan []byte
+	lines   chan []byte // It ends with nil.
 	dropped atomic.Int64
-	closing chan struct{}
 	closed  chan struct{}
 }
 
@@ -35,7 +36,7 @@ func New(format string) *Log {
 }
 
 func newLog(out io.Writer, format string, toJournal bool) *Log {
-	l := &Log{lines: make(chan []byte, backlog), closing: make(chan struct{}), closed: make(chan struct{})}
+	l := &Log{lines: make(chan []byte, backlog), closed: make(chan struct{})}
 	options := &slog.HandlerOptions{Level: &l.level}
 	switch {
 	case format == "json":
@@ -57,7 +58,7 @@ func (l *Log) Dropped() int64 { return l.dropped.Load() }
 
 // Close writes out what is queued, if somebody reads it soon.
 func (l *Log) Close() {
-	close(l.closing)
+	go func() { l.lines <- nil }()
 	select {
 	case <-l.closed:
 	case <-time.After(flushTimeout):
@@ -66,17 +67,9 @@ func (l *Log) Close() {
 
 func (l *Log) drain(out io.Writer) {
 	defer close(l.closed)
-	for {
-		select {
-		case line := <-l.lines:
-			if _, err := out.Write(line); err != nil {
-				l.dropped.Add(1)
-			}
-		case <-l.closing:
-			for len(l.lines) > 0 {
-				_, _ = out.Write(<-l.lines) // There is nowhere left to report a failure.
-			}
-			return
+	for line := <-l.lines; line != nil; line = <-l.lines {
+		if _, err := out.Write(line); err != nil {
+			l.dropped.Add(1)
 		}
 	}
 }
@@ -94,4 +87,53 @@ func (q queue) Write(line []byte) (int, error) {
 		q.log.dropped.Add(1)
 	}
 	return len(line), nil
+}
+
+// journalHandler writes "<priority>message key=value". The journal adds the time.
+// Messages are the program's own constants; users' text is in the quoted values.
+type journalHandler struct {
+	log *Log
+	// with repeats the calls of WithAttrs and WithGroup on a handler.
+	with func(slog.Handler) slog.Handler
+}
+
+func (h journalHandler) Enabled(_ context.Context, level slog.Level) bool {
+	return level >= h.log.level.Level()
+}
+
+func (h journalHandler) Handle(ctx context.Context, record slog.Record) error {
+	priority := journal.PriDebug
+	switch {
+	case record.Level >= slog.LevelError:
+		priority = journal.PriErr
+	case record.Level >= slog.LevelWarn:
+		priority = journal.PriWarning
+	case record.Level >= slog.LevelInfo:
+		priority = journal.PriInfo
+	}
+	out := queue{h.log, fmt.Sprintf("<%d>%s ", priority, record.Message)}
+	return h.with(slog.NewTextHandler(out, &slog.HandlerOptions{ReplaceAttr: dropBuiltIn})).Handle(ctx, record)
+}
+
+func dropBuiltIn(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Key == slog.TimeKey || attr.Key == slog.LevelKey || attr.Key == slog.MessageKey {
+		return slog.Attr{}
+	}
+	return attr
+}
+
+func (h journalHandler) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return journalHandler{h.log, func(inner slog.Handler) slog.Handler { return h.with(inner).WithAttrs(attrs) }}
+}
+
+func (h journalHandler) WithGroup(name string) slog.Handler {
+	return journalHandler{h.log, func(inner slog.Handler) slog.Handler { return h.with(inner).WithGroup(name) }}
+}
+
+// Optional makes a figure that may be unknown fit for a log.
+func Optional(figure *int64) any {
+	if figure == nil {
+		return "unknown"
+	}
+	return *figure
 }

@@ -3,7 +3,6 @@ package logtail
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"os"
 	"strings"
@@ -34,22 +33,21 @@ type Log struct {
 
 // Held is logs that can be read even after their daemon has removed them.
 type Held struct {
-	read  chan struct{}
-	tail  chan string
-	close func()
+	// wanted gets true from Tail, or is closed.
+	wanted chan bool
+	tail   chan string
 }
 
 // Hold opens the logs in a goroutine, so that a slow disk does not delay the caller.
 func Hold(logs []Log) *Held {
-	open, cancel := context.WithCancel(context.Background())
-	h := &Held{read: make(chan struct{}), tail: make(chan string, 1), close: cancel}
-	go func() { h.tail <- h.serve(open, logs[:min(len(logs), maxLogs)]) }()
+	h := &Held{wanted: make(chan bool, 1), tail: make(chan string, 1)}
+	go func() { h.tail <- h.serve(logs[:min(len(logs), maxLogs)]) }()
 	return h
 }
 
 // Tail returns the last lines and closes the files. Call it once at most.
 func (h *Held) Tail() string {
-	close(h.read)
+	h.wanted <- true
 	select {
 	case tail := <-h.tail:
 		return tail
@@ -58,10 +56,10 @@ func (h *Held) Tail() string {
 	}
 }
 
-// Close closes the files, if Tail has not.
-func (h *Held) Close() { h.close() }
+// Close closes the files, if Tail has not. It is the last call.
+func (h *Held) Close() { close(h.wanted) }
 
-func (h *Held) serve(open context.Context, logs []Log) string {
+func (h *Held) serve(logs []Log) string {
 	files := make([]*os.File, len(logs))
 	for i, log := range logs {
 		// A FIFO would block the open, and a link could lead to somebody else's file.
@@ -70,10 +68,8 @@ func (h *Held) serve(open context.Context, logs []Log) string {
 			defer func() { _ = file.Close() }()
 		}
 	}
-	select {
-	case <-open.Done():
+	if !<-h.wanted {
 		return ""
-	case <-h.read:
 	}
 	var tail strings.Builder
 	for i, log := range logs {
