@@ -53,9 +53,6 @@ type Collector struct {
 func NewCollector(ctx context.Context, config Config) *Collector {
 	c := &Collector{Config: config, lifetime: ctx}
 	for _, given := range config.Sources {
-		if given.Check == nil {
-			given.Check = func() error { return nil }
-		}
 		c.sources = append(c.sources, &source{Source: given, lock: semaphore.NewWeighted(1), wake: wait.NewSignal(), items: map[string]*itemState{}})
 	}
 	return c

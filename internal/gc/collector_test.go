@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +17,7 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// fakeHost is a store on a disk of 1000 bytes. It refuses the image called "stuck".
+// fakeHost is a store on a disk of 1000 bytes. It fails to remove the image called "stuck".
 type fakeHost struct {
 	*Collector
 	// takes is how long a removal takes, and lag how long after it the bytes come back.
@@ -40,7 +39,7 @@ func newFakeHost(t *testing.T, available int64, ids string) *fakeHost {
 	usage, err := OpenUsage(t.TempDir())
 	check(t, err)
 	h.Collector = NewCollector(t.Context(), Config{
-		Sources: []Source{{Name: "fake", Store: h}}, Usage: usage, Log: slog.New(slog.DiscardHandler), MakeRoom: func() {}, Record: func(Item) {},
+		Sources: []Source{{Name: "fake", Store: h, Check: func() error { return nil }}}, Usage: usage, Log: slog.New(slog.DiscardHandler), MakeRoom: func() {}, Record: func(Item) {},
 		Settings: func() Settings {
 			return Settings{Policy: Policy{HighPercent: 85, LowPercent: 80, ImagePeriod: time.Second, ContainerPeriod: time.Minute}}
 		},

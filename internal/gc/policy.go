@@ -1,6 +1,10 @@
 package gc
 
-import "time"
+import (
+	"time"
+
+	"github.com/evictd/evictd/stats"
+)
 
 // Policy is the settings of garbage collection.
 type Policy struct {
@@ -20,4 +24,32 @@ type Policy struct {
 	MaxDead, MaxDeadPerContainer int32
 
 	ImagePeriod, ContainerPeriod time.Duration
+}
+
+// secondsAhead is how much of the present decline collection allows for.
+const secondsAhead = 5
+
+// Marks are amounts available: images start to go below Start, and stop going at Stop.
+type Marks struct{ Start, Stop int64 }
+
+// Marks resolves the percentages against a reading, rounding as the kubelet does
+// (pkg/kubelet/images/image_gc_manager.go). Both marks are raised if Start would be less than 1% of the capacity
+// above the eviction threshold.
+func (p Policy) Marks(reading stats.Reading, threshold int64) Marks {
+	if p.HighPercent >= 100 || reading.Time == 0 {
+		return Marks{}
+	}
+	share := func(percent int32, roundUp int64) int64 {
+		return reading.Capacity/100*int64(percent) + (reading.Capacity%100*int64(percent)+roundUp)/100
+	}
+	marks := Marks{Start: share(101-p.HighPercent, 99), Stop: share(100-p.LowPercent, 0)}
+	marks.Stop = max(marks.Stop, marks.Start)
+	if threshold <= 0 {
+		return marks
+	}
+	gap, clearOf := marks.Stop-marks.Start, min(threshold, reading.Capacity)+share(1, 0)
+	marks.Stop = max(marks.Start, clearOf) + gap
+	ahead := min(max(reading.Decline.Sustained, 0), gap/2/secondsAhead) * secondsAhead
+	marks.Start = max(marks.Start, clearOf+ahead)
+	return marks
 }

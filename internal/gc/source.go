@@ -37,7 +37,7 @@ type Source struct {
 	Store Store
 	// PressureOnly leaves periodic collection to another, such as the kubelet.
 	PressureOnly bool
-	// Check, which may be nil, fails while the daemon is down or hung. It must not wait.
+	// Check fails while the daemon is down or hung. It must not wait.
 	Check func() error
 }
 

@@ -2,10 +2,7 @@ package gc
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -31,8 +28,6 @@ const (
 type Usage struct {
 	path    string
 	changed wait.Signal
-	// damaged means that the file must be set aside before anything is written.
-	damaged bool
 
 	mu  sync.Mutex
 	all storedUsage
@@ -57,11 +52,8 @@ type imageUse struct {
 // still returns a Usage, which starts afresh.
 func OpenUsage(stateDir string) (*Usage, error) {
 	u := &Usage{path: filepath.Join(stateDir, "images.json"), changed: wait.NewSignal()}
-	stored, err := jsonfile.Read[storedUsage](u.path, usageVersion)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	u.all, u.damaged = storedUsage{map[string]map[string]times{}, map[string]imageUse{}, map[string]map[string]time.Time{}}, err != nil
+	stored, err := jsonfile.Load[storedUsage](u.path, usageVersion)
+	u.all = storedUsage{map[string]map[string]times{}, map[string]imageUse{}, map[string]map[string]time.Time{}}
 	maps.Copy(u.all.Stores, stored.Stores)
 	maps.Copy(u.all.Uses, stored.Uses)
 	maps.Copy(u.all.Pulls, stored.Pulls)
@@ -157,14 +149,7 @@ func (u *Usage) save() {
 	u.mu.Lock()
 	snapshot := storedUsage{maps.Clone(u.all.Stores), maps.Clone(u.all.Uses), maps.Clone(u.all.Pulls)}
 	u.mu.Unlock()
-	var err error
-	if u.damaged {
-		err = os.Rename(u.path, jsonfile.AsideName(u.path))
-		u.damaged = err != nil && !errors.Is(err, fs.ErrNotExist)
-	}
-	if !u.damaged {
-		err = jsonfile.Write(u.path, usageVersion, snapshot)
-	}
+	err := jsonfile.Write(u.path, usageVersion, snapshot)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.err = err; err != nil {

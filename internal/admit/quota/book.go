@@ -3,18 +3,25 @@
 package quota
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/internal/sys/jsonfile"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
-const maxReservations = 4096
+const (
+	maxReservations = 4096
+	fileVersion     = 1
+)
 
 // Running is a pod that runs.
 type Running struct {
@@ -56,9 +63,11 @@ type Book struct {
 
 // Open returns a book with the reservations of an earlier agent.
 func Open(config Config) *Book {
-	b := &Book{config: config}
-	b.load()
-	return b
+	reservations, err := jsonfile.Read[[]reservation](config.File, fileVersion)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		config.Log.Warn("forgetting the quota of pods that were admitted and have not started", "error", err)
+	}
+	return &Book{config: config, reservations: reservations}
 }
 
 // Admit reviews a request and reserves for it in one step. It reports whether it reserved,
@@ -80,9 +89,7 @@ func (b *Book) Admit(rules admission.Rules, request Request) (review admission.R
 		}
 		if holdings.Used.Add(h.charge); holdings.Own == nil && wanted.matches(h.holder) {
 			holdings.Own, place, wanted.Started = h.charge, h.reservation, h.runs
-			if wanted.ID == "" {
-				wanted.ID = h.ID
-			}
+			wanted.ID = cmp.Or(wanted.ID, h.ID)
 		}
 	}
 	review = request.Overrule(rules.Review(request.Candidate, request.Account, holdings))
@@ -139,4 +146,13 @@ func (b *Book) drop(over func(reservation) bool) {
 	if b.reservations = slices.DeleteFunc(b.reservations, over); len(b.reservations) < before {
 		b.save()
 	}
+}
+
+// save only logs a failure, since the reservations still hold while the agent runs.
+func (b *Book) save() {
+	err := jsonfile.Write(b.config.File, fileVersion, b.reservations)
+	if err != nil && !b.saveFailed {
+		b.config.Log.Warn("reserved quota will not outlast a restart", "error", err)
+	}
+	b.saveFailed = err != nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/stats"
 )
 
 // holder identifies a pod.
@@ -25,6 +26,15 @@ func (h holder) matches(other holder) bool {
 	default:
 		return h.ID == other.ID || strings.HasPrefix(other.ID, h.ID+"-") || strings.HasPrefix(h.ID, other.ID+"-")
 	}
+}
+
+// reservation keeps quota for a pod from its admission until it runs with what it asked for.
+type reservation struct {
+	holder
+	Charge  admission.Amounts `json:"charge"`
+	Expires stats.Instant     `json:"lapses"`
+	// Started is not stored, as after a restart a daemon's pods are not known at once.
+	Started bool `json:"-"`
 }
 
 // holding is what one pod takes: the greater of what it runs with and what it has reserved.

@@ -23,7 +23,7 @@ func UIDOf(found Found) string { return fmt.Sprintf("%s-%x", found.ID, found.Sta
 
 // hold makes the store agree with a list. It and the methods below need t.mu held.
 func (t *Tracker) hold(pods []Found) {
-	patterns, listed := DisposableIn(t.env)(), make(map[string]bool, len(pods))
+	patterns, listed := Patterns(t.env.Settings().Disposable), make(map[string]bool, len(pods))
 	for _, found := range pods {
 		uid := UIDOf(found)
 		before := cmp.Or(t.held[uid], &heldPod{})
@@ -99,11 +99,9 @@ func (t *Tracker) releaseEnded(uid string) {
 }
 
 func (t *Tracker) release(uid string) {
-	if p := t.held[uid]; p != nil {
-		delete(t.held, uid)
-		t.env.Pods.Delete(uid)
-		for _, group := range p.entry.Target.Cgroups {
-			group.Close()
-		}
+	t.env.Pods.Delete(uid)
+	for _, group := range t.held[uid].entry.Target.Cgroups {
+		group.Close()
 	}
+	delete(t.held, uid)
 }

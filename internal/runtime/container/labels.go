@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,9 +61,7 @@ func Describe(found Found) (described pod.Pod, err error) {
 		GracePeriod: found.Grace, Terminating: found.Terminating, HostPorts: found.HostPorts,
 	}
 	// As in Kubernetes, a limit stands in for a missing request.
-	if described.Requests.Memory == 0 {
-		described.Requests.Memory = described.Limits.Memory
-	}
+	described.Requests.Memory = cmp.Or(found.Requests.Memory, found.Limits.Memory)
 	for _, key := range slices.Sorted(maps.Keys(found.Labels)) {
 		if !strings.HasPrefix(key, labelPrefix) {
 			continue
@@ -105,12 +104,7 @@ func readLabel(into *pod.Pod, key, value string) (err error) {
 }
 
 // readSwitch takes a bare label, as from "--label evictd/protected", to be true.
-func readSwitch(value string) (bool, error) {
-	if value == "" {
-		return true, nil
-	}
-	return document.Bool(value)
-}
+func readSwitch(value string) (bool, error) { return document.Bool(cmp.Or(value, "true")) }
 
 // Patterns mark containers as disposable. Each is a [path.Match] pattern for a name, or
 // LABEL=PATTERN for a label's value.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/wait"
 )
@@ -16,15 +18,15 @@ import (
 const (
 	// callTimeout is the deadline of a call to the daemon, beside any grace.
 	callTimeout = 10 * time.Second
-	// resyncPeriod is how soon a change is noticed if its event is lost.
-	resyncPeriod = 10 * time.Second
-	// retryPeriod is the pause after a failure, and listPause the least between two lists.
-	retryPeriod = 500 * time.Millisecond
-	listPause   = 20 * time.Millisecond
+	// resyncInterval is how soon a change is noticed if its event is lost.
+	resyncInterval = 10 * time.Second
+	// retryInterval is the pause after a failure, and listInterval the least between two lists.
+	retryInterval = 500 * time.Millisecond
+	listInterval  = 20 * time.Millisecond
 )
 
-// Tracker is the [runtime.Runtime] of a daemon, and keeps that daemon's pods in the store. While the daemon does not answer they
-// stay as they were last seen, and can still be evicted. It is safe for concurrent use.
+// Tracker is the [runtime.Runtime] of a daemon, and keeps that daemon's pods in the store. While the daemon does not
+// answer they stay as they were last seen, and can still be evicted. It is safe for concurrent use.
 type Tracker struct {
 	env    runtime.Env
 	daemon Daemon
@@ -43,29 +45,22 @@ func NewTracker(env runtime.Env, daemon Daemon) *Tracker {
 	return &Tracker{env: env, daemon: daemon, due: wait.NewSignal(), held: map[string]*heldPod{}, listErr: runtime.ErrNotSynced}
 }
 
-// DisposableIn returns a function that gives the patterns in effect.
-func DisposableIn(env runtime.Env) func() Patterns {
-	return func() Patterns { return env.Settings().Disposable }
-}
-
 // Run implements [runtime.Runtime].
 func (t *Tracker) Run(ctx context.Context) {
 	var watching sync.WaitGroup
 	watching.Go(func() { t.watch(ctx) })
 	for ctx.Err() == nil {
-		pause := resyncPeriod
+		pause := resyncInterval
 		if !t.list(ctx) {
-			pause = retryPeriod
+			pause = retryInterval
 		}
-		wait.Sleep(ctx, listPause)
+		wait.Sleep(ctx, listInterval)
 		_ = t.due.Wait(ctx, pause)
 	}
 	watching.Wait()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for uid := range t.held {
-		t.release(uid)
-	}
+	t.hold(nil) // This closes the pods' cgroups.
 }
 
 // Resync implements [runtime.Runtime].
@@ -82,7 +77,7 @@ func (t *Tracker) watch(ctx context.Context) {
 		if err := t.daemon.Watch(ctx, func() { note(nil) }); err != nil && ctx.Err() == nil {
 			note(fmt.Errorf("follow events: %w", err))
 		}
-		wait.Sleep(ctx, retryPeriod)
+		wait.Sleep(ctx, retryInterval)
 	}
 }
 
@@ -136,4 +131,37 @@ func (t *Tracker) Warnings() (warnings []string) {
 	warnings = append(warnings, t.warnings...)
 	slices.Sort(warnings)
 	return warnings
+}
+
+// Stop implements [runtime.Runtime].
+func (t *Tracker) Stop(ctx context.Context, victim runtime.Victim) error {
+	if victim.Stopped {
+		t.releaseIfEnded(victim.Pod.UID)
+	}
+	calling, cancel := context.WithTimeout(ctx, victim.Grace+callTimeout)
+	defer cancel()
+	err := t.daemon.Stop(calling, victim)
+	if entry, listed := t.env.Pods.Get(victim.Pod.UID); listed && err != nil && ctx.Err() == nil && victim.Grace > 0 {
+		// The pod still gets its warning if the daemon is down.
+		err = errors.Join(err, entry.Target.Cgroups.Signal(unix.SIGTERM))
+	}
+	return err
+}
+
+// Remove implements [runtime.Runtime]. A pod that is not disposable stays, stopped.
+func (t *Tracker) Remove(ctx context.Context, victim runtime.Victim) error {
+	t.releaseIfEnded(victim.Pod.UID)
+	defer t.Resync()
+	if !victim.Disposable {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 6*callTimeout)
+	defer cancel()
+	return t.daemon.Remove(ctx, victim)
+}
+
+func (t *Tracker) releaseIfEnded(uid string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.releaseEnded(uid)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 const (
@@ -71,10 +73,8 @@ func (c *Client) detail(ctx context.Context, sandboxes []Sandbox, wanted func(Sa
 	defer c.mu.Unlock()
 	maps.DeleteFunc(c.inspected, func(id string, _ inspection) bool { return !listed[id] })
 	for _, s := range sandboxes {
-		for _, image := range s.images {
-			if len(c.sandboxImages) < maxSandboxImages {
-				c.sandboxImages[image] = true
-			}
+		if len(c.sandboxImages) < maxSandboxImages {
+			c.sandboxImages.add(s.images...)
 		}
 	}
 }
@@ -103,7 +103,7 @@ func (c *Client) refresh(ctx context.Context, id string, running bool, known Det
 	details, err := inspect(asking, id, running)
 	if err != nil {
 		details = known
-		details.uninspected = known.uninspected && unlessGone(err) != nil
+		details.uninspected = known.uninspected && status.Code(err) != codes.NotFound
 	}
 	if details.Layer == "" {
 		details.Layer = known.Layer // Only containerd tells that of a dead container.

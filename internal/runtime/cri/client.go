@@ -5,7 +5,6 @@ package cri
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"sync"
@@ -37,35 +36,35 @@ func init() { experimental.SetDefaultBufferPool(mem.NopBufferPool{}) }
 // Client talks to one runtime, which need not be up. It is safe for concurrent use, and
 // its callers set the deadlines.
 type Client struct {
-	runtimeConn, imageConn *grpc.ClientConn
-	runtime                criapi.RuntimeServiceClient
-	images                 criapi.ImageServiceClient
+	runtimeConn *grpc.ClientConn
+	runtime     criapi.RuntimeServiceClient
+	images      criapi.ImageServiceClient
 
 	mu sync.Mutex
 	// inspected is keyed by the ID of a container or sandbox.
 	inspected map[string]inspection
 	// sandboxImages has every image that a sandbox has been seen to run.
-	sandboxImages map[string]bool
+	sandboxImages imageSet
 }
 
-// NewClient returns a client for the sockets of CRI's two services.
-func NewClient(runtimeSocket, imageSocket string) (*Client, error) {
-	runtimeConn, err := connect(runtimeSocket)
+// NewClient returns a client for the sockets of CRI's two services. It is closed when the context ends.
+func NewClient(ctx context.Context, runtimeSocket, imageSocket string) (*Client, error) {
+	runtimeConn, err := connect(ctx, runtimeSocket)
 	if err != nil {
 		return nil, err
 	}
-	imageConn, err := connect(imageSocket)
+	imageConn, err := connect(ctx, imageSocket)
 	if err != nil {
-		return nil, errors.Join(err, runtimeConn.Close())
+		return nil, err
 	}
 	return &Client{
-		runtimeConn: runtimeConn, imageConn: imageConn,
-		runtime: criapi.NewRuntimeServiceClient(runtimeConn), images: criapi.NewImageServiceClient(imageConn),
-		inspected: map[string]inspection{}, sandboxImages: map[string]bool{},
+		runtimeConn: runtimeConn,
+		runtime:     criapi.NewRuntimeServiceClient(runtimeConn), images: criapi.NewImageServiceClient(imageConn),
+		inspected: map[string]inspection{}, sandboxImages: imageSet{},
 	}, nil
 }
 
-func connect(socket string) (*grpc.ClientConn, error) {
+func connect(lifetime context.Context, socket string) (*grpc.ClientConn, error) {
 	// The path stays out of the target, where it would be read as a URL.
 	conn, err := grpc.NewClient("passthrough:///localhost",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
@@ -79,12 +78,8 @@ func connect(socket string) (*grpc.ClientConn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", socket, err)
 	}
+	context.AfterFunc(lifetime, func() { _ = conn.Close() })
 	return conn, nil
-}
-
-// Close ends the calls in flight.
-func (c *Client) Close() {
-	_, _ = c.runtimeConn.Close(), c.imageConn.Close() // They fail only when closed twice.
 }
 
 // Layout returns where the runtime keeps images and writable layers. It names no nodefs:
@@ -106,9 +101,10 @@ func firstMountpoint(filesystems []*criapi.FilesystemUsage) string {
 	return filesystems[0].GetFsId().GetMountpoint()
 }
 
-func unlessGone(err error) error {
-	if status.Code(err) == codes.NotFound {
+// unlessGone returns the failure of an action on something, or nil if that is no more.
+func unlessGone(err error, format, id string) error {
+	if err == nil || status.Code(err) == codes.NotFound {
 		return nil
 	}
-	return err
+	return fmt.Errorf(format+": %w", id, err)
 }

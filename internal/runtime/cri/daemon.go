@@ -16,22 +16,21 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// Daemon is the [container.Daemon] of the sandboxes that no kubelet owns.
-type Daemon struct {
+// daemon is the [container.Daemon] of the sandboxes that no kubelet owns.
+type daemon struct {
 	*Client
-	// Used is told at each list of the images that containers have, running or not.
-	Used func(images ...string)
+	// used is told at each list of the images that containers have, running or not.
+	used func(images ...string)
 }
 
-// List implements [container.Daemon].
-func (d Daemon) List(ctx context.Context) (listing container.Listing, err error) {
+func (d daemon) List(ctx context.Context) (listing container.Listing, err error) {
 	sandboxes, err := d.sandboxes(ctx, Sandbox.isPod)
 	if err != nil {
 		return listing, err
 	}
 	for _, s := range sandboxes {
 		for _, c := range s.Containers {
-			d.Used(c.ImageID)
+			d.used(c.ImageID)
 		}
 		if s.isPod() {
 			listing.Pods = append(listing.Pods, s.found())
@@ -93,42 +92,37 @@ func (c Container) directories() (directories []stats.Directory) {
 	return directories
 }
 
-// Stop implements [container.Daemon]. Stopping a sandbox gives no grace, so its containers
-// are stopped first, all at once.
-func (d Daemon) Stop(ctx context.Context, victim runtime.Victim) error {
+// Stop stops the containers first, all at once, since stopping a sandbox gives no grace.
+func (d daemon) Stop(ctx context.Context, victim runtime.Victim) error {
 	if victim.Grace > 0 {
 		if err := d.stopContainers(ctx, victim.ID, victim.Grace); err != nil {
 			return err
 		}
 	}
-	if _, err := d.runtime.StopPodSandbox(ctx, &criapi.StopPodSandboxRequest{PodSandboxId: victim.ID}); unlessGone(err) != nil {
-		return fmt.Errorf("stop sandbox %.12s: %w", victim.ID, err)
-	}
-	return nil
+	_, err := d.runtime.StopPodSandbox(ctx, &criapi.StopPodSandboxRequest{PodSandboxId: victim.ID})
+	return unlessGone(err, "stop sandbox %.12s", victim.ID)
 }
 
-func (d Daemon) stopContainers(ctx context.Context, sandbox string, grace time.Duration) error {
+func (d daemon) stopContainers(ctx context.Context, sandbox string, grace time.Duration) error {
 	reply, err := d.runtime.ListContainers(ctx, &criapi.ListContainersRequest{Filter: &criapi.ContainerFilter{PodSandboxId: sandbox}})
 	if err != nil {
 		return fmt.Errorf("list the containers of sandbox %.12s: %w", sandbox, err)
 	}
 	// Rounding up leaves the end of the grace to the agent.
 	seconds := int64((grace + time.Second - 1) / time.Second)
-	var lanes sync.WaitGroup
+	var stops sync.WaitGroup
 	failures := make([]error, len(reply.GetContainers()))
 	for i, c := range reply.GetContainers() {
-		lanes.Go(func() {
-			if _, err := d.runtime.StopContainer(ctx, &criapi.StopContainerRequest{ContainerId: c.GetId(), Timeout: seconds}); unlessGone(err) != nil {
-				failures[i] = fmt.Errorf("stop container %.12s: %w", c.GetId(), err)
-			}
+		stops.Go(func() {
+			_, err := d.runtime.StopContainer(ctx, &criapi.StopContainerRequest{ContainerId: c.GetId(), Timeout: seconds})
+			failures[i] = unlessGone(err, "stop container %.12s", c.GetId())
 		})
 	}
-	lanes.Wait()
+	stops.Wait()
 	return errors.Join(failures...)
 }
 
-// Remove implements [container.Daemon].
-func (d Daemon) Remove(ctx context.Context, victim runtime.Victim) error {
+func (d daemon) Remove(ctx context.Context, victim runtime.Victim) error {
 	sandboxes, err := d.sandboxes(ctx, everySandbox)
 	i := slices.IndexFunc(sandboxes, func(s Sandbox) bool { return s.ID == victim.ID })
 	if i < 0 {
@@ -141,16 +135,7 @@ func (d Daemon) Remove(ctx context.Context, victim runtime.Victim) error {
 	}
 	var layers []string
 	for _, c := range sandboxes[i].Containers {
-		if c.Layer != "" {
-			layers = append(layers, c.Layer)
-		}
+		layers = append(layers, c.Layer) // One that is unknown counts as gone.
 	}
 	return errors.Join(logErr, AwaitCleared(ctx, layers))
-}
-
-func (c *Client) removeSandbox(ctx context.Context, id string) error {
-	if _, err := c.runtime.RemovePodSandbox(ctx, &criapi.RemovePodSandboxRequest{PodSandboxId: id}); unlessGone(err) != nil {
-		return fmt.Errorf("remove sandbox %.12s: %w", id, err)
-	}
-	return nil
 }

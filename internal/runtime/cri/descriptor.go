@@ -19,18 +19,17 @@ var Descriptor = runtime.Descriptor{
 
 func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 	settings := env.Settings()
-	client, err := NewClient(settings.CRISocket, settings.ImageSocket)
+	client, err := NewClient(ctx, settings.CRISocket, settings.ImageSocket)
 	if err != nil {
 		return runtime.Parts{}, err
 	}
-	context.AfterFunc(ctx, client.Close)
-	tracker := container.NewTracker(env, Daemon{Client: client, Used: env.ImageUsed})
+	tracker := container.NewTracker(env, daemon{Client: client, used: env.ImageUsed})
 	parts := runtime.Parts{Runtime: tracker, Garbage: &gc.Source{
-		Store: Store{Client: client, Disposable: container.DisposableIn(env)}, Check: tracker.Check,
+		Store: Store{Client: client, Settings: env.Settings}, Check: tracker.Check,
 		PressureOnly: env.Orchestrated, // A kubelet that has no pod yet cannot be told from its store.
 	}}
 	if settings.NRIGate {
-		parts.Gate = NewGate(client, settings.NRISocket, env.Admitter, tracker.Resync)
+		parts.Gate = newGate(client, settings.NRISocket, env.Admitter, tracker.Resync)
 	}
 	return parts, nil
 }

@@ -17,9 +17,7 @@ import (
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/runtime"
-	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/internal/sys/wait"
-	"github.com/evictd/evictd/pod"
 )
 
 // pluginIndex puts the gate before the plugins that would set something up for a pod.
@@ -27,41 +25,41 @@ const pluginIndex = "00"
 
 var errHungUp = errors.New("the runtime hung up")
 
-// Gate is an NRI plugin that refuses sandboxes and containers. The runtime drops a plugin that is dead or
+// gate is an NRI plugin that rejects sandboxes and containers. The runtime drops a plugin that is dead or
 // does not answer, and starts the pod.
-type Gate struct {
-	socket     string
-	client     *Client
-	admitter   runtime.Admitter
-	resized    func()
-	rejections *rejections
+type gate struct {
+	socket   string
+	client   *Client
+	admitter runtime.Admitter
+	resized  func()
+	// rejected takes the sandboxes to clearRejected.
+	rejected chan rejection
 
 	mu  sync.Mutex
 	err error
 }
 
-// NewGate returns a gate that registers at the socket once it runs. It calls resized when
+// newGate returns a gate that registers at the socket once it runs. It calls resized when
 // a list would show a new memory limit.
-func NewGate(client *Client, socket string, admitter runtime.Admitter, resized func()) *Gate {
+func newGate(client *Client, socket string, admitter runtime.Admitter, resized func()) *gate {
 	logrus.SetOutput(io.Discard) // NRI and its transport log there what they also return.
-	return &Gate{socket: socket, client: client, admitter: admitter, resized: resized, rejections: newRejections(client), err: runtime.ErrNotSynced}
+	return &gate{socket: socket, client: client, admitter: admitter, resized: resized, rejected: make(chan rejection, maxRejections), err: runtime.ErrNotSynced}
 }
 
-// Name implements [runtime.Gate].
-func (*Gate) Name() string { return "nri" }
+func (*gate) Name() string { return "nri" }
 
 // Run keeps the gate registered until the context ends.
-func (g *Gate) Run(ctx context.Context) {
+func (g *gate) Run(ctx context.Context) {
 	var sweeper sync.WaitGroup
 	defer sweeper.Wait()
-	sweeper.Go(func() { g.rejections.run(ctx) })
+	sweeper.Go(func() { g.clearRejected(ctx) })
 	for ; ctx.Err() == nil; wait.Sleep(ctx, 2*redialInterval) {
 		g.note(fmt.Errorf("pods start unchecked: %w", g.serve(ctx)))
 	}
 }
 
 // serve lasts as long as one connection, and says why it ended.
-func (g *Gate) serve(ctx context.Context) error {
+func (g *gate) serve(ctx context.Context) error {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", g.socket)
 	if err != nil {
 		return err
@@ -69,7 +67,7 @@ func (g *Gate) serve(ctx context.Context) error {
 	defer func() { _ = conn.Close() }() // The stub may have done so.
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	p := plugin{g, wait.NewSignal(), &members{all: map[string]member{}}}
+	p := plugin{g, wait.NewSignal(), new(sync.Map)}
 	service, err := stub.New(p, stub.WithPluginName("evictd"), stub.WithPluginIdx(pluginIndex), stub.WithConnection(conn),
 		stub.WithOnClose(func() { end(errHungUp) }))
 	if err != nil {
@@ -92,14 +90,13 @@ func (g *Gate) serve(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (g *Gate) note(err error) {
+func (g *gate) note(err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.err = err
 }
 
-// Check says why the runtime does not ask the gate, if it does not.
-func (g *Gate) Check() error {
+func (g *gate) Check() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.err
@@ -107,38 +104,35 @@ func (g *Gate) Check() error {
 
 // plugin has the methods that NRI calls.
 type plugin struct {
-	gate         *Gate
+	gate         *gate
 	synchronized wait.Signal
-	members      *members
+	// members has the containers that have been created and have not stopped, by their IDs.
+	// A list would lag behind, and cannot be asked for while the runtime waits for the plugin.
+	members *sync.Map
 }
 
 // Synchronize is the last step of registering.
 func (p plugin) Synchronize(_ context.Context, _ []*nriapi.PodSandbox, containers []*nriapi.Container) ([]*nriapi.ContainerUpdate, error) {
 	for _, c := range containers {
 		if c.GetState() != nriapi.ContainerState_CONTAINER_STOPPED {
-			p.members.put(c, memoryLimitOf(c.GetLinux().GetResources()))
+			p.members.Store(c.GetId(), member{c.GetPodSandboxId(), memoryLimitOf(c.GetLinux().GetResources())})
 		}
 	}
 	p.synchronized.Send()
 	return nil, nil
 }
 
-// RunPodSandbox refuses a sandbox by returning an error.
+// RunPodSandbox rejects a sandbox by returning an error.
 func (p plugin) RunPodSandbox(ctx context.Context, sandbox *nriapi.PodSandbox) error {
-	labels := container.Merged(sandbox.GetAnnotations(), sandbox.GetLabels())
-	if container.OwnedByKubelet(labels) {
+	candidate, ours := declared(sandbox, max(sandbox.GetLinux().GetPodResources().GetMemory().GetLimit().GetValue(), 0))
+	if !ours {
 		return nil
 	}
-	limit := max(sandbox.GetLinux().GetPodResources().GetMemory().GetLimit().GetValue(), 0)
-	// A label that cannot be read is reported once the pod runs.
-	candidate, _ := container.Describe(container.Found{
-		Name: sandbox.GetName(), Namespace: sandbox.GetNamespace(), Labels: labels, Limits: pod.Resources{Memory: limit},
-	})
 	candidate.HostPorts = p.gate.client.hostPorts(ctx, sandbox.GetId())
 	verdict := p.gate.admitter.AdmitSandbox(ctx, sandbox.GetId(), admission.Candidate{Pod: candidate, Sandbox: true, Fixed: true})
 	if verdict.Admit {
 		return nil
 	}
-	p.gate.rejections.add(sandbox.GetId(), int(sandbox.GetPid()))
+	p.gate.noteRejected(sandbox.GetId(), int(sandbox.GetPid()))
 	return fmt.Errorf("evictd refused the pod: %s", cmp.Or(strings.TrimSpace(verdict.Message), verdict.Reason))
 }

@@ -4,10 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/distribution/reference"
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -52,9 +56,7 @@ func (c *Client) pinnedImages(ctx context.Context) imageSet {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for image := range c.sandboxImages {
-		pinned.add(image)
-	}
+	maps.Copy(pinned, c.sandboxImages)
 	return pinned
 }
 
@@ -76,4 +78,26 @@ func (s imageSet) add(images ...string) {
 
 func (s imageSet) has(image gc.Image) bool {
 	return s[gc.Canonical(image.ID)] || slices.ContainsFunc(image.Names, func(name string) bool { return s[gc.Canonical(name)] })
+}
+
+// longestPull bounds how long after its configuration the last layer of an image comes.
+const longestPull = time.Hour
+
+// setPullTimes dates containerd's older images, which CRI does not. Otherwise all would look new at the agent's
+// first start. The content store lies beside the snapshotter, and has each image's configuration under its ID
+// (containerd's plugins/content/local/store.go).
+func setPullTimes(images []gc.Image, snapshotter string) {
+	if !strings.HasPrefix(filepath.Base(snapshotter), "io.containerd.snapshotter.") {
+		return
+	}
+	blobs := filepath.Join(filepath.Dir(snapshotter), "io.containerd.content.v1.content/blobs/sha256")
+	for i, image := range images {
+		digits, ok := strings.CutPrefix(image.ID, "sha256:")
+		if !ok || len(digits) != 64 || strings.Contains(digits, "/") {
+			continue
+		}
+		if info, err := os.Lstat(filepath.Join(blobs, digits)); err == nil && time.Since(info.ModTime()) > longestPull {
+			images[i].Pulled = info.ModTime()
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	nriapi "github.com/containerd/nri/pkg/api"
 
@@ -13,13 +12,6 @@ import (
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/pod"
 )
-
-// members has the containers that have been created and have not stopped, by their IDs.
-// A list would lag behind, and cannot be asked for while the runtime waits for the plugin.
-type members struct {
-	mu  sync.Mutex
-	all map[string]member
-}
 
 type member struct {
 	sandbox     string
@@ -30,24 +22,10 @@ func memoryLimitOf(resources *nriapi.LinuxResources) int64 {
 	return min(max(resources.GetMemory().GetLimit().GetValue(), 0), maxMemoryLimit)
 }
 
-func (m *members) put(c *nriapi.Container, memoryLimit int64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.all[c.GetId()] = member{c.GetPodSandboxId(), memoryLimit}
-}
-
-func (m *members) remove(c *nriapi.Container) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	delete(m.all, c.GetId())
-}
-
 // besides returns the sum of the memory limits of the pod's other containers.
-func (m *members) besides(c *nriapi.Container) (sum int64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for id, other := range m.all {
-		if id != c.GetId() && other.sandbox == c.GetPodSandboxId() {
+func (p plugin) besides(c *nriapi.Container) (sum int64) {
+	for id, stored := range p.members.Range {
+		if other := stored.(member); id != c.GetId() && other.sandbox == c.GetPodSandboxId() {
 			sum += other.memoryLimit
 		}
 	}
@@ -55,15 +33,16 @@ func (m *members) besides(c *nriapi.Container) (sum int64) {
 }
 
 // declared returns what a sandbox's labels say of it, unless a kubelet owns it.
-func declared(sandbox *nriapi.PodSandbox) (p pod.Pod, ours bool) {
+func declared(sandbox *nriapi.PodSandbox, memoryLimit int64) (p pod.Pod, ours bool) {
 	labels := container.Merged(sandbox.GetAnnotations(), sandbox.GetLabels())
-	p, _ = container.Describe(container.Found{Name: sandbox.GetName(), Namespace: sandbox.GetNamespace(), Labels: labels})
+	found := container.Found{Name: sandbox.GetName(), Namespace: sandbox.GetNamespace(), Labels: labels, Limits: pod.Resources{Memory: memoryLimit}}
+	p, _ = container.Describe(found) // A label that cannot be read is reported once the pod runs.
 	return p, !container.OwnedByKubelet(labels)
 }
 
 // admitMember judges one container by the limit ranges, and its whole pod by the quota.
 func (p plugin) admitMember(ctx context.Context, sandbox *nriapi.PodSandbox, c *nriapi.Container, memoryLimit int64) error {
-	whole, ours := declared(sandbox)
+	whole, ours := declared(sandbox, 0)
 	if !ours {
 		return nil
 	}
@@ -71,13 +50,13 @@ func (p plugin) admitMember(ctx context.Context, sandbox *nriapi.PodSandbox, c *
 	if own.Limits.Memory = memoryLimit; memoryLimit > 0 {
 		own.Requests.Memory = min(own.Requests.Memory, memoryLimit)
 	}
-	whole.Requests.Memory = cmp.Or(whole.Requests.Memory, p.members.besides(c)+memoryLimit)
+	whole.Requests.Memory = cmp.Or(whole.Requests.Memory, p.besides(c)+memoryLimit)
 	whole.HostPorts = p.gate.client.hostPorts(ctx, sandbox.GetId())
 	verdict := p.gate.admitter.AdmitSandbox(ctx, sandbox.GetId(), admission.Candidate{Pod: whole, Containers: []admission.Container{own}, Fixed: true})
 	if !verdict.Admit {
 		return fmt.Errorf("evictd refused the container: %s", strings.TrimSpace(verdict.Message))
 	}
-	p.members.put(c, memoryLimit)
+	p.members.Store(c.GetId(), member{c.GetPodSandboxId(), memoryLimit})
 	return nil
 }
 
@@ -85,7 +64,7 @@ func (p plugin) admitMember(ctx context.Context, sandbox *nriapi.PodSandbox, c *
 func (p plugin) CreateContainer(ctx context.Context, sandbox *nriapi.PodSandbox, c *nriapi.Container) (*nriapi.ContainerAdjustment, []*nriapi.ContainerUpdate, error) {
 	var adjustment *nriapi.ContainerAdjustment
 	limit := memoryLimitOf(c.GetLinux().GetResources())
-	if whole, ours := declared(sandbox); ours && limit == 0 {
+	if whole, ours := declared(sandbox, 0); ours && limit == 0 {
 		if limit = p.gate.admitter.DefaultMemoryLimit(whole); limit > 0 {
 			adjustment = &nriapi.ContainerAdjustment{}
 			adjustment.SetLinuxMemoryLimit(limit)
@@ -116,13 +95,13 @@ func (p plugin) PostUpdateContainer(_ context.Context, _ *nriapi.PodSandbox, c *
 
 // StopContainer is called however the container ended.
 func (p plugin) StopContainer(_ context.Context, _ *nriapi.PodSandbox, c *nriapi.Container) ([]*nriapi.ContainerUpdate, error) {
-	p.members.remove(c)
+	p.members.Delete(c.GetId())
 	return nil, nil
 }
 
 // RemoveContainer is for one that never started.
 func (p plugin) RemoveContainer(_ context.Context, _ *nriapi.PodSandbox, c *nriapi.Container) error {
-	p.members.remove(c)
+	p.members.Delete(c.GetId())
 	return nil
 }
 

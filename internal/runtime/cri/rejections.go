@@ -16,14 +16,6 @@ const (
 	shimExitTimeout = 3 * time.Second
 )
 
-// rejections removes what is left of rejected sandboxes. containerd asks NRI only once the pause process runs
-// (internal/cri/server/sandbox_run.go), and its rollback races with its own handling of the exit. A sandbox that
-// it then keeps holds the pod's name, so no retry could succeed.
-type rejections struct {
-	client *Client
-	added  chan rejection
-}
-
 type rejection struct {
 	sandbox string
 	at      time.Time
@@ -31,21 +23,20 @@ type rejection struct {
 	shim *shim
 }
 
-func newRejections(client *Client) *rejections {
-	return &rejections{client: client, added: make(chan rejection, maxRejections)}
-}
-
-// add never waits.
-func (r *rejections) add(sandbox string, pausePID int) {
+// noteRejected never waits.
+func (g *gate) noteRejected(sandbox string, pausePID int) {
 	rejected := rejection{sandbox, time.Now(), shimOf(pausePID, sandbox)}
 	select {
-	case r.added <- rejected:
+	case g.rejected <- rejected:
 	default:
 		rejected.shim.release()
 	}
 }
 
-func (r *rejections) run(ctx context.Context) {
+// clearRejected removes what is left of rejected sandboxes. containerd asks NRI only once the pause process runs
+// (internal/cri/server/sandbox_run.go), and its rollback races with its own handling of the exit. A sandbox that
+// it then keeps holds the pod's name, so no retry could succeed.
+func (g *gate) clearRejected(ctx context.Context) {
 	var watched []rejection
 	var due <-chan time.Time
 	for {
@@ -55,13 +46,13 @@ func (r *rejections) run(ctx context.Context) {
 				rejected.shim.release()
 			}
 			return
-		case rejected := <-r.added:
+		case rejected := <-g.rejected:
 			if watched = append(watched, rejected); len(watched) > maxRejections {
 				watched[0].shim.release()
 				watched = watched[1:]
 			}
 		case <-due:
-			watched, due = r.sweep(ctx, watched), nil
+			watched, due = g.sweep(ctx, watched), nil
 		}
 		if due == nil && len(watched) > 0 {
 			// The older the last rejection, the less likely a leak.
@@ -71,10 +62,10 @@ func (r *rejections) run(ctx context.Context) {
 }
 
 // sweep returns the rejections that still need watching.
-func (r *rejections) sweep(ctx context.Context, watched []rejection) []rejection {
+func (g *gate) sweep(ctx context.Context, watched []rejection) []rejection {
 	ctx, cancel := context.WithTimeout(ctx, inventoryTimeout)
 	defer cancel()
-	sandboxes, err := r.client.sandboxes(ctx, func(Sandbox) bool { return false })
+	sandboxes, err := g.client.sandboxes(ctx, func(Sandbox) bool { return false })
 	if err != nil {
 		return watched
 	}
@@ -87,7 +78,7 @@ func (r *rejections) sweep(ctx context.Context, watched []rejection) []rejection
 			rejected.shim.release()
 			return true
 		case i >= 0:
-			_ = r.client.removeSandbox(ctx, rejected.sandbox) // The next sweep tries again.
+			_ = g.client.removeSandbox(ctx, rejected.sandbox) // The next sweep tries again.
 		case age > shimExitTimeout:
 			rejected.shim.killIfIdle()
 		}

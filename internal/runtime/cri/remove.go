@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/evictd/evictd/internal/sys/dirtree"
 	"github.com/evictd/evictd/internal/sys/wait"
 )
 
@@ -33,10 +36,8 @@ func (c *Client) RemoveDeadContainers(ctx context.Context, uid string) error {
 }
 
 func (c *Client) removeContainer(ctx context.Context, id string) error {
-	if _, err := c.runtime.RemoveContainer(ctx, &criapi.RemoveContainerRequest{ContainerId: id}); unlessGone(err) != nil {
-		return fmt.Errorf("remove container %.12s: %w", id, err)
-	}
-	return nil
+	_, err := c.runtime.RemoveContainer(ctx, &criapi.RemoveContainerRequest{ContainerId: id})
+	return unlessGone(err, "remove container %.12s", id)
 }
 
 // AwaitCleared waits until the paths are gone. containerd deletes a container's layer at its next collection
@@ -52,4 +53,51 @@ func AwaitCleared(ctx context.Context, paths []string) error {
 		return fmt.Errorf("%s has not yet been removed", paths[0])
 	}
 	return nil
+}
+
+// removeLogs removes the log files of containers that are about to go, since containerd leaves them
+// (internal/cri/server/container_remove.go). It keeps a file that another container uses: a pod that is started
+// again under its old name appends to the old log. It keeps all while any live container's log is unknown.
+func removeLogs(going []Container, sandboxes []Sandbox) (err error) {
+	if anyLiveUninspected(sandboxes) {
+		return nil
+	}
+	shared := map[string]bool{}
+	for _, s := range sandboxes {
+		for _, c := range s.Containers {
+			if !slices.ContainsFunc(going, func(g Container) bool { return g.ID == c.ID }) {
+				shared[c.LogPath] = true
+			}
+		}
+	}
+	for _, c := range going {
+		if c.LogPath != "" && !shared[c.LogPath] {
+			err = errors.Join(err, removeRegularFile(c.LogPath))
+		}
+	}
+	return err
+}
+
+// removeRegularFile leaves anything else, and anything behind a link.
+func removeRegularFile(path string) error {
+	parent, _, err := dirtree.Open(filepath.Dir(path))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENOTDIR) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = unix.Close(parent) }()
+	var stat unix.Stat_t
+	if err = unix.Fstatat(parent, filepath.Base(path), &stat, unix.AT_SYMLINK_NOFOLLOW); err == nil && stat.Mode&unix.S_IFMT == unix.S_IFREG {
+		err = unix.Unlinkat(parent, filepath.Base(path), 0)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("remove %q: %w", path, err)
+	}
+	return nil
+}
+
+func (c *Client) removeSandbox(ctx context.Context, id string) error {
+	_, err := c.runtime.RemovePodSandbox(ctx, &criapi.RemovePodSandboxRequest{PodSandboxId: id})
+	return unlessGone(err, "remove sandbox %.12s", id)
 }

@@ -10,6 +10,7 @@ import (
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
 )
 
@@ -22,8 +23,8 @@ type Store struct {
 	Client *Client
 	// ImagesOnly offers no container.
 	ImagesOnly bool
-	// Disposable returns the patterns that are in effect. ImagesOnly needs none.
-	Disposable func() container.Patterns
+	// Settings returns those in effect. ImagesOnly needs none.
+	Settings func() *runtime.Settings
 }
 
 // Inventory implements [gc.Store].
@@ -54,7 +55,7 @@ func (s Store) dead(sandbox Sandbox) (dead []gc.Container) {
 		return nil
 	}
 	found, ended := sandbox.found(), !sandbox.isPod()
-	ref, disposable := sandbox.Pod, s.Disposable().Disposable(found)
+	ref, disposable := sandbox.Pod, container.Patterns(s.Settings().Disposable).Disposable(found)
 	// With a pattern that matches all, only the pod's own labels keep it from being disposable.
 	ref.UID, found.Name = container.UIDOf(found), ""
 	if !(container.Patterns{"*"}).Disposable(found) {
@@ -106,8 +107,6 @@ func (s Store) RemoveImage(ctx context.Context, target gc.Image) error {
 	if now.InUse || now.MaybeInUse || now.Pinned || slices.ContainsFunc(now.Names, func(name string) bool { return !slices.Contains(target.Names, name) }) {
 		return fmt.Errorf("remove image %s: %w", target.ID, errNotGarbage)
 	}
-	if _, err := s.Client.images.RemoveImage(ctx, &criapi.RemoveImageRequest{Image: &criapi.ImageSpec{Image: target.ID}}); unlessGone(err) != nil {
-		return fmt.Errorf("remove image %s: %w", target.ID, err)
-	}
-	return nil
+	_, err = s.Client.images.RemoveImage(ctx, &criapi.RemoveImageRequest{Image: &criapi.ImageSpec{Image: target.ID}})
+	return unlessGone(err, "remove image %s", target.ID)
 }

@@ -14,7 +14,7 @@ import (
 	criapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/evictd/evictd/internal/gc"
-	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 // fakeRuntime has none of containerd's own services, and can remove nothing.
@@ -78,18 +78,17 @@ func (f *fakeRuntime) serve(t *testing.T) *Client {
 	criapi.RegisterImageServiceServer(server, f)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
-	client, err := NewClient(socket, socket)
+	client, err := NewClient(t.Context(), socket, socket)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(client.Close)
 	return client
 }
 
 func TestStoreOffersOnlyGarbage(t *testing.T) {
 	const stopped, exited = criapi.PodSandboxState_SANDBOX_NOTREADY, criapi.ContainerState_CONTAINER_EXITED
 	used := strings.Repeat("a", 64)
-	store := Store{Disposable: func() container.Patterns { return container.Patterns{"ci-*"} }, Client: (&fakeRuntime{
+	store := Store{Settings: func() *runtime.Settings { return &runtime.Settings{Disposable: []string{"ci-*"}} }, Client: (&fakeRuntime{
 		sandboxes: []*criapi.PodSandbox{
 			{Id: "ready"}, {Id: "ready-empty"}, {Id: "empty", State: stopped},
 			{Id: "ended", State: stopped, Metadata: &criapi.PodSandboxMetadata{Name: "ci-1"}},
@@ -138,14 +137,14 @@ func TestStoreOffersOnlyGarbage(t *testing.T) {
 
 func TestNoImageGoesWhileALiveContainerIsUnread(t *testing.T) {
 	for mute, spared := range map[string]bool{"sandbox": true, "running": true, "exited": false} {
-		runtime := &fakeRuntime{
+		fake := &fakeRuntime{
 			sandboxes: []*criapi.PodSandbox{{Id: "sandbox"}}, images: []*criapi.Image{{Id: "image"}},
 			containers: []*criapi.Container{
 				{Id: "running", PodSandboxId: "sandbox", State: criapi.ContainerState_CONTAINER_RUNNING},
 				{Id: "exited", PodSandboxId: "sandbox", State: criapi.ContainerState_CONTAINER_EXITED},
 			},
 		}
-		store := Store{Client: runtime.serve(t), ImagesOnly: true}
+		store := Store{Client: fake.serve(t), ImagesOnly: true}
 		want := func(when string, spared bool) {
 			t.Helper()
 			inventory, err := store.Inventory(t.Context())
@@ -157,11 +156,11 @@ func TestNoImageGoesWhileALiveContainerIsUnread(t *testing.T) {
 				t.Errorf("%s, %s: got %+v, %v", mute, when, image, err)
 			}
 		}
-		runtime.mute.Store(mute)
+		fake.mute.Store(mute)
 		want("never read", spared)
-		runtime.mute.Store("")
+		fake.mute.Store("")
 		want("read", false)
-		runtime.mute.Store(mute)
+		fake.mute.Store(mute)
 		store.Client.expire(mute)
 		want("read before", false)
 	}

@@ -58,7 +58,7 @@ func layerAndLogs(h *host, details api.InspectResponse, layer string) (directori
 // volumesOf leaves out the volumes of plugins, and those that stand for a device, a share
 // or a host path. One that cannot be inspected is returned, with the error, as shared: it is
 // then charged neither to this container nor to another that writes to it.
-func (d *Daemon) volumesOf(ctx context.Context, details api.InspectResponse) (volumes []volume, failure error) {
+func (d *daemon) volumesOf(ctx context.Context, details api.InspectResponse) (volumes []volume, failure error) {
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
 	for _, point := range details.Mounts {

@@ -18,12 +18,11 @@ var Descriptor = runtime.Descriptor{
 }
 
 func open(_ context.Context, env runtime.Env) (runtime.Parts, error) {
-	socket := env.Instance.Endpoint
-	daemon, err := New(Config{Socket: socket, ImageUsed: env.ImageUsed, Ended: env.Admitter.Release, Pulls: env.Images.Pulls(socket)})
+	d, err := newDaemon(env.Instance.Endpoint)
 	if err != nil {
 		return runtime.Parts{}, err
 	}
-	tracker := container.NewTracker(env, daemon)
-	store := Store{Daemon: daemon, Disposable: container.DisposableIn(env), BuildCache: func() bool { return env.Settings().GC.BuildCache }}
-	return runtime.Parts{Runtime: tracker, Garbage: &gc.Source{Store: store, Check: tracker.Check}}, nil
+	d.env, d.pulls = env, env.Images.Pulls(env.Instance.Endpoint)
+	tracker := container.NewTracker(env, d)
+	return runtime.Parts{Runtime: tracker, Garbage: &gc.Source{Store: d, Check: tracker.Check}}, nil
 }

@@ -56,7 +56,9 @@ func TestLayoutFollowsTheSnapshotter(t *testing.T) {
 	if err := os.Mkdir(directory, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if got := h.layout(snapshotsOf(directory + "/snapshots/7/fs")); got.Root != h.root || got.Images != directory || got.Containers != directory {
+	var d daemon
+	d.snapshots.Store(snapshotsOf(directory + "/snapshots/7/fs"))
+	if got := d.layout(h); got.Root != h.root || got.Images != directory || got.Containers != directory {
 		t.Errorf("got %+v", got)
 	}
 	if got := snapshotsOf("/srv/snapshots/docker/overlay2/abc/diff"); got != "" {

@@ -21,7 +21,7 @@ import (
 )
 
 // serveFaults returns a daemon whose requests are answered with JSON, or a failure for nil.
-func serveFaults(t *testing.T, answer func(*http.Request) any) *Daemon {
+func serveFaults(t *testing.T, answer func(*http.Request) any) *daemon {
 	t.Helper()
 	socket := filepath.Join(t.TempDir(), "s")
 	listener, err := net.Listen("unix", socket)
@@ -39,11 +39,11 @@ func serveFaults(t *testing.T, answer func(*http.Request) any) *Daemon {
 	})}
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { _ = server.Close() })
-	d, err := New(Config{Socket: socket})
+	d, err := newDaemon(socket)
 	if err != nil {
 		t.Fatal(err)
 	}
-	d.host = &host{root: t.TempDir()}
+	d.host.Store(&host{root: t.TempDir()})
 	return d
 }
 
@@ -176,8 +176,8 @@ func TestJobsOfOneSecondKeepTheirOrder(t *testing.T) {
 			return []struct{}{}
 		}
 	})
-	store := Store{Daemon: d, Disposable: func() container.Patterns { return container.Patterns{"*"} }, BuildCache: func() bool { return false }}
-	inventory, err := store.Inventory(t.Context())
+	d.env.Settings = func() *runtime.Settings { return &runtime.Settings{Disposable: []string{"*"}} }
+	inventory, err := d.Inventory(t.Context())
 	if err != nil || len(inventory.Dead) != len(created) {
 		t.Fatalf("got %+v, %v", inventory, err)
 	}

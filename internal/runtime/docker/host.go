@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -31,11 +30,8 @@ type host struct {
 }
 
 // describeHost asks once for each connection, as Podman runs several programs to answer.
-func (d *Daemon) describeHost(ctx context.Context) (*host, error) {
-	d.mu.Lock()
-	known := d.host
-	d.mu.Unlock()
-	if known != nil {
+func (d *daemon) describeHost(ctx context.Context) (*host, error) {
+	if known := d.host.Load(); known != nil {
 		return known, nil
 	}
 	version, err := d.api.ServerVersion(ctx, client.ServerVersionOptions{})
@@ -55,16 +51,8 @@ func (d *Daemon) describeHost(ctx context.Context) (*host, error) {
 		root:   filepath.Clean(info.DockerRootDir), driver: info.Driver,
 		snapshotter: slices.Contains(info.DriverStatus, [2]string{"driver-type", snapshotterPrefix}),
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.host = described
+	d.host.Store(described)
 	return described, nil
-}
-
-func (d *Daemon) forgetHost() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.host = nil
 }
 
 // namespace is that of the daemon's pods.
@@ -77,9 +65,10 @@ func (h *host) namespace() string {
 
 // layout takes the snapshotter's directory, if a container's layer has shown it. The API does not report it, so
 // until then the default places are tried.
-func (h *host) layout(snapshots string) runtime.Layout {
+func (d *daemon) layout(h *host) runtime.Layout {
 	candidates := []string{filepath.Join(h.root, h.driver)}
 	if h.snapshotter {
+		snapshots, _ := d.snapshots.Load().(string)
 		directory := snapshotterPrefix + "." + h.driver
 		candidates = []string{snapshots, filepath.Join(h.root, "containerd/daemon", directory), filepath.Join("/var/lib/containerd", directory)}
 	}
@@ -97,16 +86,4 @@ func snapshotsOf(layer string) string {
 		return ""
 	}
 	return directory
-}
-
-func (d *Daemon) noteSnapshotter(directory string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.snapshots = cmp.Or(directory, d.snapshots)
-}
-
-func (d *Daemon) snapshotter() string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.snapshots
 }

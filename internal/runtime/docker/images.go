@@ -16,7 +16,7 @@ import (
 )
 
 // images counts an image that another is built on as in use, since removing it would only untag it.
-func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) (images []gc.Image, err error) {
+func (d *daemon) images(ctx context.Context, h *host, containers []api.Summary) (images []gc.Image, err error) {
 	asked := time.Now()
 	listed, err := d.api.ImageList(ctx, client.ImageListOptions{All: true})
 	if err != nil {
@@ -56,7 +56,7 @@ func (d *Daemon) images(ctx context.Context, h *host, containers []api.Summary) 
 		images = append(images, image)
 	}
 	if h.snapshotter {
-		d.config.Pulls.Prune(images, asked)
+		d.pulls.Prune(images, asked)
 	}
 	return images, nil
 }
@@ -84,9 +84,12 @@ func isPauseImage(tag string) bool {
 	return strings.HasSuffix(repository, "/podman-pause") || strings.HasSuffix(repository, "/pause")
 }
 
-// removeImage removes by ID, which fails for an image that is in use or has several names (dockerd's
+// RemoveImage removes by ID, which fails for an image that is in use or has several names (dockerd's
 // daemon/images/image_delete.go). So all names but one are removed first, and restored if the image stays.
-func (d *Daemon) removeImage(ctx context.Context, image gc.Image) error {
+func (d *daemon) RemoveImage(ctx context.Context, image gc.Image) error {
+	if image.BuildCache {
+		return d.pruneCache(ctx, image.ID)
+	}
 	spare, err := d.extraNames(ctx, image)
 	var taken []string
 	for _, name := range spare {
@@ -102,7 +105,7 @@ func (d *Daemon) removeImage(ctx context.Context, image gc.Image) error {
 	if err == nil || errdefs.IsNotFound(err) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), autoRemovePatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), autoRemoveTimeout)
 	defer cancel()
 	for _, name := range taken {
 		if _, absent := d.api.ImageInspect(ctx, name); errdefs.IsNotFound(absent) && !strings.Contains(name, "@") {
@@ -114,7 +117,7 @@ func (d *Daemon) removeImage(ctx context.Context, image gc.Image) error {
 }
 
 // extraNames returns all of an image's names but one, if it may still be removed.
-func (d *Daemon) extraNames(ctx context.Context, image gc.Image) ([]string, error) {
+func (d *daemon) extraNames(ctx context.Context, image gc.Image) ([]string, error) {
 	details, err := d.api.ImageInspect(ctx, image.ID)
 	if err != nil {
 		return nil, err
@@ -148,7 +151,7 @@ func (d *Daemon) extraNames(ctx context.Context, image gc.Image) ([]string, erro
 }
 
 // untag removes a name, unless it has moved to another image.
-func (d *Daemon) untag(ctx context.Context, id, name string) error {
+func (d *daemon) untag(ctx context.Context, id, name string) error {
 	details, err := d.api.ImageInspect(ctx, name)
 	if err == nil && hexOf(details.ID) == hexOf(id) {
 		_, err = d.api.ImageRemove(ctx, name, client.ImageRemoveOptions{})

@@ -18,7 +18,7 @@ import (
 const defaultGrace = 10 * time.Second
 
 // inspect returns details whose State, Config and HostConfig are there.
-func (d *Daemon) inspect(ctx context.Context, id string) (api.InspectResponse, error) {
+func (d *daemon) inspect(ctx context.Context, id string) (api.InspectResponse, error) {
 	result, err := d.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
 	details := result.Container
 	// A daemon that has no such ID looks for a name or a prefix (dockerd's GetContainer).
@@ -35,7 +35,7 @@ func (d *Daemon) inspect(ctx context.Context, id string) (api.InspectResponse, e
 }
 
 // inspectFully also describes the container, with the fields that only Podman's own API has.
-func (d *Daemon) inspectFully(ctx context.Context, h *host, id string) (details api.InspectResponse, found container.Found, err error) {
+func (d *daemon) inspectFully(ctx context.Context, h *host, id string) (details api.InspectResponse, found container.Found, err error) {
 	if details, err = d.inspect(ctx, id); err != nil {
 		return details, found, err
 	}

@@ -38,15 +38,16 @@ type run struct {
 
 // stillRuns reports whether the first process is still there. The list has no start times, so this detects a
 // restart without an inspection.
-func (d *Daemon) stillRuns(r *run) bool {
+func (d *daemon) stillRuns(r *run) bool {
 	_, err := d.cgroupOf(r.pid, r.found.ID)
 	return err == nil
 }
 
-// List implements [container.Daemon]. It inspects only what is new or has changed.
-func (d *Daemon) List(ctx context.Context) (container.Listing, error) {
-	for id := range d.takeChanged() {
-		if r := d.runs[id]; r != nil {
+// List inspects only what is new or has changed.
+func (d *daemon) List(ctx context.Context) (container.Listing, error) {
+	for id := range d.changed.Range {
+		d.changed.Delete(id)
+		if r := d.runs[id.(string)]; r != nil {
 			r.host = nil
 		}
 	}
@@ -86,7 +87,7 @@ func (d *Daemon) List(ctx context.Context) (container.Listing, error) {
 		}
 	}
 	d.runs = runs
-	return container.Listing{Pods: withVolumes(runs), Layout: h.layout(d.snapshotter()), Warnings: warnings}, nil
+	return container.Listing{Pods: withVolumes(runs), Layout: d.layout(h), Warnings: warnings}, nil
 }
 
 // isOutage tells a failure of the whole list from that of one container.
@@ -106,7 +107,7 @@ func hasProcesses(state api.ContainerState) bool {
 
 // refresh returns nil for a container that has ended. One that the daemon cannot describe
 // stays as it was last seen.
-func (d *Daemon) refresh(ctx context.Context, h *host, id string, before *run) (*run, error) {
+func (d *daemon) refresh(ctx context.Context, h *host, id string, before *run) (*run, error) {
 	r, err := d.inspectRun(ctx, h, id, before)
 	switch {
 	case err == nil || isOutage(ctx, err):
@@ -120,7 +121,7 @@ func (d *Daemon) refresh(ctx context.Context, h *host, id string, before *run) (
 	}
 }
 
-func (d *Daemon) inspectRun(ctx context.Context, h *host, id string, before *run) (*run, error) {
+func (d *daemon) inspectRun(ctx context.Context, h *host, id string, before *run) (*run, error) {
 	if _, stuck := d.stuck[id]; stuck {
 		return nil, errStuck
 	}
@@ -146,7 +147,9 @@ func (d *Daemon) inspectRun(ctx context.Context, h *host, id string, before *run
 	}
 	r.found.Cgroups = []string{cgroup}
 	layer := layerOf(details)
-	d.noteSnapshotter(snapshotsOf(layer))
+	if directory := snapshotsOf(layer); directory != "" {
+		d.snapshots.Store(directory)
+	}
 	r.found.Directories, r.found.Logs = layerAndLogs(h, details, layer)
 	if same {
 		r.volumes, r.volumesErr = slices.Clone(before.volumes), before.volumesErr

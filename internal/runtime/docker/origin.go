@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/distribution/reference"
+	"github.com/moby/moby/api/types/events"
 	"github.com/moby/moby/api/types/image"
 	"golang.org/x/sys/unix"
 )
@@ -34,9 +35,9 @@ func (h *host) fromRegistry(details image.InspectResponse) bool {
 // originInContainerd replaces fromRegistry on the containerd store, where every name has a digest. Docker's record
 // of a pull proves nothing, since BuildKit writes one for any base image. It only shows that a registry is worth
 // asking.
-func (d *Daemon) originInContainerd(details image.InspectResponse) (local bool, confirm func(context.Context) error) {
+func (d *daemon) originInContainerd(details image.InspectResponse) (local bool, confirm func(context.Context) error) {
 	identity := cmp.Or(details.Identity, &image.Identity{})
-	unseen := slices.DeleteFunc(named(details.RepoTags), func(tag string) bool { return d.config.Pulls.Seen(details.ID, tag) })
+	unseen := slices.DeleteFunc(named(details.RepoTags), func(tag string) bool { return d.pulls.Seen(details.ID, tag) })
 	switch {
 	case len(identity.Build) > 0 || slices.ContainsFunc(unseen, func(tag string) bool { return !recordsPull(identity, tag) }):
 		return true, nil
@@ -89,4 +90,32 @@ func (h *host) pulledAt(id string, tagged time.Time) time.Time {
 		return info.ModTime()
 	}
 	return tagged
+}
+
+const (
+	// pullBacklog bounds the pulls that wait to be looked into. One beyond it counts as not seen.
+	pullBacklog = 256
+	// pullTimeout is generous, as a daemon that pulls is busy and only the next pull waits.
+	pullTimeout = 30 * time.Second
+)
+
+// followPulls records the pulls in its own goroutine, so that no container's event waits for them.
+func (d *daemon) followPulls(ctx context.Context, pulls <-chan events.Message) {
+	for event := range pulls {
+		d.notePull(ctx, event.Actor.ID, time.Unix(0, event.TimeNano))
+	}
+}
+
+// notePull finds the image that a pull brought, since the event has only the name. If that
+// image has been tagged since, the name may have moved to it from the one that was pulled.
+func (d *daemon) notePull(ctx context.Context, name string, pulled time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, pullTimeout)
+	defer cancel()
+	if h, err := d.describeHost(ctx); err != nil || !h.snapshotter {
+		return
+	}
+	details, err := d.api.ImageInspect(ctx, name)
+	if tagged := details.Metadata.LastTagTime; err == nil && !tagged.IsZero() && !tagged.After(pulled) {
+		d.pulls.Note(time.Now(), details.ID, name)
+	}
 }

@@ -35,7 +35,7 @@ func TestPullRecordOnlyMakesARegistryWorthAsking(t *testing.T) {
 		"seen, and tagged alongside":    {tags: "app:1 app:mine", record: "docker.io/library/app", seen: "app:1", asks: true},
 		"seen, and tagged as elsewhere": {tags: "app:1 mine:1", record: "docker.io/library/app", seen: "app:1", local: true},
 	} {
-		d := &Daemon{config: Config{Pulls: noPulls(t)}}
+		d := &daemon{pulls: noPulls(t)}
 		details := image.InspectResponse{ID: "sha256:aa", RepoTags: strings.Fields(c.tags)}
 		if c.record != "" {
 			details.Identity = &image.Identity{Pull: []image.PullIdentity{{Repository: c.record}}}
@@ -44,7 +44,7 @@ func TestPullRecordOnlyMakesARegistryWorthAsking(t *testing.T) {
 			details.Identity.Build = []image.BuildIdentity{{Ref: "build"}}
 		}
 		if c.seen != "" {
-			d.config.Pulls.Note(time.Now(), details.ID, c.seen)
+			d.pulls.Note(time.Now(), details.ID, c.seen)
 		}
 		if local, confirm := d.originInContainerd(details); local != c.local || (confirm != nil) != c.asks {
 			t.Errorf("%s: local is %t, and a registry is asked: %t", name, local, confirm != nil)
@@ -58,8 +58,8 @@ func TestPullIsNotCreditedToAnImageThatTookTheNameSince(t *testing.T) {
 		d := serveFaults(t, func(*http.Request) any {
 			return image.InspectResponse{ID: "sha256:aa", Metadata: image.Metadata{LastTagTime: tagged}}
 		})
-		d.host.snapshotter, d.config.Pulls = true, noPulls(t)
-		if d.notePull(t.Context(), "app:1", pulled); d.config.Pulls.Seen("sha256:aa", "app:1") != want {
+		d.host.Load().snapshotter, d.pulls = true, noPulls(t)
+		if d.notePull(t.Context(), "app:1", pulled); d.pulls.Seen("sha256:aa", "app:1") != want {
 			t.Errorf("tagged at %v: seen is %t", tagged, !want)
 		}
 	}

@@ -20,7 +20,7 @@ const maxDocument = 4 << 20
 
 // addPodmanDetails adds what the compatible API leaves out: the annotations, and whether the
 // container is there to hold a pod's namespaces or a systemd service's place.
-func (d *Daemon) addPodmanDetails(ctx context.Context, found *container.Found) error {
+func (d *daemon) addPodmanDetails(ctx context.Context, found *container.Found) error {
 	var details struct {
 		IsInfra, IsService bool
 		Config             struct{ Annotations map[string]string }
@@ -34,7 +34,7 @@ func (d *Daemon) addPodmanDetails(ctx context.Context, found *container.Found) e
 
 // stopPodman reports whether Podman recorded the stop, which it answers with 204. It answers 304 if the container
 // has just ended, and Docker's client hides the difference.
-func (d *Daemon) stopPodman(ctx context.Context, id string, paused bool, seconds int) (noted bool, err error) {
+func (d *daemon) stopPodman(ctx context.Context, id string, paused bool, seconds int) (noted bool, err error) {
 	var unpauseErr error
 	if paused { // Podman cannot stop a paused container.
 		_, unpauseErr = d.api.ContainerUnpause(ctx, id, client.ContainerUnpauseOptions{})
@@ -46,7 +46,7 @@ func (d *Daemon) stopPodman(ctx context.Context, id string, paused bool, seconds
 	return status == http.StatusNoContent, nil
 }
 
-func (d *Daemon) callPodman(ctx context.Context, method, path string, into any) (status int, err error) {
+func (d *daemon) callPodman(ctx context.Context, method, path string, into any) (status int, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, "http://podman"+path, http.NoBody)
 	if err != nil {
 		return 0, err

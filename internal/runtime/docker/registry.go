@@ -7,6 +7,7 @@ import (
 
 	"github.com/distribution/reference"
 	"github.com/moby/moby/client"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 
 // confirm fails unless the registry of each name has the image. With the containerd store an
 // image's ID is the digest of its manifest.
-func (d *Daemon) confirm(ctx context.Context, id string, names []string) error {
+func (d *daemon) confirm(ctx context.Context, id string, names []string) error {
 	for _, name := range names {
 		if err := d.askRegistry(ctx, id, name); err != nil {
 			return fmt.Errorf("ask for %s: %w", name, err)
@@ -28,18 +29,17 @@ func (d *Daemon) confirm(ctx context.Context, id string, names []string) error {
 
 // askRegistry goes through the daemon, which has the mirrors, proxies and certificates. It sends no credentials,
 // so a private registry denies it.
-func (d *Daemon) askRegistry(ctx context.Context, id, name string) error {
+func (d *daemon) askRegistry(ctx context.Context, id, name string) error {
 	parsed, err := reference.ParseDockerRef(name)
 	if err != nil {
 		return err
 	}
-	calls := d.callsTo(reference.Domain(parsed))
-	select {
-	case calls <- struct{}{}:
-		defer func() { <-calls }()
-	case <-ctx.Done():
-		return ctx.Err()
+	stored, _ := d.registries.LoadOrStore(reference.Domain(parsed), semaphore.NewWeighted(registryCalls))
+	calls := stored.(*semaphore.Weighted)
+	if err := calls.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer calls.Release(1)
 	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 	// A tag that the registry lacks was made locally, even if the registry has the image.
@@ -51,13 +51,4 @@ func (d *Daemon) askRegistry(ctx context.Context, id, name string) error {
 		return fmt.Errorf("it names another image there: %w", err)
 	}
 	return nil
-}
-
-func (d *Daemon) callsTo(registry string) chan struct{} {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.registries[registry] == nil {
-		d.registries[registry] = make(chan struct{}, registryCalls)
-	}
-	return d.registries[registry]
 }

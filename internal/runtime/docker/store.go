@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,28 +20,18 @@ import (
 // abandonedAfter is the age at which a container that was never started counts as dead.
 const abandonedAfter = time.Hour
 
-// Store implements [gc.Store].
-type Store struct {
-	Daemon *Daemon
-	// Disposable returns the patterns that are in effect.
-	Disposable func() container.Patterns
-	// BuildCache reports whether that is wanted. An older dockerd sizes every volume to list it.
-	BuildCache func() bool
-}
-
-// Inventory implements [gc.Store].
-func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
-	h, err := s.Daemon.describeHost(ctx)
+func (d *daemon) Inventory(ctx context.Context) (gc.Inventory, error) {
+	h, err := d.describeHost(ctx)
 	if err != nil {
 		return gc.Inventory{}, err
 	}
-	containers, err := s.Daemon.listAll(ctx)
+	containers, err := d.listAll(ctx)
 	if err != nil {
 		return gc.Inventory{}, err
 	}
-	layout := h.layout(s.Daemon.snapshotter())
+	layout := d.layout(h)
 	inventory := gc.Inventory{ImageDirectory: layout.Images, ContainerDirectory: layout.Containers}
-	patterns := s.Disposable()
+	patterns := container.Patterns(d.env.Settings().Disposable)
 	for _, summary := range containers {
 		inventory.Kubelet = inventory.Kubelet || container.OwnedByKubelet(summary.Labels)
 		if hasProcesses(summary.State) || len(summary.Names) == 0 ||
@@ -49,21 +40,22 @@ func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
 		}
 		// One that cannot be inspected is spared.
 		asking, cancel := context.WithTimeout(ctx, inspectTimeout)
-		created, dead, err := s.isGarbage(asking, h, summary.ID)
+		created, dead, err := d.isGarbage(asking, h, summary.ID)
 		cancel()
 		if err == nil && dead {
 			inventory.Dead = append(inventory.Dead, deadContainer(h, summary, created))
 		}
 	}
-	if inventory.Images, err = s.Daemon.images(ctx, h, containers); err != nil || h.podman || !s.BuildCache() {
+	// An older dockerd sizes every volume to list the build cache, so that is done only if it is wanted.
+	if inventory.Images, err = d.images(ctx, h, containers); err != nil || h.podman || !d.env.Settings().GC.BuildCache {
 		return inventory, err
 	}
-	cache, err := s.Daemon.buildCache(ctx)
+	cache, err := d.buildCache(ctx)
 	inventory.Images = append(inventory.Images, cache...)
 	return inventory, err
 }
 
-func (d *Daemon) listAll(ctx context.Context) ([]api.Summary, error) {
+func (d *daemon) listAll(ctx context.Context) ([]api.Summary, error) {
 	listed, err := d.api.ContainerList(ctx, client.ContainerListOptions{All: true})
 	if err != nil {
 		return nil, fmt.Errorf("list containers: %w", err)
@@ -95,12 +87,13 @@ func deadContainer(h *host, summary api.Summary, created time.Time) gc.Container
 
 // isGarbage reports whether a container is disposable and has ended for good, and when it was
 // created: a list has whole seconds, which cannot order quick jobs.
-func (s Store) isGarbage(ctx context.Context, h *host, id string) (created time.Time, garbage bool, err error) {
-	details, found, err := s.Daemon.inspectFully(ctx, h, id)
+func (d *daemon) isGarbage(ctx context.Context, h *host, id string) (created time.Time, garbage bool, err error) {
+	details, found, err := d.inspectFully(ctx, h, id)
 	if err != nil {
 		return created, false, err
 	}
-	garbage = !found.Protected && !container.OwnedByKubelet(found.Labels) && s.Disposable().Disposable(found) && hasEnded(details, time.Now())
+	disposable := container.Patterns(d.env.Settings().Disposable).Disposable(found)
+	garbage = !found.Protected && !container.OwnedByKubelet(found.Labels) && disposable && hasEnded(details, time.Now())
 	return timeOf(details.Created), garbage, nil
 }
 
@@ -109,7 +102,7 @@ func hasEnded(details api.InspectResponse, now time.Time) bool {
 	case api.StateExited, api.StateDead, stateStopped:
 		since := now.Sub(timeOf(state.FinishedAt))
 		if details.HostConfig.AutoRemove {
-			return since > autoRemovePatience
+			return since > autoRemoveTimeout
 		}
 		// Podman has no state for a container that it is about to restart.
 		return details.HostConfig.RestartPolicy.IsNone() || since > restartWindow
@@ -121,13 +114,12 @@ func hasEnded(details api.InspectResponse, now time.Time) bool {
 	}
 }
 
-// RemoveContainer implements [gc.Store].
-func (s Store) RemoveContainer(ctx context.Context, dead gc.Container) error {
-	h, err := s.Daemon.describeHost(ctx)
+func (d *daemon) RemoveContainer(ctx context.Context, dead gc.Container) error {
+	h, err := d.describeHost(ctx)
 	if err != nil {
 		return err
 	}
-	switch _, garbage, err := s.isGarbage(ctx, h, dead.ID); {
+	switch _, garbage, err := d.isGarbage(ctx, h, dead.ID); {
 	case errdefs.IsNotFound(err):
 		return nil
 	case err != nil:
@@ -135,13 +127,40 @@ func (s Store) RemoveContainer(ctx context.Context, dead gc.Container) error {
 	case !garbage:
 		return fmt.Errorf("container %.12s has been started or renamed", dead.ID)
 	}
-	return s.Daemon.remove(ctx, dead.ID)
+	return d.remove(ctx, dead.ID)
 }
 
-// RemoveImage implements [gc.Store].
-func (s Store) RemoveImage(ctx context.Context, image gc.Image) error {
-	if image.BuildCache {
-		return s.Daemon.pruneCache(ctx, image.ID)
+// buildCache leaves out the entries that an image shares, whose removal frees nothing.
+func (d *daemon) buildCache(ctx context.Context) (entries []gc.Image, err error) {
+	usage, err := d.api.DiskUsage(ctx, client.DiskUsageOptions{BuildCache: true, Verbose: true})
+	if err != nil {
+		return nil, fmt.Errorf("list the build cache: %w", err)
 	}
-	return s.Daemon.removeImage(ctx, image)
+	for _, record := range usage.BuildCache.Items {
+		if record.Shared {
+			continue
+		}
+		entry := gc.Image{ID: record.ID, Bytes: record.Size, Pulled: record.CreatedAt, InUse: record.InUse, BuildCache: true}
+		if record.LastUsedAt != nil {
+			entry.Used = *record.LastUsedAt
+		}
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+func (d *daemon) pruneCache(ctx context.Context, id string) error {
+	// dockerd matches the ID as a regular expression (daemon/internal/builder-next/builder.go), so an odd one
+	// could match every entry.
+	if id == "" || strings.Trim(id, "0123456789abcdefghijklmnopqrstuvwxyz") != "" {
+		return fmt.Errorf("%.80q is not the ID of a build cache entry", id)
+	}
+	result, err := d.api.BuildCachePrune(ctx, client.BuildCachePruneOptions{All: true, Filters: client.Filters{}.Add("id", id)})
+	if err != nil {
+		return fmt.Errorf("prune build cache entry %s: %w", id, err)
+	}
+	if !slices.Contains(result.Report.CachesDeleted, id) {
+		return fmt.Errorf("build cache entry %s was not pruned: another may be built on it", id)
+	}
+	return nil
 }

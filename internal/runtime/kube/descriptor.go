@@ -24,11 +24,10 @@ var Descriptor = runtime.Descriptor{
 
 func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 	settings := env.Settings()
-	containers, err := cri.NewClient(settings.CRISocket, settings.ImageSocket)
+	containers, err := cri.NewClient(ctx, settings.CRISocket, settings.ImageSocket)
 	if err != nil {
 		return runtime.Parts{}, err
 	}
-	context.AfterFunc(ctx, containers.Close)
 	c, err := newClient(settings.Kubeconfig, settings.NodeName)
 	if err != nil {
 		return runtime.Parts{}, err

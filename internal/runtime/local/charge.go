@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/internal/sys/apierror"
@@ -17,7 +18,7 @@ const checksPerUser = 2
 
 // chargeChecker vets the directories that callers ask to be charged for.
 type chargeChecker struct {
-	// slots has a semaphore, a chan struct{}, for each user.
+	// slots has a semaphore for each user.
 	slots sync.Map
 }
 
@@ -25,14 +26,12 @@ func (c *chargeChecker) check(ctx context.Context, directories []string, user ui
 	if len(directories) == 0 {
 		return nil
 	}
-	stored, _ := c.slots.LoadOrStore(user, make(chan struct{}, checksPerUser))
-	slots := stored.(chan struct{})
-	select {
-	case slots <- struct{}{}:
-		defer func() { <-slots }()
-	case <-ctx.Done():
-		return fmt.Errorf("--charge: your earlier directories have not answered: %w", ctx.Err())
+	stored, _ := c.slots.LoadOrStore(user, semaphore.NewWeighted(checksPerUser))
+	slots := stored.(*semaphore.Weighted)
+	if err := slots.Acquire(ctx, 1); err != nil {
+		return fmt.Errorf("--charge: your earlier directories have not answered: %w", err)
 	}
+	defer slots.Release(1)
 	for _, directory := range directories {
 		if err := checkCharge(directory, user); err != nil {
 			return err

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 func TestStuckChecksHoldUpOnlyTheirUsersChargedPods(t *testing.T) {
 	var checker chargeChecker
-	slots := make(chan struct{}, checksPerUser)
-	for range checksPerUser {
-		slots <- struct{}{}
-	}
+	slots := semaphore.NewWeighted(checksPerUser)
+	slots.TryAcquire(checksPerUser)
 	checker.slots.Store(uint32(1000), slots)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()

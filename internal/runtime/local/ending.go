@@ -51,7 +51,7 @@ func (r *Runtime) noticeEnd(p *localPod) bool {
 	r.mu.Lock()
 	state, group := p.state, p.group
 	r.mu.Unlock()
-	// A pod that is starting may be live by the next look, and has not been seen empty.
+	// A pod that is starting may be live a moment later, and has not been seen empty.
 	if state != live {
 		return state == ended
 	}
@@ -61,24 +61,15 @@ func (r *Runtime) noticeEnd(p *localPod) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if p.state == live {
-		r.config.Pods.Delete(p.Pod.UID)
-		r.markEnded(p)
+		r.env.Pods.Delete(p.Pod.UID)
+		p.state = ended
 	}
 	return p.state == ended
-}
-
-// markEnded needs r.mu held.
-func (r *Runtime) markEnded(p *localPod) {
-	p.state = ended
-	r.remains++
 }
 
 func (r *Runtime) forget(p *localPod) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.pods[p.Pod.UID] == p && p.state == ended {
-		r.remains--
-	}
 	delete(r.pods, p.Pod.UID)
 }
 
@@ -108,7 +99,7 @@ func (r *Runtime) remove(ctx context.Context, uid string) error {
 	}
 	if !p.failedBefore && ctx.Err() == nil {
 		p.failedBefore = true
-		r.config.Log.Warn("cannot clear away an ended pod; trying on", "pod", p.Pod.String(), "uid", uid, "error", err)
+		r.env.Log.Warn("cannot clear away an ended pod; trying on", "pod", p.Pod.String(), "uid", uid, "error", err)
 	}
 	return err
 }
@@ -122,7 +113,7 @@ func (r *Runtime) removeScratch(ctx context.Context, p *localPod) error {
 	}
 	err := os.Rename(scratch, aside)
 	if err == nil {
-		r.config.Log.Warn("set aside what a pod's owner could not remove", "pod", p.Pod.String(), "path", aside, "cause", cause)
+		r.env.Log.Warn("set aside what a pod's owner could not remove", "pod", p.Pod.String(), "path", aside, "cause", cause)
 	}
 	return err
 }
@@ -134,7 +125,7 @@ func (r *Runtime) removeCgroup(p *localPod) error {
 	if group == nil {
 		return nil
 	}
-	r.config.Monitor.OOMKills()
+	r.env.Monitor.OOMKills()
 	if !p.Scope {
 		if err := group.Remove(); err != nil {
 			return err
@@ -151,7 +142,12 @@ func (r *Runtime) removeCgroup(p *localPod) error {
 func (r *Runtime) HasLeftovers() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.remains > 0
+	for _, p := range r.pods {
+		if p.state == ended {
+			return true
+		}
+	}
+	return false
 }
 
 // Leftovers implements [runtime.Leftovers].

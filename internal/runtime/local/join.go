@@ -9,7 +9,11 @@ import (
 	"path"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/jsonfile"
 	"github.com/evictd/evictd/internal/sys/peer"
 )
@@ -32,7 +36,7 @@ func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.C
 		return Joined{}, err
 	}
 
-	p := &localPod{record: record{Pod: spec.Pod(), Owner: caller.UID, Charge: spec.Charge, Started: time.Now().UTC(), Scope: r.config.Scopes != nil}}
+	p := &localPod{record: record{Pod: spec.Pod(), Owner: caller.UID, Charge: spec.Charge, Started: time.Now().UTC(), Scope: r.bus != nil}}
 	p.Pod.UID = uid
 	p.Cgroup = r.cgroupPath(p.Pod.UID)
 	r.joining.Lock()
@@ -54,14 +58,13 @@ func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.C
 	group, err := r.place(ctx, p, caller)
 	if err == nil {
 		if err := jsonfile.Write(r.recordPath(uid), recordVersion, p.record); err != nil {
-			r.config.Log.Warn("the pod will not be found again after a restart", "pod", p.Pod.String(), "error", err)
+			r.env.Log.Warn("the pod will not be found again after a restart", "pod", p.Pod.String(), "error", err)
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil {
-		p.group = group
-		r.markEnded(p)
+		p.state, p.group = ended, group
 		return Joined{}, fmt.Errorf("give the pod a cgroup: %w", err)
 	}
 	r.enrol(p, group)
@@ -72,12 +75,15 @@ func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.C
 func (r *Runtime) reserve(p *localPod) error {
 	r.mu.Lock()
 	var sameName *localPod
+	count := 0
 	for _, other := range r.pods {
+		if other.state != ended {
+			count++
+		}
 		if other.state == live && other.Owner == p.Owner && other.Pod.Name == p.Pod.Name && other.Pod.Namespace == p.Pod.Namespace {
 			sameName = other
 		}
 	}
-	count := len(r.pods) - r.remains
 	r.pods[p.Pod.UID] = p
 	r.mu.Unlock()
 
@@ -123,18 +129,18 @@ func (r *Runtime) place(ctx context.Context, p *localPod, caller peer.Caller) (g
 
 func (r *Runtime) moveIn(ctx context.Context, p *localPod, pid int) (*cgroups.Group, error) {
 	if p.Scope {
-		if err := r.config.Scopes.StartScope(ctx, path.Base(p.Cgroup), Slice, "evictd pod "+p.Pod.String(), pid, p.Pod.Limits.Memory); err != nil {
+		if err := r.bus.StartScope(ctx, path.Base(p.Cgroup), runtime.LocalSlice, "evictd pod "+p.Pod.String(), pid, p.Pod.Limits.Memory); err != nil {
 			return nil, err
 		}
-		return r.config.Hierarchy.Open(p.Cgroup)
+		return r.env.Hierarchy.Open(p.Cgroup)
 	}
 
-	slice, err := r.config.Hierarchy.Create(path.Dir(p.Cgroup))
+	slice, err := r.env.Hierarchy.Create(path.Dir(p.Cgroup))
 	if err != nil {
 		return nil, err
 	}
 	slice.Close()
-	group, err := r.config.Hierarchy.Create(p.Cgroup)
+	group, err := r.env.Hierarchy.Create(p.Cgroup)
 	if err != nil {
 		return nil, err
 	}
@@ -144,4 +150,23 @@ func (r *Runtime) moveIn(ctx context.Context, p *localPod, pid int) (*cgroups.Gr
 		}
 	}
 	return group, group.Add(pid)
+}
+
+// checkCaller checks that the caller's PID is a process which its user could signal.
+func checkCaller(c peer.Caller) error {
+	switch c.PID {
+	case 0:
+		return errors.New("the caller is outside the agent's PID namespace")
+	case 1, os.Getpid():
+		return fmt.Errorf("%w: process %d cannot become a pod", apierror.ErrForbidden, c.PID)
+	}
+	process, err := procfs.NewProc(c.PID)
+	if err != nil {
+		return err
+	}
+	status, err := process.NewStatus()
+	if err == nil && c.UID != 0 && status.UIDs[0] != uint64(c.UID) {
+		return fmt.Errorf("%w: process %d is another user's", apierror.ErrForbidden, c.PID)
+	}
+	return err
 }

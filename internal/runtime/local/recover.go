@@ -29,7 +29,7 @@ func (r *Runtime) recover() error {
 			err = jsonfile.SetAside(r.recordPath(uid), errors.New("it is another pod's"))
 		}
 		if err != nil {
-			r.config.Log.Warn("a pod's record is damaged", "error", err)
+			r.env.Log.Warn("a pod's record is damaged", "error", err)
 			found = r.unrecorded(uid)
 		}
 		r.adopt(found)
@@ -55,21 +55,21 @@ func isUID(text string) bool {
 func (r *Runtime) unrecorded(uid string) record {
 	return record{
 		Pod:    pod.Pod{Ref: pod.Ref{Name: podPrefix + uid, Namespace: "unknown", UID: uid}, Runtime: Name, QoS: pod.BestEffort, Protected: true},
-		Cgroup: r.cgroupPath(uid), Scope: r.config.Scopes != nil,
+		Cgroup: r.cgroupPath(uid), Scope: r.bus != nil,
 	}
 }
 
 func (r *Runtime) adopt(found record) {
 	p := &localPod{record: found}
-	group, err := r.config.Hierarchy.Open(p.Cgroup)
+	group, err := r.env.Hierarchy.Open(p.Cgroup)
 	if err != nil && !cgroups.Gone(err) {
-		r.config.Log.Warn("cannot tell whether a pod still runs; leaving it alone", "pod", p.Pod.String(), "error", err)
+		r.env.Log.Warn("cannot tell whether a pod still runs; leaving it alone", "pod", p.Pod.String(), "error", err)
 		return
 	}
 	r.mu.Lock()
 	r.pods[p.Pod.UID] = p
 	if group == nil {
-		r.markEnded(p)
+		p.state = ended
 	} else {
 		r.enrol(p, group)
 	}

@@ -4,8 +4,6 @@ package local
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"sync"
@@ -15,32 +13,17 @@ import (
 
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/runtime/systemd"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
 const (
-	// Slice is the pods' common parent, beneath the node's cgroup.
-	Slice = runtime.LocalSlice
-
 	maxPods       = 4096
 	recordVersion = 1
 	// podPrefix starts the names of a pod's cgroup and scratch directory.
 	podPrefix = "pod-"
 )
-
-// Scopes has a service manager make the pods' cgroups.
-type Scopes interface {
-	StartScope(ctx context.Context, scope, slice, description string, pid int, memoryLimit int64) error
-}
-
-// Config is what the runtime works with.
-type Config struct {
-	runtime.Env
-	NodeCgroup string
-	// Scopes is nil where the runtime makes the cgroups itself.
-	Scopes Scopes
-}
 
 // record is what finds a pod again after a restart.
 type record struct {
@@ -75,7 +58,9 @@ type localPod struct {
 
 // Runtime is safe for concurrent use.
 type Runtime struct {
-	config          Config
+	env runtime.Env
+	// bus has systemd make the pods' cgroups. It is nil where the runtime makes them itself.
+	bus             *systemd.Bus
 	scratchInMemory bool
 	unable          error
 	// joining lets one pod start at a time, which bounds the threads that it takes.
@@ -84,24 +69,6 @@ type Runtime struct {
 
 	mu   sync.Mutex
 	pods map[string]*localPod
-	// remains counts the ended pods.
-	remains int
-}
-
-// New returns a runtime that has found the pods of an earlier agent again.
-func New(config Config) (*Runtime, error) {
-	r := &Runtime{config: config, pods: map[string]*localPod{}}
-	if err := os.MkdirAll(r.recordDir(), 0o700); err != nil {
-		return nil, err
-	}
-	var filesystem unix.Statfs_t
-	r.scratchInMemory = unix.Statfs(config.StateDir, &filesystem) == nil && filesystem.Type == unix.TMPFS_MAGIC
-	if config.Scopes == nil {
-		if err := config.Hierarchy.CanCreate(path.Join(config.NodeCgroup, Slice)); err != nil {
-			r.unable = fmt.Errorf("this agent can observe but cannot hold or evict local pods, which takes root or a delegated --node-cgroup: %w", err)
-		}
-	}
-	return r, r.recover()
 }
 
 // release closes the cgroups of the pods, which run on.
@@ -115,15 +82,15 @@ func (r *Runtime) release() {
 	}
 }
 
-func (r *Runtime) recordDir() string            { return filepath.Join(r.config.RunDir, "pods") }
+func (r *Runtime) recordDir() string            { return filepath.Join(r.env.RunDir, "pods") }
 func (r *Runtime) recordPath(uid string) string { return filepath.Join(r.recordDir(), uid+".json") }
-func (r *Runtime) scratchDir() string           { return filepath.Join(r.config.StateDir, "scratch") }
+func (r *Runtime) scratchDir() string           { return filepath.Join(r.env.StateDir, "scratch") }
 func (r *Runtime) scratchPath(uid string) string {
 	return filepath.Join(r.scratchDir(), podPrefix+uid)
 }
 
 func (r *Runtime) cgroupPath(uid string) string {
-	return path.Join(r.config.NodeCgroup, Slice, podPrefix+uid+".scope")
+	return path.Join(r.env.Settings().NodeCgroup, runtime.LocalSlice, podPrefix+uid+".scope")
 }
 
 // enrol makes a pod live. The caller holds r.mu.
@@ -133,7 +100,7 @@ func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
 	for _, charged := range p.Charge {
 		directories = append(directories, stats.Directory{Path: charged, Kind: "charged", Kept: true, Owner: p.Owner})
 	}
-	r.config.Put(runtime.Entry{
+	r.env.Put(runtime.Entry{
 		Pod: p.Pod, Started: p.Started, User: &p.Owner,
 		Target: stats.Target{UID: p.Pod.UID, Started: p.Started, Cgroups: cgroups.Set{group}, Directories: directories, ScratchInMemory: r.scratchInMemory},
 	})

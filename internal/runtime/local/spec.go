@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -75,12 +76,8 @@ func (s Spec) Validate() error {
 // a limit with no request is also the request.
 func (s Spec) Pod() pod.Pod {
 	requests := s.Requests
-	if requests.Memory == 0 {
-		requests.Memory = s.Limits.Memory
-	}
-	if requests.EphemeralStorage == 0 {
-		requests.EphemeralStorage = s.Limits.EphemeralStorage
-	}
+	requests.Memory = cmp.Or(requests.Memory, s.Limits.Memory)
+	requests.EphemeralStorage = cmp.Or(requests.EphemeralStorage, s.Limits.EphemeralStorage)
 	return pod.Pod{
 		Ref: pod.Ref{Name: s.Name, Namespace: s.Namespace}, Runtime: Name, Priority: s.Priority,
 		QoS: pod.MemoryQoS(requests, s.Limits), Requests: requests, Limits: s.Limits, GracePeriod: s.GracePeriod,

@@ -39,8 +39,8 @@ func cgroupOf(directories map[string]string) string {
 	return ""
 }
 
-func (d *Daemon) processesIn(cgroup string) ([]int, error) {
-	group, err := d.config.Hierarchy.Open(cgroup)
+func (d *daemon) processesIn(cgroup string) ([]int, error) {
+	group, err := d.env.Hierarchy.Open(cgroup)
 	if cgroups.Gone(err) {
 		return nil, errGone
 	} else if err != nil {
@@ -51,13 +51,13 @@ func (d *Daemon) processesIn(cgroup string) ([]int, error) {
 }
 
 // runsIn reports whether the container has a process, in a cgroup that can stand for it.
-func (d *Daemon) runsIn(k *known, cgroup string) (bool, error) {
+func (d *daemon) runsIn(k *known, cgroup string) (bool, error) {
 	var processes []int
 	var err error
 	switch {
 	case cgroup == "":
 		err = errors.New("it has no memory cgroup")
-	case cgroup == "/" || strings.HasPrefix(path.Clean(d.config.NodeCgroup)+"/", cgroup+"/"):
+	case cgroup == "/" || strings.HasPrefix(path.Clean(d.env.Settings().NodeCgroup)+"/", cgroup+"/"):
 		err = fmt.Errorf("its cgroup %s is the whole node's", cgroup)
 	default:
 		processes, err = d.processesIn(cgroup)
@@ -75,7 +75,7 @@ func (d *Daemon) runsIn(k *known, cgroup string) (bool, error) {
 
 // checkAlone fails if killing the cgroup would kill anything but the container. runc lets a
 // bundle name any cgroup, even one that is in use.
-func (d *Daemon) checkAlone(k *known, cgroup string) error {
+func (d *daemon) checkAlone(k *known, cgroup string) error {
 	processes, err := d.processesIn(cgroup)
 	if processes = slices.DeleteFunc(processes, k.owns); len(processes) > 0 {
 		time.Sleep(execDelay)

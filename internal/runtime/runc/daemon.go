@@ -12,10 +12,8 @@ import (
 	"sync"
 
 	"github.com/opencontainers/runc/libcontainer/system"
-	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
-	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
 )
@@ -23,19 +21,11 @@ import (
 // maxContainers bounds the entries of a state directory.
 const maxContainers = 4096
 
-// Config is what a daemon works with.
-type Config struct {
-	// Root is the state directory, which need not exist yet.
-	Root       string
-	Hierarchy  cgroups.Hierarchy
-	NodeCgroup string
-	// DockerFollowed means that the docker runtime is named as well.
-	DockerFollowed bool
-}
-
-// Daemon stands in for the daemon that runc lacks.
-type Daemon struct {
-	config Config
+// daemon stands in for the one that runc lacks.
+type daemon struct {
+	env runtime.Env
+	// root is the state directory, which need not exist yet.
+	root string
 	// loads is keyed by container ID, and is List's alone.
 	loads map[string]*load
 	// inits maps the ID of each pod in the last list to its first process.
@@ -54,15 +44,8 @@ func (p process) alive() bool {
 	return err == nil && stat.StartTime == p.started && stat.State != system.Zombie && stat.State != system.Dead
 }
 
-// New returns a daemon that has read nothing yet.
-func New(config Config) *Daemon {
-	logrus.SetOutput(io.Discard) // libcontainer logs through it, to a stream that could block.
-	return &Daemon{config: config}
-}
-
-// List implements [container.Daemon].
-func (d *Daemon) List(ctx context.Context) (listing container.Listing, err error) {
-	ids, err := containerIDs(d.config.Root)
+func (d *daemon) List(ctx context.Context) (listing container.Listing, err error) {
+	ids, err := containerIDs(d.root)
 	if err != nil {
 		return listing, err
 	}
@@ -112,9 +95,9 @@ func containerIDs(root string) (ids []string, err error) {
 	return ids, nil
 }
 
-// Stop implements [container.Daemon]. As "runc kill" does, it signals the first process.
+// Stop signals the first process, as "runc kill" does.
 // The waiting and the killing are the agent's, and runc restarts nothing.
-func (d *Daemon) Stop(_ context.Context, victim runtime.Victim) error {
+func (d *daemon) Stop(_ context.Context, victim runtime.Victim) error {
 	d.mu.Lock()
 	first, listed := d.inits[victim.ID]
 	d.mu.Unlock()
@@ -135,5 +118,5 @@ func (d *Daemon) Stop(_ context.Context, victim runtime.Victim) error {
 	return nil
 }
 
-// Remove implements [container.Daemon]. Whoever made the bundle removes it.
-func (*Daemon) Remove(context.Context, runtime.Victim) error { return nil }
+// Remove leaves the bundle to whoever made it.
+func (*daemon) Remove(context.Context, runtime.Victim) error { return nil }

@@ -12,6 +12,7 @@ import (
 	"github.com/opencontainers/runc/libcontainer/utils"
 
 	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/runtime/docker"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -19,7 +20,7 @@ const namespace = "runc"
 
 // describe returns nil for a container that is no pod. An error says why it will not be
 // evicted, whether or not it is one.
-func (d *Daemon) describe(k *known) (*container.Found, error) {
+func (d *daemon) describe(k *known) (*container.Found, error) {
 	bundle, annotations := utils.Annotations(k.Config.Labels)
 	cgroup, engine := cgroupOf(k.CgroupPaths), engineOf(bundle, annotations)
 	// Podman borrows CRI-O's annotations.
@@ -31,7 +32,7 @@ func (d *Daemon) describe(k *known) (*container.Found, error) {
 	}
 
 	// Users choose the IDs, and one could be a prefix of another's UID, so it is hashed.
-	sum := sha256.Sum256([]byte(path.Join(d.config.Root, k.ID)))
+	sum := sha256.Sum256([]byte(path.Join(d.root, k.ID)))
 	found := &container.Found{
 		ID: fmt.Sprintf("%x", sum[:16]), Started: k.Created, Name: k.ID, Namespace: namespace, Labels: annotations,
 		Grace: container.DefaultGrace, Cgroups: []string{cgroup},
@@ -44,7 +45,7 @@ func (d *Daemon) describe(k *known) (*container.Found, error) {
 	}
 
 	if engine != "" {
-		if found.Protected = true; d.config.DockerFollowed {
+		if found.Protected = true; d.env.Settings().Uses(docker.Name) {
 			return found, nil
 		}
 		return found, fmt.Errorf("it is %s's, whose labels and restart policy only --runtime=docker knows", engine)

@@ -2,12 +2,14 @@ package runc
 
 import (
 	"context"
+	"io"
 	"path/filepath"
 	"slices"
 
+	"github.com/sirupsen/logrus"
+
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/container"
-	"github.com/evictd/evictd/internal/runtime/docker"
 )
 
 // Name is what --runtime takes.
@@ -20,9 +22,8 @@ var Descriptor = runtime.Descriptor{
 }
 
 func open(_ context.Context, env runtime.Env) (runtime.Parts, error) {
-	settings := env.Settings()
-	daemon := New(Config{Root: env.Instance.Endpoint, Hierarchy: env.Hierarchy, NodeCgroup: settings.NodeCgroup, DockerFollowed: settings.Uses(docker.Name)})
-	return runtime.Parts{Runtime: container.NewTracker(env, daemon)}, nil
+	logrus.SetOutput(io.Discard) // libcontainer logs through it, to a stream that could block.
+	return runtime.Parts{Runtime: container.NewTracker(env, &daemon{env: env, root: env.Instance.Endpoint})}, nil
 }
 
 // distinctRoots has each state directory once, even if it is named both under /run and under /var/run.

@@ -44,8 +44,8 @@ type load struct {
 }
 
 // reload reads a container's state again only if runc has replaced the file.
-func (d *Daemon) reload(id string) *load {
-	file, err := statTrusted(filepath.Join(d.config.Root, id, stateFile))
+func (d *daemon) reload(id string) *load {
+	file, err := statTrusted(filepath.Join(d.root, id, stateFile))
 	if last := d.loads[id]; err == nil && last != nil && last.current(file) {
 		return last
 	}
@@ -55,7 +55,7 @@ func (d *Daemon) reload(id string) *load {
 		case !file.Mode().IsRegular() || file.Size() > maxState:
 			err = fmt.Errorf("its %s is not a plain file of at most %d bytes", stateFile, maxState)
 		default:
-			state, err = readState(d.config.Root, id)
+			state, err = readState(d.root, id)
 		}
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, libcontainer.ErrNotExist) {
 			return nil, nil

@@ -14,12 +14,11 @@ import (
 // (libcontainer/container_linux.go).
 const changes = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_TO | unix.IN_MOVED_FROM | unix.IN_DELETE_SELF | unix.IN_MOVE_SELF | unix.IN_ONLYDIR
 
-// Watch implements [container.Daemon]. A detached container that ends changes no file,
-// and is left to the periodic list.
-func (d *Daemon) Watch(ctx context.Context, changed func()) error {
+// Watch leaves a detached container that ends to the periodic list, as that changes no file.
+func (d *daemon) Watch(ctx context.Context, changed func()) error {
 	for ctx.Err() == nil {
-		if err := d.watchFrom(ctx, nearestDirectory(d.config.Root), changed); err != nil {
-			return fmt.Errorf("watch %s: %w", d.config.Root, err)
+		if err := d.watchFrom(ctx, nearestDirectory(d.root), changed); err != nil {
+			return fmt.Errorf("watch %s: %w", d.root, err)
 		}
 	}
 	return nil
@@ -27,7 +26,7 @@ func (d *Daemon) Watch(ctx context.Context, changed func()) error {
 
 // watchFrom watches the root or, while that is missing, its nearest ancestor. It returns nil when another
 // directory is the nearest.
-func (d *Daemon) watchFrom(ctx context.Context, anchor string, changed func()) error {
+func (d *daemon) watchFrom(ctx context.Context, anchor string, changed func()) error {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return err
@@ -38,14 +37,14 @@ func (d *Daemon) watchFrom(ctx context.Context, anchor string, changed func()) e
 
 	for buffer := make([]byte, 4096); ; {
 		_, err := unix.InotifyAddWatch(fd, anchor, changes)
-		if nearestDirectory(d.config.Root) != anchor {
+		if nearestDirectory(d.root) != anchor {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		ids, _ := containerIDs(d.config.Root) // List reports a failure.
+		ids, _ := containerIDs(d.root) // List reports a failure.
 		for _, id := range ids {
-			if _, err := unix.InotifyAddWatch(fd, filepath.Join(d.config.Root, id), changes); err != nil && !os.IsNotExist(err) {
+			if _, err := unix.InotifyAddWatch(fd, filepath.Join(d.root, id), changes); err != nil && !os.IsNotExist(err) {
 				return err
 			}
 		}

@@ -23,12 +23,6 @@ const callTimeout = 20 * time.Second
 
 var errJobFailed = errors.New("the job failed")
 
-// Booted reports whether systemd manages this host, as sd_booted(3) does.
-func Booted() bool {
-	_, err := os.Stat("/run/systemd/system")
-	return err == nil
-}
-
 // Bus is a connection to systemd's private socket, which works with no D-Bus
 // daemon. It connects when first used, and again after systemd has re-executed.
 type Bus struct {
@@ -40,8 +34,14 @@ type Bus struct {
 	hangUp     context.CancelFunc
 }
 
-// NewBus returns a bus that is closed when the context ends.
-func NewBus(lifetime context.Context) *Bus { return &Bus{lifetime: lifetime} }
+// SystemBus returns a bus that is closed when the context ends. It is nil unless systemd manages
+// the host, by the test of sd_booted(3), and the agent may use its private socket.
+func SystemBus(lifetime context.Context) *Bus {
+	if _, err := os.Stat("/run/systemd/system"); err != nil || os.Geteuid() != 0 {
+		return nil
+	}
+	return &Bus{lifetime: lifetime}
+}
 
 // connection connects in another goroutine, since the handshake ignores a caller's deadline.
 func (b *Bus) connection(ctx context.Context) (conn *dbus.Conn, err error) {

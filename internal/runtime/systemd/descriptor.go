@@ -36,11 +36,3 @@ func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 	r.Resync()
 	return runtime.Parts{Runtime: r, Observe: r.observe}, nil
 }
-
-// SystemBus returns nil unless systemd manages the host and the agent may use its private socket.
-func SystemBus(ctx context.Context) *Bus {
-	if !Booted() || os.Geteuid() != 0 {
-		return nil
-	}
-	return NewBus(ctx)
-}

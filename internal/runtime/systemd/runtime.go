@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	listPeriod = 2 * time.Second
-	// hurriedPeriod is the least time between lists when a threshold is near.
-	hurriedPeriod = 100 * time.Millisecond
+	listInterval = 2 * time.Second
+	// hurriedInterval is the least time between lists when a threshold is near.
+	hurriedInterval = 100 * time.Millisecond
 )
 
 type heldPod struct {
@@ -71,7 +71,7 @@ func (r *Runtime) Run(ctx context.Context) {
 	var asking sync.WaitGroup
 	if r.bus != nil {
 		asking.Go(func() {
-			repeat(ctx, r.busDue, 5*hurriedPeriod, func() {
+			repeat(ctx, r.busDue, 5*hurriedInterval, func() {
 				asked := stats.Now()
 				stopping, err := r.bus.stopping(ctx)
 				r.mu.Lock()
@@ -80,13 +80,13 @@ func (r *Runtime) Run(ctx context.Context) {
 			})
 		})
 	}
-	repeat(ctx, r.listDue, hurriedPeriod, r.Resync)
+	repeat(ctx, r.listDue, hurriedInterval, r.Resync)
 	asking.Wait()
 	r.list(func() []runtime.SystemdPod { return nil }) // This closes the pods' cgroups.
 }
 
 func repeat(ctx context.Context, due wait.Signal, least time.Duration, do func()) {
-	for do(); wait.Sleep(ctx, least) == nil && due.Wait(ctx, listPeriod-least) == nil; {
+	for do(); wait.Sleep(ctx, least) == nil && due.Wait(ctx, listInterval-least) == nil; {
 		do()
 	}
 }

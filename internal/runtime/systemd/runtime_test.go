@@ -25,7 +25,7 @@ func startRuntime(t *testing.T, tr tree, rules ...runtime.SystemdPod) (*idleRunt
 	t.Helper()
 	r, pods := &idleRuntime{}, runtime.NewStore(func() {})
 	env := runtime.Env{Hierarchy: tr.Hierarchy, Pods: pods, Instance: &runtime.Instance{}, Settings: func() *runtime.Settings { return &r.settings }}
-	r.Runtime = &Runtime{env: env, bus: NewBus(t.Context()), localPods: localPods}
+	r.Runtime = &Runtime{env: env, bus: &Bus{lifetime: t.Context()}, localPods: localPods}
 	t.Cleanup(func() { r.setRules(nil) })
 	r.setRules(rules)
 	return r, pods

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/pod"
@@ -121,7 +123,7 @@ func (c Creation) readBundle() (container.Found, error) {
 // lookUp adds the name and labels, which are not in the bundle. dockerd holds the container's lock during a start
 // (daemon/start.go). An inspection would wait for it, while a list reads a snapshot (daemon/list.go).
 func lookUp(ctx context.Context, socket string, found *container.Found) (start Start, err error) {
-	d, err := New(Config{Socket: socket})
+	d, err := newDaemon(socket)
 	if err != nil {
 		return Unjudged, err
 	}
@@ -150,4 +152,46 @@ func (c Creation) LogRejection(message string) error {
 	}
 	defer func() { _ = file.Close() }()
 	return json.NewEncoder(file).Encode(map[string]any{"level": "error", "msg": message, "time": time.Now()})
+}
+
+// Update is a daemon's call of an OCI runtime to change a running container's resources.
+type Update struct{ Creation }
+
+// ParseUpdate reads runc's command line, and reports whether the command is "update" with a
+// document of resources, as both daemons give it.
+func ParseUpdate(args []string) (u Update, updates bool) {
+	u.Creation, updates = parseCall(args, "update")
+	return u, updates && u.resources != ""
+}
+
+// Memory returns the new reservation and limit, of which one that stays is zero. If they are on
+// standard input, it leaves that to be read again by runc.
+func (u Update) Memory() (reservation, limit int64, err error) {
+	path := u.resources
+	if path == "-" {
+		if err := spoolInput(); err != nil {
+			return 0, 0, fmt.Errorf("keep standard input: %w", err)
+		}
+		path = "/proc/self/fd/0" // Opening it gives a new offset, so runc still reads from the start.
+	}
+	var resources ociResources
+	err = readJSON(path, os.O_RDONLY, &resources)
+	return max(resources.Memory.Reservation, 0), max(resources.Memory.Limit, 0), err
+}
+
+// spoolInput replaces standard input with a file in memory that has the same content.
+func spoolInput() error {
+	fd, err := unix.MemfdCreate("resources", unix.MFD_CLOEXEC)
+	if err != nil {
+		return err
+	}
+	spool := os.NewFile(uintptr(fd), "resources")
+	defer func() { _ = spool.Close() }()
+	if _, err := io.Copy(spool, io.LimitReader(os.Stdin, maxDocument)); err != nil {
+		return err
+	}
+	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	return unix.Dup3(fd, unix.Stdin, 0)
 }
