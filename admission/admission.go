@@ -2,7 +2,6 @@
 package admission
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/evictd/evictd/eviction"
@@ -34,5 +33,5 @@ func Pressure(conditions []eviction.Condition, candidate pod.Pod) Verdict {
 	if len(rejecting) == 0 || candidate.Critical() {
 		return Verdict{Admit: true}
 	}
-	return Verdict{Reason: string(rejecting[0]), Message: fmt.Sprintf("The node had condition: %v. ", held)}
+	return reject(string(rejecting[0]), "The node had condition: %v. ", held)
 }

@@ -1,9 +1,6 @@
 package admission
 
-import (
-	"fmt"
-	"slices"
-)
+import "slices"
 
 // Holdings are what an account's pods take of its quota.
 type Holdings struct {
@@ -18,10 +15,10 @@ func (r Rules) QuotaOf(account Account) int {
 
 // overQuota charges only what the candidate adds, so a pod of an account that is over its
 // quota may stay as it is, or shrink.
-func (r Rules) overQuota(c Candidate, account Account, holdings Holdings) string {
+func (r Rules) overQuota(c Candidate, account Account, holdings Holdings) Verdict {
 	i := r.QuotaOf(account)
 	if i < 0 {
-		return ""
+		return Verdict{}
 	}
 	charge := Charge(c.Pod)
 	for _, resource := range Resources() {
@@ -30,15 +27,15 @@ func (r Rules) overQuota(c Candidate, account Account, holdings Holdings) string
 			continue
 		}
 		if free := c.uncharged(resource); free >= 0 && allowed > 0 {
-			return fmt.Sprintf("quotas[%d] (%s): %s has no %s request or limit, which a quota of %s demands.",
+			return reject(ReasonQuota, "quotas[%d] (%s): %s has no %s request or limit, which a quota of %s demands.",
 				i, account, c.Containers[free].describe(), resource, resource.Format(allowed))
 		}
 		if more, used := charge[resource]-holdings.Own[resource], holdings.Used[resource]; more > 0 && more > allowed-used {
-			return fmt.Sprintf("quotas[%d] (%s): %s: %s more requested, %s used, %s allowed.",
+			return reject(ReasonQuota, "quotas[%d] (%s): %s: %s more requested, %s used, %s allowed.",
 				i, account, resource, resource.Format(more), resource.Format(used), resource.Format(allowed))
 		}
 	}
-	return ""
+	return Verdict{}
 }
 
 // uncharged returns the index of a container with no request for the resource, which would escape the quota, or

@@ -70,7 +70,7 @@ func (r Rules) defaultsFor(resource Resource, account Account) (request, limit i
 	return within(cmp.Or(request, limit), limit), limit
 }
 
-func (r Rules) outOfRange(c Candidate, account Account) string {
+func (r Rules) outOfRange(c Candidate, account Account) Verdict {
 	for i, lr := range r.LimitRanges {
 		if !lr.Scope.covers(account) {
 			continue
@@ -78,12 +78,12 @@ func (r Rules) outOfRange(c Candidate, account Account) string {
 		for _, container := range c.Containers {
 			for _, resource := range sized {
 				if fault := lr.fault(container, resource); fault != "" {
-					return fmt.Sprintf("limitRanges[%d] (%s): %s %s.", i, lr.Scope, container.describe(), fault)
+					return reject(ReasonLimitRange, "limitRanges[%d] (%s): %s %s.", i, lr.Scope, container.describe(), fault)
 				}
 			}
 		}
 	}
-	return ""
+	return Verdict{}
 }
 
 func (lr LimitRange) fault(c Container, r Resource) string {
@@ -106,7 +106,7 @@ func (lr LimitRange) fault(c Container, r Resource) string {
 	}
 }
 
-func (r Rules) forbiddenPort(c Candidate, account Account) string {
+func (r Rules) forbiddenPort(c Candidate, account Account) Verdict {
 	for i, lr := range r.LimitRanges {
 		if lr.AllowedHostPorts == nil || !lr.Scope.covers(account) {
 			continue
@@ -119,8 +119,8 @@ func (r Rules) forbiddenPort(c Candidate, account Account) string {
 			if taken.Port == 0 {
 				port = "a host port of the runtime's choice"
 			}
-			return fmt.Sprintf("limitRanges[%d] (%s): %s is not among the allowed ones, %v.", i, lr.Scope, port, lr.AllowedHostPorts)
+			return reject(ReasonHostPort, "limitRanges[%d] (%s): %s is not among the allowed ones, %v.", i, lr.Scope, port, lr.AllowedHostPorts)
 		}
 	}
-	return ""
+	return Verdict{}
 }

@@ -1,6 +1,8 @@
 package admission
 
 import (
+	"cmp"
+	"fmt"
 	"path"
 	"strconv"
 
@@ -92,21 +94,16 @@ type Review struct {
 // Review gives a candidate its defaults, and then tries the limit ranges, the host ports
 // and the quota, in that order. A critical pod is admitted as it is.
 func (r Rules) Review(candidate Candidate, account Account, holdings Holdings) Review {
-	review := Review{Verdict: Verdict{Admit: true}, Pod: candidate.Pod}
+	admit := Verdict{Admit: true}
 	if candidate.Critical() {
-		return review
+		return Review{Verdict: admit, Pod: candidate.Pod}
 	}
-	candidate, review.Defaults = r.withDefaults(candidate.itemized(), account)
-	review.Pod = candidate.Pod
-	for _, check := range []struct{ reason, fault string }{
-		{ReasonLimitRange, r.outOfRange(candidate, account)},
-		{ReasonHostPort, r.forbiddenPort(candidate, account)},
-		{ReasonQuota, r.overQuota(candidate, account, holdings)},
-	} {
-		if check.fault != "" {
-			review.Verdict = Verdict{Reason: check.reason, Message: check.fault}
-			break
-		}
-	}
-	return review
+	c, defaults := r.withDefaults(candidate.itemized(), account)
+	verdict := cmp.Or(r.outOfRange(c, account), r.forbiddenPort(c, account), r.overQuota(c, account, holdings), admit)
+	return Review{Verdict: verdict, Pod: c.Pod, Defaults: defaults}
+}
+
+// reject is the answer of a rule that the pod breaks. Any other answers with the zero Verdict.
+func reject(reason, format string, args ...any) Verdict {
+	return Verdict{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

@@ -36,14 +36,8 @@ type account struct {
 	Balanced stats.Instant `json:"balanced,omitempty"`
 }
 
-// accountOf returns the signal's account, valid until the next call.
 func (p *pass) accountOf(signal Signal) *account {
-	i := slices.IndexFunc(p.state.Accounts, func(a account) bool { return a.Signal == signal })
-	if i < 0 {
-		i = len(p.state.Accounts)
-		p.state.Accounts = append(p.state.Accounts, account{Signal: signal})
-	}
-	return &p.state.Accounts[i]
+	return findOrAdd(&p.state.Accounts, account{Signal: signal}, func(a account) bool { return a.Signal == signal })
 }
 
 func (a *account) growthOf(uid string) (growth, bool) {

@@ -54,10 +54,8 @@ func (s *shortage) imminentRunaway() verdict {
 func (s *shortage) restraint() verdict { return s.firstVerdict(restraints) }
 
 func (s *shortage) watchGrowth() verdict {
-	if (s.relief.victim != nil && s.reliefLasts() || s.leak != nil) && s.growthUncertain() {
-		return verdict{kind: watching, code: CodeWatching, sentence: "watching whether the growth goes on"}
-	}
-	return verdict{}
+	wouldEvict := s.relief.victim != nil && s.reliefLasts() || s.leak != nil
+	return waitIf(wouldEvict && s.growthUncertain(), CodeWatching, "watching whether the growth goes on")
 }
 
 func (s *shortage) lastingRelief() verdict {

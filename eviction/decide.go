@@ -71,25 +71,24 @@ func (p *pass) decideTripped(observations []*observation) {
 	}
 }
 
-// applyVerdict turns a verdict into actions and state.
 func (p *pass) applyVerdict(s *shortage, v verdict) {
 	s.Reason = s.reason(v)
+	waiting := v.undecided() && v.code != CodeWatching
 	// An urgent decline that no pod explains has the pods measured, whatever else is awaited.
-	if v.code == CodeMeasuring || v.kind == waiting && s.urgent() && !s.explained() {
+	if v.code == CodeMeasuring || waiting && s.urgent() && !s.explained() {
 		s.askedAt = cmp.Or(s.askedAt, p.Now)
 		p.measure(Measurement{Resource: s.pool.Resource})
 	} else {
 		s.askedAt = 0
 	}
-	switch v.kind {
-	case evicting:
+	switch {
+	case v.victim != nil:
 		p.evict(s, v)
 	case waiting:
 		p.freezeGrowers(s)
 		p.lookAgainIn(shortestPause)
-	case watching:
+	case v.code == CodeWatching:
 		p.measure(Measurement{Resource: s.pool.Resource, MaxAge: reactionTime / 2})
 		p.lookAgainIn(reactionTime / 2)
-	case evictingNobody:
 	}
 }

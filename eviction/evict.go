@@ -8,7 +8,6 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// evict begins the eviction that a verdict calls for.
 func (p *pass) evict(s *shortage, chosen verdict) {
 	e := chosen.victim
 	v := victim{

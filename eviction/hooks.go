@@ -34,12 +34,6 @@ func (p *pass) hookIndex(signal Signal) int {
 	return slices.IndexFunc(p.state.Hooks, func(run hookRun) bool { return run.Signal == signal })
 }
 
-func (p *pass) noteHookEnded(signal Signal) {
-	if i := p.hookIndex(signal); i >= 0 {
-		p.state.Hooks[i].Ended = p.Now
-	}
-}
-
 // awaitHook holds while a hook may yet end the shortage. A hard threshold waits only on a disk
 // that is not filling, and only briefly.
 func (s *shortage) awaitHook() verdict {

@@ -16,7 +16,7 @@ func (p *pass) enforceStorageLimits() {
 	var limited []*pod.Pod
 	for i := range p.Pods {
 		if candidate := &p.Pods[i]; (candidate.Limits.EphemeralStorage > 0 || len(candidate.PartLimits) > 0) &&
-			(!slices.Contains(p.state.Evicted, candidate.UID) || p.inUnforcedGrace(candidate.UID)) &&
+			(!slices.Contains(p.state.Evicted, candidate.UID) || p.victimInGrace(candidate.UID).graceUnforced()) &&
 			p.setback(candidate.UID, true) == "" {
 			limited = append(limited, candidate)
 		}

@@ -38,16 +38,15 @@ func (s *shortage) describeGain(g growth) string {
 }
 
 func (l storageLimit) message() string {
-	limit := Storage.quantity(l.limit)
-	text := fmt.Sprintf("Pod ephemeral local storage usage exceeds the total limit of containers %s. ", limit)
+	limit, using := Storage.quantity(l.limit), "It was using "+Storage.quantity(l.used)+". "
 	switch l.signal {
 	case VolumeLimit:
-		text = fmt.Sprintf("Usage of EmptyDir volume %q exceeds the limit %q. ", l.name, limit)
+		return fmt.Sprintf("Usage of EmptyDir volume %q exceeds the limit %q. %s", l.name, limit, using)
 	case ContainerStorageLimit:
-		text = fmt.Sprintf("Container %s exceeded its local ephemeral storage limit %q. ", l.name, limit)
+		return fmt.Sprintf("Container %s exceeded its local ephemeral storage limit %q. %s", l.name, limit, using)
 	default:
+		return fmt.Sprintf("Pod ephemeral local storage usage exceeds the total limit of containers %s. %s", limit, using)
 	}
-	return text + "It was using " + Storage.quantity(l.used) + ". "
 }
 
 // Unit returns what amounts of the resource are in: a pod's usage, a need, or what was freed.

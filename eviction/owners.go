@@ -19,14 +19,11 @@ type owner struct {
 	Replacements int `json:"replacements,omitempty"`
 }
 
-func (p *pass) ownerIndex(name string) int {
-	return slices.IndexFunc(p.state.Owners, func(o owner) bool { return o.Name == name })
-}
-
 // replaced returns the run of evictions that a pod came in answer to, if any. Pods that
 // were there before it are no replacements, so several of one owner can go in a row.
 func (p *pass) replaced(by *pod.Pod) *owner {
-	if i := p.ownerIndex(by.Owner); i >= 0 && p.Summary.Pods[by.UID].Tracked >= p.state.Owners[i].First {
+	i := slices.IndexFunc(p.state.Owners, func(o owner) bool { return o.Name == by.Owner })
+	if i >= 0 && p.Summary.Pods[by.UID].Tracked >= p.state.Owners[i].First {
 		return &p.state.Owners[i]
 	}
 	return nil
@@ -51,17 +48,9 @@ func (p *pass) noteOwner(v *victim) {
 	if v.Owner == "" {
 		return
 	}
-	i := p.ownerIndex(v.Owner)
-	if i < 0 {
-		i = len(p.state.Owners)
-		p.state.Owners = append(p.state.Owners, owner{Name: v.Owner, First: v.Began})
-	}
-	p.state.Owners[i].Last = p.Now
+	o := findOrAdd(&p.state.Owners, owner{Name: v.Owner, First: v.Began}, func(o owner) bool { return o.Name == v.Owner })
+	o.Last = p.Now
 	if v.Replacement {
-		p.state.Owners[i].Replacements++
+		o.Replacements++
 	}
-}
-
-func (p *pass) forgetQuietOwners() {
-	p.state.Owners = slices.DeleteFunc(p.state.Owners, func(o owner) bool { return !p.within(ownerMemory, o.Last) })
 }

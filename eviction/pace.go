@@ -80,12 +80,9 @@ func StillCalm(policy Policy, summary *stats.Summary, now stats.Instant) (pause 
 		if !applies {
 			continue
 		}
-		if !o.Known {
-			return 0, false
-		}
 		o.compare(now)
 		own, maxAge := o.pace()
-		if o.Met || maxAge > 0 {
+		if !o.Known || o.Met || maxAge > 0 {
 			return 0, false
 		}
 		pause = min(pause, own)

@@ -92,7 +92,7 @@ func (p *pass) describeEligibility(e *entry, hard bool) {
 		e.passedOver = FateProtected
 	case evicted && p.policy.DryRun:
 		e.terminating, e.alreadyLeaving = true, true
-	case inGrace != nil && inGrace.graceUnforced():
+	case inGrace.graceUnforced():
 	case evicted && inGrace == nil:
 		e.passedOver = FateLeaving
 	case evicted || e.pod.Terminating:
@@ -105,17 +105,15 @@ func (p *pass) describeEligibility(e *entry, hard bool) {
 
 // compareRank is a total order on pods with distinct UIDs.
 func compareRank(a, b *entry) int {
-	if order := cmp.Or(
+	return cmp.Or(
 		trueFirst(a.candidate(), b.candidate()),
 		trueFirst(a.known, b.known),
 		trueFirst(a.terminating, b.terminating),
 		trueFirst(a.above(), b.above()),
 		cmp.Compare(a.pod.Priority, b.pod.Priority),
 		cmp.Compare(b.excess(), a.excess()),
-	); order != 0 {
-		return order
-	}
-	return cmp.Compare(a.pod.UID, b.pod.UID)
+		cmp.Compare(a.pod.UID, b.pod.UID),
+	)
 }
 
 func trueFirst(a, b bool) int { return cmp.Compare(when(b, 1), when(a, 1)) }

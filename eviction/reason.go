@@ -5,7 +5,6 @@ import (
 	"time"
 )
 
-// reason gives the figures behind a verdict.
 func (s *shortage) reason(v verdict) *Reason {
 	filesystem, _ := s.Summary.Filesystem(s.Threshold.Signal.Filesystem())
 	reason := &Reason{
@@ -13,7 +12,7 @@ func (s *shortage) reason(v verdict) *Reason {
 		Threshold: s.Value, Available: s.reading.Available, Shortfall: s.shortfall, Need: sum(s.shortfall, when(!s.row.stall, s.growthToOutlast())),
 		Decline: s.perSecond(sum(s.unownedForecast, s.total(func(e *entry) int64 { return e.forecast }))),
 		Unowned: s.unowned(), UnownedGained: s.account.Unowned.gain(s.Now),
-		Nobody: v.kind == evictingNobody, Code: v.code, Verdict: v.sentence, Ranking: make([]Rank, len(s.ranking)),
+		Nobody: v.nobody, Code: v.code, Verdict: v.sentence, Ranking: make([]Rank, len(s.ranking)),
 	}
 	if reason.UnownedGained > 0 {
 		reason.UnownedGainedOver = s.Now.Sub(s.account.Unowned.FirstRise)
@@ -39,7 +38,7 @@ func (s *shortage) perSecond(forecast int64) int64 {
 
 func (s *shortage) fate(e *entry, v verdict) Fate {
 	switch {
-	case v.kind == waiting, v.kind == watching:
+	case v.undecided():
 		return FateUndecided
 	case e == v.victim:
 		return FateVictim

@@ -48,11 +48,6 @@ func (p *pass) shortenGrace(v *victim, request Request) {
 	}
 }
 
-// graceUnforced reports whether the victim has the grace of a request, or its budget has yet to answer. A hard
-// threshold then ranks it as any other pod, and kills it only if it would have anyway.
-func (v *victim) graceUnforced() bool { return (v.ByHand || v.Asking) && v.inGrace() }
-
-func (p *pass) inUnforcedGrace(uid string) bool {
-	v := p.victimInGrace(uid)
-	return v != nil && v.graceUnforced()
-}
+// graceUnforced reports whether there is a victim that has the grace of a request, or whose budget has yet to
+// answer. A hard threshold then ranks it as any other pod, and kills it only if it would have anyway.
+func (v *victim) graceUnforced() bool { return v != nil && (v.ByHand || v.Asking) && v.inGrace() }

@@ -5,10 +5,8 @@ import "slices"
 // findRunaway returns the pod whose own growth is about to exhaust the resource, if there is one.
 func (s *shortage) findRunaway() *entry {
 	growers := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) || s.surge(e) == 0 })
-	var rate, surge, gain int64
-	for _, e := range growers {
-		rate, surge, gain = sum(rate, e.rate), sum(surge, s.surge(e)), sum(gain, s.attributedGain(e))
-	}
+	rate := totalOf(growers, func(e *entry) int64 { return e.rate })
+	surge, gain := totalOf(growers, s.surge), totalOf(growers, s.attributedGain)
 
 	// Fast growth is stopped at the last safe moment. Its rate may be that of one short burst, so the pods must
 	// also have gained more than is left, and still be growing.
@@ -16,10 +14,7 @@ func (s *shortage) findRunaway() *entry {
 	if e := firstOfLargest(fast, s.surge); e != nil && s.stillFalling() {
 		room := s.room - when(e.growthStays(), s.swingsBeside(e))
 		// The gain of a pod that has paused does not count against those that still grow.
-		var ownSurge int64
-		for _, e := range fast {
-			ownSurge = sum(ownSurge, s.surge(e))
-		}
+		ownSurge := totalOf(fast, s.surge)
 		if usedIn(safetyLead, rate) >= room && ownSurge >= max(room, min(sum(s.unstoppable, surge-ownSurge), s.margin/4)) {
 			return e
 		}

@@ -74,9 +74,10 @@ func (s *shortage) falling() bool {
 // urgent reports whether the resource would be gone before the agent could act again.
 func (s *shortage) urgent() bool { return s.falling() && usedIn(reactionTime, s.decline) > s.room }
 
-// total adds up an amount over all the pods.
-func (s *shortage) total(amount func(*entry) int64) (total int64) {
-	for _, e := range s.ranking {
+func (s *shortage) total(amount func(*entry) int64) int64 { return totalOf(s.ranking, amount) }
+
+func totalOf(pods []*entry, amount func(*entry) int64) (total int64) {
+	for _, e := range pods {
 		total = sum(total, amount(e))
 	}
 	return total

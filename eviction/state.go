@@ -173,14 +173,17 @@ type frozenPod struct {
 	Unmeasured bool `json:"unmeasured,omitempty"`
 }
 
-// episodeOf returns the pool's episode, valid until the next call.
-func (p *pass) episodeOf(of pool) *episode {
-	i := slices.IndexFunc(p.state.Episodes, func(e episode) bool { return e.Pool == of })
-	if i < 0 {
-		i = len(p.state.Episodes)
-		p.state.Episodes = append(p.state.Episodes, episode{Pool: of})
+// findOrAdd returns the item that matches, or else appends the fresh one. The result is valid until the list changes.
+func findOrAdd[T any](list *[]T, fresh T, matches func(T) bool) *T {
+	if i := slices.IndexFunc(*list, matches); i >= 0 {
+		return &(*list)[i]
 	}
-	return &p.state.Episodes[i]
+	*list = append(*list, fresh)
+	return &(*list)[len(*list)-1]
+}
+
+func (p *pass) episodeOf(of pool) *episode {
+	return findOrAdd(&p.state.Episodes, episode{Pool: of}, func(e episode) bool { return e.Pool == of })
 }
 
 func (p *pass) forgetEndedEpisodes(observations []*observation) {

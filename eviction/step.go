@@ -1,6 +1,7 @@
 package eviction
 
 import (
+	"slices"
 	"time"
 
 	"github.com/evictd/evictd/pod"
@@ -73,7 +74,7 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p := pass{Input: input, policy: policy, state: state.data.clone()}
 	p.decision.Next = longestPause
 
-	p.forgetQuietOwners()
+	p.state.Owners = slices.DeleteFunc(p.state.Owners, func(o owner) bool { return !p.within(ownerMemory, o.Last) })
 	observations := p.evaluateThresholds()
 	p.reportConditions(observations)
 	p.applyOutcomes()
@@ -108,7 +109,9 @@ func (p *pass) applyOutcomes() {
 		case Reclaimed:
 			p.state.ReclaimBegan, p.state.ReclaimEnded, p.state.ReclaimFutile = 0, p.Now, !outcome.More
 		case HookEnded:
-			p.noteHookEnded(outcome.Signal)
+			if i := p.hookIndex(outcome.Signal); i >= 0 {
+				p.state.Hooks[i].Ended = p.Now
+			}
 		case FreezeFailed:
 			p.abandonFreeze(outcome.UID)
 		}

@@ -42,39 +42,32 @@ const (
 
 // verdict is the answer of a check. The zero verdict leaves the matter to the next.
 type verdict struct {
-	kind     verdictKind
 	code     Code
 	sentence string
 	victim   *entry
+	nobody   bool
 }
 
-type verdictKind int
-
-const (
-	// waiting is for something that is under way, and may freeze the growers meanwhile.
-	waiting verdictKind = iota
-	watching
-	evicting
-	evictingNobody
-)
+// undecided reports whether the choice is put off: it is neither a victim nor nobody.
+func (v verdict) undecided() bool { return v.victim == nil && !v.nobody }
 
 func waitIf(holds bool, code Code, sentence string) verdict {
 	if !holds {
 		return verdict{}
 	}
-	return verdict{kind: waiting, code: code, sentence: sentence}
+	return verdict{code: code, sentence: sentence}
 }
 
 func nobodyIf(holds bool, code Code, why string) verdict {
 	if !holds {
 		return verdict{}
 	}
-	return verdict{kind: evictingNobody, code: code, sentence: "evicting nobody: " + why}
+	return verdict{nobody: true, code: code, sentence: "evicting nobody: " + why}
 }
 
 func evictFor(ground Code, victim *entry, why string) verdict {
 	if victim == nil || victim.alreadyLeaving {
 		return nobodyIf(true, CodeAlreadyLeaving, "the pods that would have to go are on their way out")
 	}
-	return verdict{kind: evicting, code: ground, sentence: "evicting " + victim.pod.String() + ": " + why, victim: victim}
+	return verdict{code: ground, sentence: "evicting " + victim.pod.String() + ": " + why, victim: victim}
 }

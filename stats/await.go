@@ -11,21 +11,7 @@ import (
 // returns when that and the filesystem readings under way have come in, or when the context ends.
 func (p *Provider) Await(ctx context.Context, cgroupsAge, diskAge time.Duration) {
 	asked := Now()
-	for {
-		// A maximum age of zero would skip the rest that a large tree gets between walks.
-		const anyAge = time.Nanosecond
-		cgroups, disks := p.olderThan(asked.Add(-cgroupsAge), asked.Add(-diskAge))
-		if cgroups {
-			p.mu.Lock()
-			p.measureAllCgroups(anyAge)
-			p.mu.Unlock()
-		}
-		for _, uid := range disks {
-			p.MeasureDisk(uid, anyAge)
-		}
-		if !cgroups && len(disks) == 0 && !p.readingMountSince(asked) {
-			return
-		}
+	for p.measureOlder(asked, asked.Add(-cgroupsAge), asked.Add(-diskAge)) {
 		// Polling adds a tenth at most to the wait.
 		if wait.Sleep(ctx, min(max(Now().Sub(asked)/10, time.Millisecond), 50*time.Millisecond)) != nil {
 			return
@@ -33,27 +19,25 @@ func (p *Provider) Await(ctx context.Context, cgroupsAge, diskAge time.Duration)
 	}
 }
 
-// olderThan reports whether any pod's cgroups were read too long ago, and lists the pods whose disk usage was. A
-// failed walk expires as soon as a reading of the cgroups does.
-func (p *Provider) olderThan(oldestCgroups, oldestDisk Instant) (cgroups bool, disks []string) {
+// measureOlder starts the measurements that were made too long ago. It reports whether there are any, or a
+// filesystem reading is still awaited. A failed walk expires as soon as a reading of the cgroups does.
+func (p *Provider) measureOlder(asked, oldestCgroups, oldestDisk Instant) (pending bool) {
+	// A maximum age of zero would skip the rest that a large tree gets between walks.
+	const anyAge = time.Nanosecond
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for uid, reader := range p.pods {
-		cgroups = cgroups || reader.latest.Memory.Time < max(oldestCgroups, 1)
+	for _, reader := range p.pods {
+		if reader.latest.Memory.Time < max(oldestCgroups, 1) {
+			p.measureAllCgroups(anyAge)
+			pending = true
+		}
 		if disk := reader.latest.Disk; disk.Time < max(oldestDisk, 1) || disk.Error != "" && disk.Time < oldestCgroups {
-			disks = append(disks, uid)
+			p.startWalk(reader, anyAge)
+			pending = true
 		}
 	}
-	return cgroups, disks
-}
-
-func (p *Provider) readingMountSince(asked Instant) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	for _, mount := range p.mounts {
-		if mount.busySince != 0 && mount.busySince <= asked && mount.failure(asked) == nil {
-			return true
-		}
+		pending = pending || mount.busySince != 0 && mount.busySince <= asked && mount.failure(asked) == nil
 	}
-	return false
+	return pending
 }

@@ -23,19 +23,12 @@ type deviceSeries struct{ bytes, inodes trend.Series }
 func (p *Provider) MeasureDisk(uid string, maxAge time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := Now()
-	start := func(reader *podReader) {
-		if reader != nil && reader.diskPacer.start(now, maxAge) {
-			p.walks++
-			go p.walk(reader, reader.target, p.watchedDevices())
-		}
-	}
 	if uid != "" {
-		start(p.pods[uid])
+		p.startWalk(p.pods[uid], maxAge)
 		return
 	}
 	for _, reader := range p.pods {
-		start(reader)
+		p.startWalk(reader, maxAge)
 	}
 }
 
@@ -46,12 +39,17 @@ func (p *Provider) Walks() int64 {
 	return p.walks
 }
 
-// watchedDevices needs p.mu held.
-func (p *Provider) watchedDevices() (devices []uint64) {
-	for _, mount := range p.mounts {
-		devices = append(devices, mount.latest.Device)
+// startWalk needs p.mu held.
+func (p *Provider) startWalk(reader *podReader, maxAge time.Duration) {
+	if reader == nil || !reader.diskPacer.start(Now(), maxAge) {
+		return
 	}
-	return devices
+	var watched []uint64
+	for _, mount := range p.mounts {
+		watched = append(watched, mount.latest.Device)
+	}
+	p.walks++
+	go p.walk(reader, reader.target, watched)
 }
 
 func (p *Provider) walk(reader *podReader, target Target, watched []uint64) {

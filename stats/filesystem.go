@@ -42,14 +42,6 @@ func (p *Provider) newMountReader(path string) *mountReader {
 	return m
 }
 
-// refresh starts a reading unless one is under way.
-func (m *mountReader) refresh(now Instant) {
-	if m.busySince == 0 && m.path != "" {
-		m.busySince = now
-		go m.read()
-	}
-}
-
 func (p *Provider) readMount(m *mountReader) {
 	began, known := Now(), m.latest // Only this call, the one in flight, writes it.
 	found, space, err := m.stat(known)

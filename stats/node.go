@@ -29,6 +29,16 @@ type nodeReader struct {
 	notifier atomic.Pointer[memoryNotifier]
 }
 
+// Accounting says how memory is counted.
+type Accounting struct {
+	// WorkingSet selects the kubelet's formula, in which active cache is not free.
+	WorkingSet bool
+	// Swap adds swap to the node's memory and to each pod's usage.
+	Swap bool
+	// Stall turns on the stall readings.
+	Stall bool
+}
+
 func (a Accounting) used(memory cgroups.Memory) int64 {
 	if a.WorkingSet {
 		return memory.WorkingSet()
@@ -78,6 +88,20 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 		notifier.update(usage, available, capacity)
 	}
 	return recordReading(&n.memory, now, available, capacity), nil
+}
+
+// MovePods changes Config.PodsCgroup.
+func (p *Provider) MovePods(cgroup string) {
+	p.nodeMu.Lock()
+	defer p.nodeMu.Unlock()
+	if p.node.podsPath == cgroup {
+		return
+	}
+	if p.node.pods != nil {
+		p.node.pods.Close()
+	}
+	p.node.pods, p.node.podsPath, p.node.podsTriedAt = nil, cgroup, 0
+	p.node.allocatable.Reset()
 }
 
 // readAllocatable looks for the pods' parent, which may come and go with the pods.
@@ -153,17 +177,4 @@ func (n *nodeReader) readStall(now Instant) (Reading, error) {
 		share = 0
 	}
 	return Reading{Time: now, Available: StallScale - share, Capacity: StallScale}, nil
-}
-
-func (n *nodeReader) forgetTrends() {
-	for _, s := range []interface{ Reset() }{&n.memory, &n.allocatable, &n.pids, &n.stall, &n.reclaim} {
-		s.Reset()
-	}
-}
-
-func (n *nodeReader) close() {
-	n.proc.close()
-	if n.pods != nil {
-		n.pods.Close()
-	}
 }

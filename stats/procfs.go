@@ -38,12 +38,6 @@ func (p *procReader) number(name, marker string) (int64, error) {
 	return number, err
 }
 
-func (p *procReader) close() {
-	for _, file := range p.open {
-		_ = file.Close()
-	}
-}
-
 // meminfo is in bytes.
 type meminfo struct{ total, available, hugePages, swapTotal, swapFree int64 }
 

@@ -26,16 +26,6 @@ type Config struct {
 	Changed func()
 }
 
-// Accounting says how memory is counted.
-type Accounting struct {
-	// WorkingSet selects the kubelet's formula, in which active cache is not free.
-	WorkingSet bool
-	// Swap adds swap to the node's memory and to each pod's usage.
-	Swap bool
-	// Stall turns on the stall readings.
-	Stall bool
-}
-
 // Watched names a filesystem by a path on it. With no path its readings are unknown.
 type Watched struct{ Name, Path string }
 
@@ -98,7 +88,12 @@ func (p *Provider) Close() {
 	p.cancel()
 	p.nodeMu.Lock()
 	defer p.nodeMu.Unlock()
-	p.node.close()
+	for _, file := range p.node.proc.open {
+		_ = file.Close()
+	}
+	if p.node.pods != nil {
+		p.node.pods.Close()
+	}
 }
 
 // Configure sets what is watched and how it is counted.
@@ -124,26 +119,15 @@ func (p *Provider) Configure(accounting Accounting, filesystems []Watched) {
 	}
 }
 
-// MovePods changes Config.PodsCgroup.
-func (p *Provider) MovePods(cgroup string) {
-	p.nodeMu.Lock()
-	defer p.nodeMu.Unlock()
-	if p.node.podsPath == cgroup {
-		return
-	}
-	if p.node.pods != nil {
-		p.node.pods.Close()
-	}
-	p.node.pods, p.node.podsPath, p.node.podsTriedAt = nil, cgroup, 0
-	p.node.allocatable.Reset()
-}
-
 // Refresh reads the node's memory and PIDs, and starts a reading of each filesystem.
 func (p *Provider) Refresh() {
 	p.mu.Lock()
 	accounting, now := p.accounting, Now()
 	for _, watched := range p.watched {
-		p.mounts[watched.Path].refresh(now)
+		if m := p.mounts[watched.Path]; m.busySince == 0 && m.path != "" {
+			m.busySince = now
+			go m.read()
+		}
 	}
 	p.mu.Unlock()
 
@@ -167,7 +151,9 @@ func (p *Provider) Refresh() {
 func (p *Provider) ForgetTrends() {
 	p.nodeMu.Lock()
 	defer p.nodeMu.Unlock()
-	p.node.forgetTrends()
+	for _, history := range []interface{ Reset() }{&p.node.memory, &p.node.allocatable, &p.node.pids, &p.node.stall, &p.node.reclaim} {
+		history.Reset()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, mount := range p.mounts {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/evictd/evictd/internal/agent"
 	"github.com/evictd/evictd/internal/config"
-	"github.com/evictd/evictd/internal/hooks"
 	"github.com/evictd/evictd/internal/monitor/oom"
 	"github.com/evictd/evictd/internal/sys/logging"
 	"github.com/evictd/evictd/internal/sys/resident"
@@ -63,11 +62,4 @@ func runAgent(flags *config.Flags) error {
 		untaintIfUninstalled(settings, log.Logger)
 	}
 	return err
-}
-
-func newHookCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: hooks.Subcommand + " COMMAND [ARG...]", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return hooks.Become(args) },
-	}
 }

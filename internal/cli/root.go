@@ -1,16 +1,12 @@
-// Package cli has the commands.
+// Package cli has the commands, one to a file.
 package cli
 
 import (
 	"errors"
 	"fmt"
-	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/evictd/evictd/internal/sys/draw"
 )
 
 // Exit statuses. 75 is EX_TEMPFAIL, and 137 is how a shell reports SIGKILL.
@@ -62,25 +58,4 @@ func NewRootCommand() *cobra.Command {
 	completion, _, _ := root.Find([]string{"completion"}) // It has just been added.
 	completion.Args, completion.RunE = noArguments, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	return root
-}
-
-// version is set by the linker.
-var version string
-
-// buildVersion is the module's version for a binary from "go install".
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
-}
-
-func newVersionCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: noArguments}
-	text := func(page *draw.Page, v map[string]string) {
-		page.Linef("evictd %s (%s, %s)", v["version"], v["go"], v["platform"])
-	}
-	return withReport(cmd, text, func([]string) (map[string]string, error) {
-		return map[string]string{"version": buildVersion(), "go": runtime.Version(), "platform": runtime.GOOS + "/" + runtime.GOARCH}, nil
-	})
 }

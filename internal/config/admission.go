@@ -99,7 +99,7 @@ func showQuota(q admission.Quota) (_, value string) {
 
 func (l *loader) warnOfUnusedRules() {
 	rules := l.Admission
-	if len(rules.LimitRanges)+len(rules.Quotas) > 0 && l.OnlyOrchestrated() {
+	if len(rules.LimitRanges)+len(rules.Quotas) > 0 && l.onlyOrchestrated() {
 		l.warn("limitRanges and quotas have no effect on Kubernetes pods; use the cluster's LimitRange and ResourceQuota")
 		return
 	}

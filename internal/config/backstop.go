@@ -51,11 +51,8 @@ func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warning
 		return nil
 	}
 	for _, theirs := range kubelet.Policy.Thresholds {
-		// The kubelet takes this one from memory.available.
-		if theirs.Signal == eviction.AllocatableMemoryAvailable {
-			continue
-		}
-		if warning := s.whyKubeletActsFirst(theirs, capacity); warning != "" {
+		// The kubelet takes the allocatable one from memory.available.
+		if warning := s.whyKubeletActsFirst(theirs, capacity); warning != "" && theirs.Signal != eviction.AllocatableMemoryAvailable {
 			warnings = append(warnings, warning)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/stats"
 )
 
 // HostWarnings returns warnings about settings that do not suit this machine. A
@@ -39,7 +40,7 @@ func (s *Settings) capacities(h host) (capacity map[eviction.Signal]int64, warni
 	if s.CountSwap {
 		capacity[eviction.MemoryAvailable] += h.swap
 	}
-	for _, disk := range append([]Filesystem{{"nodefs", s.RootDir}}, s.Filesystems...) {
+	for _, disk := range append([]stats.Watched{{Name: "nodefs", Path: s.RootDir}}, s.Filesystems...) {
 		bytes, inodes, err := h.measureDisk(disk.Path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			warnings = append(warnings, fmt.Sprintf("the filesystem %s cannot be measured at %q: %v", disk.Name, disk.Path, err))

@@ -94,10 +94,8 @@ func (l *loader) load(layers ...layer) error {
 			}
 		}
 	}
-	for _, step := range []func() error{l.derive, l.checkImageGC, l.buildPolicy} {
-		if err := step(); err != nil {
-			return err
-		}
+	if err := cmp.Or(l.derive(), l.checkImageGC(), l.buildPolicy()); err != nil {
+		return err
 	}
 	l.warnOfDoubtfulSettings()
 	l.listSettings()
@@ -137,7 +135,6 @@ func (l *loader) set(f *field, n *document.Node) error {
 	return n.Wrap(f.check())
 }
 
-// reset gives a field its default.
 func (l *loader) reset(f *field) error {
 	n := &document.Node{Source: "the default " + f.name, Kind: document.Scalar, Text: f.initial}
 	if l.kubelet {

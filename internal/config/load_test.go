@@ -15,6 +15,7 @@ import (
 	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/pod"
+	"github.com/evictd/evictd/stats"
 )
 
 const (
@@ -207,7 +208,7 @@ protectingNamespaces: [db-*]`))
 	})
 	equal(t, "file", values(file), Settings{
 		Policy:     eviction.Policy{Thresholds: file.Policy.Thresholds, MaxPodGrace: 20 * time.Second, IgnoreStorageLimits: true},
-		WorkingSet: true, CountSwap: true, Filesystems: []Filesystem{{"data", "/srv/data"}},
+		WorkingSet: true, CountSwap: true, Filesystems: []stats.Watched{{Name: "data", Path: "/srv/data"}},
 		RootDirGiven: true, StateDir: "/s", RunDir: "/u", Socket: "/k",
 		DryRun: true, LogFormat: "json", LogLevel: "debug",
 		ReserveBytes:    gi,

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/stats"
 )
 
 const (
@@ -116,7 +117,7 @@ func (l *loader) derive() (err error) {
 		l.RootDir = l.StateDir
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.filesystems)) {
-		l.Filesystems = append(l.Filesystems, Filesystem{name, l.filesystems[name].value})
+		l.Filesystems = append(l.Filesystems, stats.Watched{Name: name, Path: l.filesystems[name].value})
 	}
 	l.WorkingSet = l.accounting == "workingSet"
 	l.CRISocket = cmp.Or(l.CRISocket, containerdSocket)

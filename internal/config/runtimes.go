@@ -25,8 +25,8 @@ func (l *loader) checkRuntimes() error {
 	return nil
 }
 
-// OnlyOrchestrated reports whether every pod has a control plane to apply limits to it.
-func (s *Settings) OnlyOrchestrated() bool {
+// onlyOrchestrated reports whether every pod has a control plane to apply limits to it.
+func (s *Settings) onlyOrchestrated() bool {
 	return len(s.Runtimes) > 0 && !s.Uses(runtimesThat(func(d runtime.Descriptor) bool { return !d.Orchestrated })...)
 }
 

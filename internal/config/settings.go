@@ -8,6 +8,7 @@ import (
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/hooks"
 	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/stats"
 )
 
 // Settings are everything that the agent is told. Paths are absolute and clean.
@@ -22,7 +23,7 @@ type Settings struct {
 	// MemcgNotification has the kernel wake the agent at the memory threshold, where it can.
 	MemcgNotification bool
 	// Filesystems are watched beside nodefs, imagefs and containerfs, sorted by name.
-	Filesystems []Filesystem
+	Filesystems []stats.Watched
 
 	// ReserveBytes is the size of the file kept on each watched filesystem; zero for none.
 	ReserveBytes int64
@@ -62,10 +63,4 @@ type Settings struct {
 	// Thresholds and Effective say what is in effect and where it was set.
 	Thresholds []ThresholdSetting
 	Effective  []Setting
-}
-
-// Filesystem is a further filesystem, watched under a name of its own.
-type Filesystem struct {
-	Name string
-	Path string
 }

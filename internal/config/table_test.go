@@ -70,6 +70,6 @@ func TestANewRuntimeNeedsOnlyItsDescriptor(t *testing.T) {
 	expectWarnings(t, load(t, nil, "--runtime=fleet", "--keep-images=a", "--maximum-dead-containers=9").Warnings,
 		"without --runtime=cri or docker or kubernetes or boxes", "left to the kubelet")
 	for names, want := range map[string]bool{"fleet": true, "fleet,kubernetes": true, "fleet,boxes": false, "local": false} {
-		equal(t, names+" are orchestrated", load(t, nil, "--runtime="+names).OnlyOrchestrated(), want)
+		equal(t, names+" are orchestrated", load(t, nil, "--runtime="+names).onlyOrchestrated(), want)
 	}
 }

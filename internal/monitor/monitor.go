@@ -126,9 +126,7 @@ func (m *Monitor) Relayout() {
 		layout.Images, layout.Containers = rootDir, rootDir
 	}
 	watched := []stats.Watched{{Name: "nodefs", Path: rootDir}, {Name: "imagefs", Path: layout.Images}, {Name: "containerfs", Path: layout.Containers}}
-	for _, filesystem := range settings.Filesystems {
-		watched = append(watched, stats.Watched(filesystem))
-	}
+	watched = append(watched, settings.Filesystems...)
 	m.Configure(accountingOf(settings), watched)
 	m.MovePods(cmp.Or(podsCgroup, m.localPods))
 	m.RefreshDue.Send()

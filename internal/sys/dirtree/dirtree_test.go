@@ -41,7 +41,7 @@ func sizeOf(ctx context.Context, t *testing.T, paths ...string) (total Size, err
 	for i, path := range paths {
 		fds[i], tops[i], err = Open(path)
 		check(t, err)
-		defer closeIfOpen(fds[i])
+		defer unix.Close(fds[i])
 		sizer.Exclude(&tops[i])
 	}
 	for i := range paths {
@@ -146,10 +146,10 @@ func deepTree(t *testing.T, depth int) string {
 	for range depth {
 		check(t, errors.Join(unix.Mkdirat(fd, "d", 0o700), unix.Mkdirat(fd, "sibling", 0o700)))
 		parent := fd
-		fd, _, err = openDirectory(parent, "d", 0)
+		fd, _, err = open(parent, "d", forListing, 0)
 		check(t, errors.Join(err, unix.Close(parent)))
 	}
-	closeIfOpen(fd)
+	_ = unix.Close(fd)
 	return tree
 }
 
@@ -186,7 +186,7 @@ func TestWalkDoesNotClimbOutThroughADirectoryThatWasMoved(t *testing.T) {
 	check(t, os.Mkdir(outside+"/sibling", 0o700))
 	fd, _, err := Open(tree)
 	check(t, err)
-	defer closeIfOpen(fd)
+	defer unix.Close(fd)
 
 	check(t, walk(t.Context(), fd, &mover{from: tree + strings.Repeat("/d", heldLevels+10), to: outside + "/d"}))
 	for _, name := range []string{"d", "sibling", "precious"} {

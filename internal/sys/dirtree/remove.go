@@ -25,7 +25,7 @@ func Remove(ctx context.Context, path string) error {
 	} else if err != nil {
 		return err
 	}
-	defer closeIfOpen(parent)
+	defer unix.Close(parent)
 
 	// Starting from the parent gives the top the same checks as the rest.
 	var r remover
@@ -70,7 +70,7 @@ func (r *remover) makeAccessible(parent int, name string) {
 	}
 	if fd, _, err := open(parent, name, unix.O_PATH|unix.O_DIRECTORY, unix.RESOLVE_NO_XDEV); err == nil {
 		r.note(name, unix.Chmod(fmt.Sprint("/proc/self/fd/", fd), 0o700)) // fchmod fails on O_PATH; see open(2).
-		closeIfOpen(fd)
+		_ = unix.Close(fd)
 	}
 }
 

@@ -1,6 +1,7 @@
 package dirtree
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -32,7 +33,7 @@ type Sizer struct {
 
 // Exclude keeps a directory out of the trees that contain it, and reports whether
 // it was new. Call it for the top of every tree before sizing any.
-func (s *Sizer) Exclude(stat *unix.Stat_t) bool { return s.claim(IdentityOf(stat)) }
+func (s *Sizer) Exclude(stat *unix.Stat_t) bool { return s.claim(identityOf(stat)) }
 
 func (s *Sizer) claim(file Identity) (fresh bool) {
 	s.mu.Lock()
@@ -53,9 +54,7 @@ func (s *Sizer) Size(ctx context.Context, fd int, stat *unix.Stat_t) (Size, erro
 	}
 	err := walk(ctx, fd, s)
 	rest := s.worker.finish()
-	if err == nil {
-		err = ctx.Err() // The worker may have stopped short.
-	}
+	err = cmp.Or(err, ctx.Err()) // The worker may have stopped short.
 	return Size{s.size.Bytes + rest.Bytes, s.size.Inodes + rest.Inodes}, err
 }
 
@@ -95,7 +94,7 @@ func (s *Sizer) countFile(parent int, e entry, total *Size) (isDirectory bool) {
 func (s *Sizer) enter(_ int, _ string, stat *unix.Stat_t) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.seen[IdentityOf(stat)] {
+	if s.seen[identityOf(stat)] {
 		return false
 	}
 	s.size.add(stat.Blocks)

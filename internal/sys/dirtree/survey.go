@@ -23,8 +23,8 @@ const (
 // several names counts in equal parts under each.
 type Survey struct {
 	byInodes bool
-	// excluded has names by their directory.
-	excluded map[string]map[string]bool
+	// excluded is keyed by directory and name.
+	excluded map[[2]string]bool
 
 	mu  sync.Mutex
 	top *branch
@@ -51,24 +51,20 @@ type Heap struct {
 // NewSurvey prepares the survey of a directory, whose path has no link in it.
 func NewSurvey(path string, byInodes bool) *Survey {
 	top := &branch{path: filepath.Clean(path)}
-	return &Survey{byInodes: byInodes, excluded: map[string]map[string]bool{}, top: top, open: []*branch{top}}
+	return &Survey{byInodes: byInodes, excluded: map[[2]string]bool{}, top: top, open: []*branch{top}}
 }
 
 // Run walks the tree, once, leaving out the excluded files and directories.
 func (s *Survey) Run(ctx context.Context, excluded []string) error {
 	for _, path := range excluded {
 		path = filepath.Clean(path)
-		parent := filepath.Dir(path)
-		if s.excluded[parent] == nil {
-			s.excluded[parent] = map[string]bool{}
-		}
-		s.excluded[parent][filepath.Base(path)] = true
+		s.excluded[[2]string{filepath.Dir(path), filepath.Base(path)}] = true
 	}
 	fd, _, err := Open(s.top.path)
 	if err != nil {
 		return err
 	}
-	defer closeIfOpen(fd)
+	defer unix.Close(fd)
 	return walk(ctx, fd, s)
 }
 
@@ -118,12 +114,11 @@ func (s *Survey) entries(_ context.Context, parent int, records []byte, director
 	for _, b := range s.open[:len(s.open)-1] {
 		room -= b.pending
 	}
-	excluded := s.excluded[current.path]
 	var amount int64
 	for e := range directoryEntries(records) {
 		var stat unix.Statx_t
 		switch {
-		case excluded != nil && excluded[e.name()]:
+		case s.excluded[[2]string{current.path, e.name()}]:
 		// A known directory gets no stat, which would hang on a dead mount.
 		case e.kind() != unix.DT_DIR && !e.stat(parent, &stat):
 		case e.kind() == unix.DT_DIR, stat.Mode&unix.S_IFMT == unix.S_IFDIR:

@@ -16,16 +16,15 @@ import (
 // through "..", so that no depth can use up the descriptors.
 const heldLevels = 64
 
+const forListing = unix.O_RDONLY | unix.O_DIRECTORY
+
 // Identity tells a file from every other.
 type Identity struct{ Device, Inode uint64 }
 
-// IdentityOf returns the identity of the file described.
-func IdentityOf(stat *unix.Stat_t) Identity { return Identity{stat.Dev, stat.Ino} }
+func identityOf(stat *unix.Stat_t) Identity { return Identity{stat.Dev, stat.Ino} }
 
 // Open opens a directory by an absolute path that has no link in it.
-func Open(path string) (fd int, stat unix.Stat_t, err error) {
-	return openPath(path, unix.O_RDONLY|unix.O_DIRECTORY)
-}
+func Open(path string) (fd int, stat unix.Stat_t, err error) { return openPath(path, forListing) }
 
 // Hold is Open for a file of any type, which it does not open for reading.
 func Hold(path string) (fd int, stat unix.Stat_t, err error) { return openPath(path, unix.O_PATH) }
@@ -35,10 +34,6 @@ func openPath(path string, flags uint64) (fd int, stat unix.Stat_t, err error) {
 		err = fmt.Errorf("open %s: %w", path, err)
 	}
 	return fd, stat, err
-}
-
-func openDirectory(parent int, name string, resolve uint64) (int, unix.Stat_t, error) {
-	return open(parent, name, unix.O_RDONLY|unix.O_DIRECTORY, resolve)
 }
 
 func open(parent int, name string, flags, resolve uint64) (fd int, stat unix.Stat_t, err error) {
@@ -56,7 +51,6 @@ func open(parent int, name string, flags, resolve uint64) (fd int, stat unix.Sta
 	return fd, stat, nil
 }
 
-// visitor is what a walk does.
 type visitor interface {
 	// entries sees each listing, and appends the names of the directories to try to enter.
 	entries(ctx context.Context, parent int, records []byte, directories []string) []string
@@ -67,7 +61,7 @@ type visitor interface {
 }
 
 type level struct {
-	// fd is -1 while the directory is closed.
+	// fd is -1 while the directory is closed. Closing that does nothing.
 	fd       int
 	name     string
 	identity Identity
@@ -84,31 +78,28 @@ type walker struct {
 
 // walk visits the named subdirectories of an open directory or, given no name, all
 // that is in it. The descriptor stays the caller's.
-func walk(ctx context.Context, top int, v visitor, names ...string) error {
+func walk(ctx context.Context, top int, v visitor, names ...string) (err error) {
 	w := walker{visitor: v, levels: []level{{fd: top, pending: names}}, listing: listings.Get().(*listing)}
 	defer func() {
 		listings.Put(w.listing)
 		for _, l := range w.levels[1:] {
-			closeIfOpen(l.fd)
+			_ = unix.Close(l.fd)
 		}
 	}()
 	if len(names) == 0 {
-		if err := w.list(ctx); err != nil {
-			return err
-		}
+		err = w.list(ctx)
 	}
-	for {
+	for err == nil {
 		switch {
 		case len(w.current().pending) > 0:
-			if err := w.descend(ctx); err != nil {
-				return err
-			}
+			err = w.descend(ctx)
 		case len(w.levels) > 1:
 			w.ascend()
 		default:
 			return nil
 		}
 	}
+	return err
 }
 
 func (w *walker) current() *level { return &w.levels[len(w.levels)-1] }
@@ -140,9 +131,9 @@ func (w *walker) descend(ctx context.Context) error {
 	name := parent.pending[len(parent.pending)-1]
 	parent.pending = parent.pending[:len(parent.pending)-1]
 
-	fd, stat, err := openDirectory(parent.fd, name, unix.RESOLVE_NO_XDEV)
+	fd, stat, err := open(parent.fd, name, forListing, unix.RESOLVE_NO_XDEV)
 	switch {
-	case isAny(err, unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.EXDEV, unix.EACCES):
+	case slices.Contains([]error{unix.ENOENT, unix.ENOTDIR, unix.ELOOP, unix.EXDEV, unix.EACCES}, err):
 		return nil // Gone, replaced, a mount, or not readable.
 	case err != nil:
 		return fmt.Errorf("open a directory: %w", err)
@@ -150,37 +141,27 @@ func (w *walker) descend(ctx context.Context) error {
 		return unix.Close(fd)
 	}
 	if len(w.levels) > heldLevels {
-		closeIfOpen(parent.fd)
+		_ = unix.Close(parent.fd)
 		parent.fd = -1
 	}
-	w.levels = append(w.levels, level{fd: fd, name: name, identity: IdentityOf(&stat)})
+	w.levels = append(w.levels, level{fd: fd, name: name, identity: identityOf(&stat)})
 	return w.list(ctx)
 }
 
 func (w *walker) ascend() {
 	child := *w.current()
-	defer closeIfOpen(child.fd)
+	defer unix.Close(child.fd)
 	w.levels = w.levels[:len(w.levels)-1]
 	parent := w.current()
 	if parent.fd < 0 {
-		fd, stat, err := openDirectory(child.fd, "..", unix.RESOLVE_NO_XDEV)
-		if err != nil || IdentityOf(&stat) != parent.identity {
+		fd, stat, err := open(child.fd, "..", forListing, unix.RESOLVE_NO_XDEV)
+		if err != nil || identityOf(&stat) != parent.identity {
 			// The child was moved, perhaps out of the tree. Only held levels are safe.
-			closeIfOpen(fd)
+			_ = unix.Close(fd)
 			w.levels = w.levels[:heldLevels]
 			return
 		}
 		parent.fd = fd
 	}
 	w.visitor.leave(parent.fd, child.name)
-}
-
-func closeIfOpen(fd int) {
-	if fd >= 0 {
-		_ = unix.Close(fd)
-	}
-}
-
-func isAny(err error, targets ...unix.Errno) bool {
-	return slices.ContainsFunc(targets, func(target unix.Errno) bool { return errors.Is(err, target) })
 }

@@ -46,7 +46,7 @@ func startWorker(ctx context.Context, s *Sizer) *worker {
 					s.countFile(c.parent, e, &total)
 				}
 			}
-			closeIfOpen(c.parent)
+			_ = unix.Close(c.parent)
 			listings.Put(c.listing)
 			runtime.Gosched()
 		}

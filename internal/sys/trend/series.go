@@ -52,22 +52,15 @@ func (s *Series) Add(at time.Duration, value int64, window time.Duration) {
 // Rate returns the change per second up to the last sample, and the time that it spans. It starts from the sample
 // whose age is nearest to the window, as a ratio.
 func (s *Series) Rate(window time.Duration) (perSecond int64, span time.Duration) {
-	if len(s.samples) == 0 {
-		return 0, 0
-	}
-	last := s.samples[len(s.samples)-1]
-	var from sample
 	for _, earlier := range s.samples {
+		last := s.samples[len(s.samples)-1]
 		age := last.time - earlier.time
 		if age < ShortestSpan || span != 0 && float64(age)*float64(span) < float64(window)*float64(window) {
 			break
 		}
-		from, span = earlier, age
+		perSecond, span = int64(float64(last.value-earlier.value)/age.Seconds()), age
 	}
-	if span == 0 {
-		return 0, 0
-	}
-	return int64(float64(last.value-from.value) / span.Seconds()), span
+	return perSecond, span
 }
 
 // Rising reports whether the last sample is above the first.
