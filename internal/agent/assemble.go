@@ -113,7 +113,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 		spawn(func() { work(ctx) })
 	}
 	assembled.controller, assembled.routes = loop, api.Routes{
-		Health: inspector.Health, Metrics: counters.Handler, Reporter: inspector,
+		Health: inspector.Health, Metrics: counters.Handler(), Reporter: inspector,
 		Gate: admitter, Evictor: evictions, Collect: reclaimer.Collector.Collect, Events: events.Buffer,
 	}
 	return assembled, nil

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -120,5 +122,29 @@ func TestAStoppingAgentGivesNoEmptyAnswer(t *testing.T) {
 	}
 	if answer := ask(stopping, routes, root, "GET /v1/events", ""); !strings.Contains(answer.Body.String(), events.Condition) {
 		t.Errorf("the events: %d %q", answer.Code, answer.Body)
+	}
+}
+
+func TestClientWaitsOutAFullBacklog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s")
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	raw, _ := listener.SyscallConn()
+	_ = raw.Control(func(fd uintptr) { err = syscall.Listen(int(fd), 0) })
+	for err == nil {
+		var waiting net.Conn
+		if waiting, err = net.Dial("unix", path); err == nil {
+			defer waiting.Close()
+		}
+	}
+	if !errors.Is(err, syscall.EAGAIN) {
+		t.Fatal(err)
+	}
+	_, err = call[inspect.Status](t.Context(), Client(path), 50*time.Millisecond, http.MethodGet, "/v1/status", nil)
+	if late, ok := errors.AsType[net.Error](err); !ok || !late.Timeout() || errors.Is(err, syscall.EAGAIN) {
+		t.Errorf("the client gave up before its deadline: %v", err)
 	}
 }

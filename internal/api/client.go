@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/sys/apierror"
+	"github.com/evictd/evictd/internal/sys/wait"
 )
 
 const (
@@ -121,8 +123,15 @@ func send(ctx context.Context, socket Client, timeout time.Duration, method, pat
 	}
 	client := http.Client{Timeout: timeout, Transport: &http.Transport{
 		DisableKeepAlives: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", string(socket))
+		DialContext: func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
+			// Another user can fill the backlog, and connect(2) then fails with EAGAIN.
+			ctx, cancel := context.WithTimeout(ctx, timeout)
+			defer cancel()
+			late := wait.Poll(ctx, 100*time.Microsecond, func() bool {
+				conn, err = new(net.Dialer).DialContext(ctx, "unix", string(socket))
+				return !errors.Is(err, syscall.EAGAIN)
+			})
+			return conn, cmp.Or(late, err)
 		},
 	}}
 	response, err := client.Do(request)

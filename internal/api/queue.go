@@ -54,7 +54,7 @@ func newSlots(users int) (s slots) {
 	return s
 }
 
-// await returns a connection's queue once its whole header has come. MSG_PEEK leaves the header
+// await returns a connection's queue once that is known. MSG_PEEK leaves the request
 // for the server to read; see recv(2).
 func (l *listener) await(socket syscall.Conn) (q queue, err error) {
 	raw, err := socket.SyscallConn()
@@ -72,15 +72,16 @@ func (l *listener) await(socket syscall.Conn) (q queue, err error) {
 		return complete || err != nil
 	})
 	if waitErr != nil {
-		return q, fmt.Errorf("the request header did not come within %s", headerTimeout)
+		return q, fmt.Errorf("the request did not come within %s", headerTimeout)
 	}
 	return q, err
 }
 
-// classify takes the first bytes of a request, and reports whether they hold the whole header.
+// classify takes the first bytes of a request, and reports whether they hold the header and any small body.
 func classify(mux *http.ServeMux, head []byte) (q queue, complete bool, err error) {
-	lines := 0
+	lines, body := 0, head
 	for line := range bytes.Lines(head) {
+		body = body[len(line):]
 		if complete = string(line) == "\r\n" || string(line) == "\n"; complete {
 			break
 		}
@@ -93,8 +94,12 @@ func classify(mux *http.ServeMux, head []byte) (q queue, complete bool, err erro
 		return q, false, nil
 	}
 	r, parseErr := http.ReadRequest(bufio.NewReaderSize(bytes.NewReader(head), len(head)))
-	if parseErr == nil { // Otherwise the server says what is wrong.
-		q = queueOf(mux, r)
+	if parseErr != nil { // The server says what is wrong.
+		return q, true, nil
+	}
+	// A small body that never comes would keep a slot that the gates need.
+	if q = queueOf(mux, r); q != uploadQueue && int64(len(body)) < r.ContentLength {
+		return uploadQueue, len(head) >= maxHeaderBytes, nil
 	}
 	return q, true, nil
 }

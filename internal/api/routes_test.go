@@ -118,6 +118,11 @@ func TestRequestsAreQueuedByTheirHeaders(t *testing.T) {
 			t.Errorf("%.80q: queue %d, %t, %v; want %d", head, got, complete, err, want)
 		}
 	}
+	for body, want := range map[string]bool{"{": false, "{}": true} {
+		if _, complete, _ := classify(mux, []byte("POST /v1/admit HTTP/1.1\r\nContent-Length: 2\r\n\r\n"+body)); complete != want {
+			t.Errorf("with the body %q the request gets a slot: %t", body, complete)
+		}
+	}
 	for _, head := range []string{strings.Repeat("a:\n", maxHeaderLines+1), strings.Repeat("a", maxHeaderBytes)} {
 		if _, _, err := classify(mux, []byte(head)); err == nil {
 			t.Errorf("%.80q is not too large", head)

@@ -86,6 +86,9 @@ func (e *Evictor) Feed(input *eviction.Input) {
 // a restart finishes each; the checkpoint is in memory, and does not hold up a kill. It returns
 // what is to be published of the decision, which may start hooks and so comes after the acting.
 func (e *Evictor) Apply(state *eviction.State, decision eviction.Decision, dryRun bool) (announce func()) {
+	for _, finished := range decision.Finished { // Its worker may end without a thaw.
+		e.unthawed = append(e.unthawed, finished.Pod.UID)
+	}
 	e.unthawed = slices.DeleteFunc(e.unthawed, func(uid string) bool { return e.Freezer.Thaw(uid) == nil })
 	var announcements []func()
 	e.mu.Lock()
@@ -168,7 +171,7 @@ func (e *Evictor) intend(action eviction.Action, dryRun bool) *record {
 		r.enter(Killing)
 		// As with the kubelet, a pod that passes its own limit was not disrupted: a Job counts it as failed.
 		overLimit := r.Signal == eviction.PodStorageLimit || r.Signal == eviction.ContainerStorageLimit || r.Signal == eviction.VolumeLimit
-		r.Disrupted = !overLimit && !entry.Pod.Terminating
+		r.Disrupted, r.Killed = !overLimit && !entry.Pod.Terminating, listed && entry.Pod.Evictable() && !dryRun
 	}
 	r.grace, r.confirmed, r.denial = action.Grace, false, nil
 	r.stopWorker()

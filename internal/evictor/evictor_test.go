@@ -212,6 +212,60 @@ func TestDryRunDoesNothingAndEndsWhatHadBegun(t *testing.T) {
 	}
 }
 
+func TestFrozenVictimIsThawedWhenADryRunTakesOver(t *testing.T) {
+	r := start(t, fake.Options{})
+	ref := r.Runtime.Add("web")
+	if r.act(eviction.Action{Kind: eviction.Freeze, Pod: ref}); !r.Runtime.Frozen("web") {
+		t.Fatal("the pod was not frozen")
+	}
+	r.dryRun = true
+	r.act(evict(ref, eviction.MemoryAvailable, 0))
+	if r.finish(eviction.Finished{Pod: ref}); r.Runtime.Frozen("web") {
+		t.Error("the pod stays frozen")
+	}
+}
+
+func TestPodThatEndsInItsGraceIsClearedAwayHoweverSoonTheCoreFinishes(t *testing.T) {
+	for range 20 {
+		r := start(t, fake.Options{})
+		ref := r.Runtime.Add("web")
+		r.act(evict(ref, eviction.MemoryAvailable, time.Hour))
+		r.Runtime.Await("Stop").Answer(errDown)
+		r.Runtime.End("web")
+		for !r.heard(eviction.Stopped) { // Without a pause, so as to come before the worker's next move.
+		}
+		r.finish(eviction.Finished{Pod: ref})
+		r.Runtime.Await("Stop").Answer(nil)
+		r.Runtime.Await("Remove").Answer(nil)
+	}
+}
+
+func TestKillIsKeptDownAfterARestartThoughTheDaemonIsDown(t *testing.T) {
+	r := start(t, fake.Options{KeepsDown: true})
+	ref := r.Runtime.Add("web", supervised)
+	r.Evictor.Apply(&r.State, eviction.Decision{Actions: []eviction.Action{evict(ref, eviction.MemoryAvailable, 0)}}, false)
+	r.Stop()
+	stored, err := jsonfile.Read[struct{ Underway []evictor.Eviction }](r.Dir+"/checkpoint.json", 1)
+	if err != nil || len(stored.Underway) != 1 || !stored.Underway[0].Killed {
+		t.Fatalf("before the kill, the checkpoint has %+v, %v", stored, err)
+	}
+
+	r = start(t, fake.Options{Dir: r.Dir, KeepsDown: true})
+	r.Runtime.SetStatus(runtime.Status{Err: errDown, Stale: true})
+	r.act()
+	r.Runtime.Await("KeepDown")
+}
+
+func TestPodThatFailsItsLastCheckIsNotKeptDown(t *testing.T) {
+	r := start(t, fake.Options{KeepsDown: true})
+	ref := r.Runtime.Add("web", func(entry *runtime.Entry) { entry.Recheck = func() error { return errors.New("vital") } })
+	r.act(evict(ref, eviction.MemoryAvailable, 0))
+	r.finish(eviction.Finished{Pod: ref, Survived: true})
+	if r.awaitPhase(""); r.Runtime.Killed("web") {
+		t.Error("the pod was killed")
+	}
+}
+
 func TestOneStepMayFinishAnEvictionAndActOnTheSamePod(t *testing.T) {
 	for kind, want := range map[eviction.ActionKind]int{eviction.Evict: 2, eviction.Stop: 1} {
 		r := start(t, fake.Options{})

@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/logtail"
 	"github.com/evictd/evictd/internal/sys/wait"
@@ -51,23 +50,21 @@ func (x nodeExecutor) stop(ctx context.Context, r *record) (next Phase, err erro
 	if err == nil && entry.Recheck != nil {
 		err = entry.Recheck()
 	}
-	if ctx.Err() != nil {
+	phase := x.read(r).Phase
+	if ctx.Err() != nil { // The phase may be the next worker's.
 		return next, ctx.Err()
 	}
 	x.Images.Evicted(time.Now(), entry.Images...)
-	phase := x.read(r).Phase
 	if phase == Asking {
 		return x.ask(ctx, r, listed, err), nil
 	}
 	// The files are held from now, since a daemon may remove them with the container.
 	logs := logtail.Hold(entry.Logs)
+	x.update(ctx, func() { r.Killed = phase == Killing && (err == nil || r.Killed && !listed) })
 	switch {
 	case err != nil:
-	case phase == Killing:
-		x.update(ctx, func() { r.Killed = true })
-		if listed {
-			err = x.kill(ctx, r, entry)
-		}
+	case phase == Killing && listed:
+		err = x.kill(ctx, r, entry)
 	case phase == Terminating && listed:
 		if x.thaw(r.Ref); !x.read(r).confirmed {
 			x.notify(ctx, r)
@@ -84,7 +81,7 @@ func (x nodeExecutor) stop(ctx context.Context, r *record) (next Phase, err erro
 		return next, err
 	}
 	// Reading from a disk must not delay the core, which picks the next victim.
-	x.update(ctx, func() { x.report(r, eviction.Stopped) })
+	x.advance(ctx, r, Confirming)
 	tail := logs.Tail()
 	logs.Close()
 	x.update(ctx, func() { r.LogTail = cmp.Or(tail, r.LogTail) })
@@ -92,11 +89,12 @@ func (x nodeExecutor) stop(ctx context.Context, r *record) (next Phase, err erro
 }
 
 // awaitCandidate waits until the pod is in the store or is known to have ended. After a restart,
-// its daemon may not have answered yet.
+// its daemon may not have answered yet. A pod that can be kept down without it need not wait.
 func (x nodeExecutor) awaitCandidate(ctx context.Context, r *record) (entry runtime.Entry, listed bool, err error) {
 	_ = wait.Poll(ctx, syncInterval, func() bool {
 		now := x.read(r)
-		stale := !now.seen && x.Runtimes.First(func(i *runtime.Instance) bool { return (now.Runtime == "" || now.belongsTo(i)) && i.Status().Stale }) != nil
+		known := now.seen || now.Killed && x.instanceOf(now.Eviction).KeepDown != nil
+		stale := !known && x.Runtimes.First(func(i *runtime.Instance) bool { return (now.Runtime == "" || now.belongsTo(i)) && i.Status().Stale }) != nil
 		if entry, listed, err = x.candidate(now.UID); listed {
 			x.update(ctx, func() { r.adopt(entry) })
 		} else if stale && now.Finished {

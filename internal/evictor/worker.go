@@ -79,12 +79,7 @@ func (e *Evictor) work(ctx context.Context, r *record, with executor) {
 		if now.Phase == Done || now.denial != nil {
 			break
 		}
-		next := e.retry(ctx, r, with)
-		e.update(ctx, func() {
-			r.enter(next)
-			e.reportProgress(r)
-			e.Wake.Send() // For the checkpoint.
-		})
+		e.advance(ctx, r, e.retry(ctx, r, with))
 	}
 	keepingDown.Wait()
 	e.update(ctx, func() {
@@ -92,6 +87,14 @@ func (e *Evictor) work(ctx context.Context, r *record, with executor) {
 			e.drop(r)
 			e.Wake.Send()
 		}
+	})
+}
+
+func (e *Evictor) advance(ctx context.Context, r *record, next Phase) {
+	e.update(ctx, func() {
+		r.enter(next)
+		e.reportProgress(r)
+		e.Wake.Send() // For the checkpoint.
 	})
 }
 

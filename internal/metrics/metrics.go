@@ -19,8 +19,7 @@ const namespace = "evictd"
 
 // Metrics holds the counters that the agent adds to.
 type Metrics struct {
-	// Handler serves /metrics. It does not compress, which takes a megabyte a scrape.
-	Handler http.Handler
+	registry *prometheus.Registry
 
 	Evictions       *prometheus.CounterVec
 	DryRunEvictions *prometheus.CounterVec
@@ -52,7 +51,7 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 	}).Set(1)
 
 	m := &Metrics{
-		Handler:         promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true}),
+		registry:        registry,
 		Evictions:       with.NewCounterVec(options("evictions_total", "Pods evicted."), []string{"signal"}),
 		DryRunEvictions: with.NewCounterVec(options("dry_run_evictions_total", "Pods that would have been evicted but for a dry run."), []string{"signal"}),
 		Survivors:       with.NewCounter(options("eviction_survivors_total", "Victims that still had processes at their deadline.")),
@@ -95,4 +94,9 @@ func (m *Metrics) Expect(policy eviction.Policy) {
 	for _, threshold := range policy.Thresholds {
 		m.Evictions.WithLabelValues(string(threshold.Signal))
 	}
+}
+
+// Handler serves /metrics. It does not compress, which takes a megabyte a scrape.
+func (m *Metrics) Handler() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{DisableCompression: true})
 }

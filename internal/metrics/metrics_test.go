@@ -21,7 +21,7 @@ func TestWhatIsUnknownHasNoSeries(t *testing.T) {
 		},
 	}
 	answer := httptest.NewRecorder()
-	New("1", func() Snapshot { return snapshot }).Handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	New("1", func() Snapshot { return snapshot }).Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 
 	for series, want := range map[string]bool{
 		`evictd_available_bytes{signal="memory.available"} 5`: true,
@@ -40,7 +40,7 @@ func TestFirstEvictionOfEachCauseShowsAsAnIncrease(t *testing.T) {
 	m := New("1", func() Snapshot { return Snapshot{} })
 	m.Expect(eviction.Policy{Thresholds: []eviction.Threshold{{Signal: eviction.PIDAvailable}}})
 	answer := httptest.NewRecorder()
-	m.Handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	m.Handler().ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 
 	for _, signal := range []string{"pid.available", "ephemeralpodfs.limit", "ephemeralcontainerfs.limit", "emptydirfs.limit", "manual"} {
 		if !strings.Contains(answer.Body.String(), `evictd_evictions_total{signal="`+signal+`"} 0`) {

@@ -200,8 +200,8 @@ func TestVersion1RecordingOpensWhole(t *testing.T) {
 
 func TestOnlyTheOldestOfItsOwnFilesArePruned(t *testing.T) {
 	directory := t.TempDir()
-	name := func(i int) string { return time.Unix(int64(i), 0).UTC().Format(nameLayout) + suffix }
-	names := []string{"0-kept" + suffix}
+	name := func(i int) string { return time.Unix(int64(i), 0).UTC().Format(nameLayout) }
+	names := []string{"0-kept.jsonl.gz"}
 	for i := range keptFiles + 5 {
 		names = append(names, name(i))
 	}

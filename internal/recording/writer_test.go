@@ -10,7 +10,7 @@ import (
 )
 
 func TestFIFOInPlaceOfARecordingIsSetAside(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "episode"+suffix)
+	path := filepath.Join(t.TempDir(), "episode.jsonl.gz")
 	check(t, syscall.Mkfifo(path, 0o600))
 	var log strings.Builder
 	w := writer{header: Header{Format: formatName, Version: formatVersion}, log: slog.New(slog.NewTextHandler(&log, nil))}

@@ -92,6 +92,12 @@ func (r *Runtime) Killed(name string) bool {
 	return len(text) > 0
 }
 
+// Frozen reports whether the pod's cgroup.freeze is set.
+func (r *Runtime) Frozen(name string) bool {
+	text, _ := os.ReadFile(filepath.Join(r.mount, name, "cgroup.freeze"))
+	return len(text) > 0 && text[0] == '1'
+}
+
 // End ends a pod's processes, and takes it out of the store.
 func (r *Runtime) End(name string) {
 	r.t.Helper()

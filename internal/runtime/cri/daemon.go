@@ -19,8 +19,7 @@ import (
 // daemon is the [container.Daemon] of the sandboxes that no kubelet owns.
 type daemon struct {
 	*Client
-	// used is told at each list of the images that containers have, running or not.
-	used func(images ...string)
+	env runtime.Env
 }
 
 func (d daemon) List(ctx context.Context) (listing container.Listing, err error) {
@@ -30,7 +29,7 @@ func (d daemon) List(ctx context.Context) (listing container.Listing, err error)
 	}
 	for _, s := range sandboxes {
 		for _, c := range s.Containers {
-			d.used(c.ImageID)
+			d.env.ImageUsed(c.ImageID)
 		}
 		if s.isPod() {
 			listing.Pods = append(listing.Pods, s.found())
@@ -125,7 +124,8 @@ func (d daemon) stopContainers(ctx context.Context, sandbox string, grace time.D
 func (d daemon) Remove(ctx context.Context, victim runtime.Victim) error {
 	sandboxes, err := d.sandboxes(ctx, everySandbox)
 	i := slices.IndexFunc(sandboxes, func(s Sandbox) bool { return s.ID == victim.ID })
-	if i < 0 {
+	// The settings may have changed since the eviction began.
+	if i < 0 || !container.Patterns(d.env.Settings().Disposable).Disposable(sandboxes[i].found()) {
 		return err
 	}
 	// The logs go first: afterwards nothing names them, and on a full disk the runtime needs the room.

@@ -23,7 +23,7 @@ func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 	if err != nil {
 		return runtime.Parts{}, err
 	}
-	tracker := container.NewTracker(env, daemon{Client: client, used: env.ImageUsed})
+	tracker := container.NewTracker(env, daemon{Client: client, env: env})
 	parts := runtime.Parts{Runtime: tracker, Garbage: &gc.Source{
 		Store: Store{Client: client, Settings: env.Settings}, Check: tracker.Check,
 		PressureOnly: env.Orchestrated, // A kubelet that has no pod yet cannot be told from its store.

@@ -179,3 +179,14 @@ func TestRuntimeWithoutEventsIsPolled(t *testing.T) {
 		t.Errorf("the watch ended after %d calls: %v", calls, err)
 	}
 }
+
+func TestVictimThatIsNoLongerDisposableIsNotRemoved(t *testing.T) {
+	client := (&fakeRuntime{sandboxes: []*criapi.PodSandbox{{Id: "s", Metadata: &criapi.PodSandboxMetadata{Name: "job"}}}}).serve(t)
+	for pattern, want := range map[string]bool{"job": true, "other": false} {
+		env := runtime.Env{Settings: func() *runtime.Settings { return &runtime.Settings{Disposable: []string{pattern}} }}
+		err := daemon{client, env}.Remove(t.Context(), runtime.Victim{Handle: runtime.Handle{ID: "s", Disposable: true}})
+		if tried := err != nil; tried != want {
+			t.Errorf("with the pattern %q: %v", pattern, err)
+		}
+	}
+}

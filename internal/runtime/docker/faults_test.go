@@ -110,7 +110,7 @@ func TestOneContainersFaultHidesNoOtherAndIsWarnedOf(t *testing.T) {
 	d.stuck["new"] = time.Now().Add(time.Hour)
 	list(1)
 	stuck.Store("second")
-	d.changed["second"] = true
+	d.changed.Store("second", true)
 	list(2)
 
 	stuck.Store("")
@@ -184,6 +184,23 @@ func TestJobsOfOneSecondKeepTheirOrder(t *testing.T) {
 	for _, dead := range inventory.Dead {
 		if !dead.Created.Equal(created[dead.ID]) {
 			t.Errorf("%s was created at %v, want %v", dead.ID, dead.Created, created[dead.ID])
+		}
+	}
+}
+
+func TestVictimThatIsNoLongerDisposableIsNotRemoved(t *testing.T) {
+	for pattern, want := range map[string]bool{"job": true, "other": false} {
+		var removed atomic.Bool
+		d := serveFaults(t, func(r *http.Request) any {
+			removed.CompareAndSwap(false, r.Method == http.MethodDelete)
+			details := runningSince("job", time.Unix(1, 0))
+			details.State.Status = api.StateExited
+			return details
+		})
+		d.env.Settings = func() *runtime.Settings { return &runtime.Settings{Disposable: []string{pattern}} }
+		victim := runtime.Victim{Pod: pod.Ref{Name: "job"}, Handle: runtime.Handle{ID: "job", Disposable: true}}
+		if err := d.Remove(t.Context(), victim); err != nil || removed.Load() != want {
+			t.Errorf("with the pattern %q it is removed: %t, %v", pattern, removed.Load(), err)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/internal/sys/wait"
 )
 
@@ -86,25 +87,24 @@ func (d *daemon) relaxRestartPolicy(ctx context.Context, id string) error {
 }
 
 func (d *daemon) Remove(ctx context.Context, victim runtime.Victim) error {
-	for {
-		details, err := d.inspect(ctx, victim.ID)
-		switch {
+	h, err := d.describeHost(ctx)
+	for err == nil {
+		switch details, found, err := d.inspectFully(ctx, h, victim.ID); {
 		case err != nil:
 			return d.unlessGone(ctx, victim.ID, err)
 		case hasProcesses(details.State.Status) && !timeOf(details.State.StartedAt).Equal(victim.Started):
 			return nil // Somebody has started it anew.
-		case nameOf(details.Name) != victim.Pod.Name && !victim.AutoRemove:
-			return nil // It may no longer be disposable. If it is, it will be collected.
+		case !container.Patterns(d.env.Settings().Disposable).Disposable(found):
+			return nil // It has been renamed, or the settings have changed.
 		case details.State.Status == api.StateRemoving:
 		// The daemon is left to remove it, and with it the anonymous volumes.
 		case victim.AutoRemove && time.Since(timeOf(details.State.FinishedAt)) < autoRemoveTimeout:
 		default:
 			return d.remove(ctx, victim.ID)
 		}
-		if err := wait.Sleep(ctx, pollInterval); err != nil {
-			return fmt.Errorf("wait for the removal of container %.12s: %w", victim.ID, err)
-		}
+		err = wait.Sleep(ctx, pollInterval)
 	}
+	return fmt.Errorf("wait for the removal of container %.12s: %w", victim.ID, err)
 }
 
 // remove fails if the container runs.

@@ -77,7 +77,7 @@ func (r *Runtime) reserve(p *localPod) error {
 	var sameName *localPod
 	count := 0
 	for _, other := range r.pods {
-		if other.state != ended {
+		if other.state != ended && (p.Owner != 0 || other.Owner == 0) { // No user can use up root's room.
 			count++
 		}
 		if other.state == live && other.Owner == p.Owner && other.Pod.Name == p.Pod.Name && other.Pod.Namespace == p.Pod.Namespace {

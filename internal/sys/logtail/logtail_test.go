@@ -22,7 +22,7 @@ func written(t *testing.T, text string) string {
 func tailOf(logs ...Log) string {
 	held := Hold(logs)
 	defer held.Close()
-	close(held.read)
+	held.wanted <- true
 	return <-held.tail // Not Tail, which gives up on a slow machine.
 }
 
