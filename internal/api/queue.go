@@ -93,8 +93,8 @@ func classify(mux *http.ServeMux, head []byte) (q queue, complete bool, err erro
 	case !complete:
 		return q, false, nil
 	}
-	r, parseErr := http.ReadRequest(bufio.NewReaderSize(bytes.NewReader(head), len(head)))
-	if parseErr != nil { // The server says what is wrong.
+	r, _ := http.ReadRequest(bufio.NewReaderSize(bytes.NewReader(head), len(head)))
+	if r == nil { // The server says what is wrong.
 		return q, true, nil
 	}
 	// A small body that never comes would keep a slot that the gates need.

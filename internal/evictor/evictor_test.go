@@ -232,7 +232,8 @@ func TestPodThatEndsInItsGraceIsClearedAwayHoweverSoonTheCoreFinishes(t *testing
 		r.act(evict(ref, eviction.MemoryAvailable, time.Hour))
 		r.Runtime.Await("Stop").Answer(errDown)
 		r.Runtime.End("web")
-		for !r.heard(eviction.Stopped) { // Without a pause, so as to come before the worker's next move.
+		for heard := false; !heard; { // Without a pause, so as to come before the worker's next move.
+			heard = r.heard(eviction.Stopped)
 		}
 		r.finish(eviction.Finished{Pod: ref})
 		r.Runtime.Await("Stop").Answer(nil)

@@ -113,7 +113,7 @@ func (x nodeExecutor) ask(ctx context.Context, r *record, listed bool, denial er
 		x.thaw(r.Ref)
 		if denial = x.callStop(ctx, asking, r, x.read(r)); denial != nil && ctx.Err() == nil {
 			x.Metrics.Refusals.Inc()
-			x.Log.Info("an eviction was not allowed", "pod", r.Ref.String(), "signal", x.read(r).Signal, "error", denial)
+			x.Log.Info("an eviction was not allowed", "pod", r.String(), "signal", x.read(r).Signal, "error", denial)
 		}
 	}
 	x.update(ctx, func() { r.denial, r.confirmed = denial, denial == nil })
