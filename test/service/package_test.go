@@ -72,15 +72,18 @@ func TestDebFromInstallationToPurge(t *testing.T) {
 	t.Log("a purge deletes only what is the agent's")
 	const ended = agenttest.StateDir + "/scratch/pod-00000000-0000-0000-0000-00000000000"
 	precious := t.TempDir()
-	for _, file := range []string{precious + "/file", ended + "1/file", dropIn} {
+	for _, file := range []string{precious + "/file", ended + "1/file", ended + "4/own", ended + "4/roots/file", dropIn} {
 		s.write(file, "")
 	}
 	nodetest.Check(t, errors.Join(os.Symlink(precious, ended+"1/link"), os.Symlink(precious, ended+"2"), os.Symlink(precious, "/etc/evictd/conf.d/link")))
-	t.Cleanup(func() { nodetest.Check(t, errors.Join(os.Remove(ended+"2"), os.RemoveAll(ended+"3"))) })
+	t.Cleanup(func() {
+		nodetest.Check(t, errors.Join(os.Remove(ended+"2"), os.RemoveAll(ended+"3"), os.RemoveAll(ended+"4")))
+	})
+	nodetest.Check(t, os.Chown(ended+"4", podUser, podUser))
 	s.mount(ended+"3/bound", "--bind", precious)
 	run(t, "dpkg", "--purge", "evictd")
-	s.wantPaths(false, "/etc/evictd", historyFile, enablingLink, ended+"1")
-	s.wantPaths(true, precious+"/file")
+	s.wantPaths(false, "/etc/evictd", historyFile, enablingLink, ended+"1", ended+"4/own")
+	s.wantPaths(true, precious+"/file", ended+"4/roots/file")
 	s.wantFilesIn(keeper.scratch)
 	keeper.wantRunning()
 }
