@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/monitor"
 	"github.com/evictd/evictd/internal/sys/apierror"
@@ -146,5 +147,19 @@ func TestClientWaitsOutAFullBacklog(t *testing.T) {
 	_, err = call[inspect.Status](t.Context(), Client(path), 50*time.Millisecond, http.MethodGet, "/v1/status", nil)
 	if late, ok := errors.AsType[net.Error](err); !ok || !late.Timeout() || errors.Is(err, syscall.EAGAIN) {
 		t.Errorf("the client gave up before its deadline: %v", err)
+	}
+}
+
+func TestClientConnectsForAnAnswerThatHasNoDeadline(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s")
+	listener, err := ListenSocket(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	routes := Routes{Collect: func(_ context.Context, _ bool, progress func(gc.Item)) { progress(gc.Item{Name: "old"}) }}
+	go func() { _ = Serve(t.Context(), listener, routes.Control()) }()
+	var names string
+	if err := Client(path).Collect(t.Context(), true, func(item gc.Item) { names += item.Name }); err != nil || names != "old" {
+		t.Errorf("got %q, %v", names, err)
 	}
 }

@@ -109,7 +109,7 @@ func call[T any](ctx context.Context, socket Client, timeout time.Duration, meth
 	return result, nil
 }
 
-// send returns an answer of status 200, whose body the caller closes.
+// send returns an answer of status 200, whose body the caller closes. A timeout of 0 sets no limit.
 func send(ctx context.Context, socket Client, timeout time.Duration, method, path string, body any) (*http.Response, error) {
 	var text bytes.Buffer
 	if body != nil {
@@ -125,7 +125,7 @@ func send(ctx context.Context, socket Client, timeout time.Duration, method, pat
 		DisableKeepAlives: true,
 		DialContext: func(ctx context.Context, _, _ string) (conn net.Conn, err error) {
 			// Another user can fill the backlog, and connect(2) then fails with EAGAIN.
-			ctx, cancel := context.WithTimeout(ctx, timeout)
+			ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, callTimeout))
 			defer cancel()
 			late := wait.Poll(ctx, 100*time.Microsecond, func() bool {
 				conn, err = new(net.Dialer).DialContext(ctx, "unix", string(socket))
