@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -40,12 +39,6 @@ func (n *nodeReporter) want(wanted nodeState) {
 		n.wanted.Store(new(wanted))
 		n.due.Send()
 	}
-}
-
-// rejecting reports whether admission might reject a pod.
-func (n *nodeReporter) rejecting() bool {
-	wanted := n.wanted.Load()
-	return wanted != nil && (wanted.cordoned || slices.Contains(wanted.statuses[:], corev1.ConditionTrue))
 }
 
 func (n *nodeReporter) run(ctx context.Context) {

@@ -69,7 +69,7 @@ func (r *Runtime) podChanged(ctx context.Context, workers *sync.WaitGroup) func(
 		r.inspect(p, parents)
 		r.podsDue.Send()
 		// News can be old, after a disconnection. A pod that has processes did not just arrive.
-		if arrival := p.description; kind == watch.Added && !known && p.group == nil && !p.ended() && r.node.rejecting() {
+		if arrival := p.description; kind == watch.Added && !known && p.group == nil && !p.ended() && r.rejecting.Load() {
 			workers.Go(func() { r.admit(ctx, arrival) })
 		}
 	}

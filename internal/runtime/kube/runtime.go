@@ -36,6 +36,8 @@ type Runtime struct {
 	podsDue, containersDue wait.Signal
 	// sizing means that every pod's disk usage is wanted, and stale that all entries are out of date.
 	sizing, stale atomic.Bool
+	// rejecting means that admission might reject a pod, or in a dry run say that it would.
+	rejecting atomic.Bool
 	// seen belongs to the caller of observe.
 	seen observed
 

@@ -36,7 +36,7 @@ func (r *Runtime) Stop(ctx context.Context, victim runtime.Victim) error {
 		if stats.Now() < victim.NotBefore {
 			_ = r.client.markDisrupted(ctx, victim.Pod, victim.Message) // It is tried again before the deletion.
 			_ = wait.Poll(ctx, firstRetry, func() bool {
-				return stats.Now() >= victim.NotBefore || !r.node.rejecting() || !r.active(victim.Pod.UID)
+				return stats.Now() >= victim.NotBefore || !r.rejecting.Load() || !r.active(victim.Pod.UID)
 			})
 		}
 		return r.delete(ctx, victim, func() {})
