@@ -58,7 +58,7 @@ func Open(ctx context.Context, config Config) (*Evictor, eviction.State) {
 		r.announced = !stored.State.Asking(r.UID) || r.Phase != Asking && r.Phase != ""
 		// A daemon that was not seen to fail may have taken the stop, and a user may since have
 		// started the container again.
-		r.Acknowledged = r.Acknowledged || r.Error == ""
+		r.Acknowledged = r.Acknowledged || !r.Unreachable
 		if sameBoot && (!r.Finished || r.Killed || r.Phase.stopped()) {
 			if r.Finished && r.Phase == Killing {
 				r.enter(Confirming)

@@ -46,6 +46,8 @@ type Eviction struct {
 	Disrupted    bool          `json:"disrupted,omitempty"`
 	NotBefore    stats.Instant `json:"notBefore,omitempty"`
 	Acknowledged bool          `json:"acknowledged,omitempty"`
+	// Unreachable means that the runtime's daemon was down at the decision, or has failed a Stop.
+	Unreachable bool `json:"unreachable,omitempty"`
 	// Error is that of the last attempt.
 	Error string `json:"error,omitempty"`
 	// Finished means that the core has stopped waiting for the eviction, and the history has it.

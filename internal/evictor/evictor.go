@@ -91,6 +91,8 @@ func (e *Evictor) Apply(state *eviction.State, decision eviction.Decision, dryRu
 	}
 	e.unthawed = slices.DeleteFunc(e.unthawed, func(uid string) bool { return e.Freezer.Thaw(uid) == nil })
 	var announcements []func()
+	// Before the lock, which a runtime may take while it holds its own.
+	down := slices.DeleteFunc(slices.Clone(e.Runtimes.All), func(i *runtime.Instance) bool { return !i.Status().Stale })
 	e.mu.Lock()
 	ordered := make(map[string]*record, len(e.fed))
 	for _, o := range e.fed {
@@ -110,6 +112,7 @@ func (e *Evictor) Apply(state *eviction.State, decision eviction.Decision, dryRu
 	for _, action := range decision.Actions {
 		if r := e.intend(action, dryRun); r != nil {
 			stops, ordered[r.UID] = true, r
+			r.Unreachable = r.Unreachable || slices.ContainsFunc(down, r.belongsTo)
 			announcements = append(announcements, func() { e.announceStop(r, action) })
 		}
 	}

@@ -192,6 +192,23 @@ func TestFailingDaemonIsAskedAgainAcrossARestart(t *testing.T) {
 	}
 }
 
+func TestDaemonThatWasDownAtTheKillIsNotTakenToKnowOfItAfterACrash(t *testing.T) {
+	for _, down := range []bool{true, false} {
+		r := start(t, fake.Options{})
+		ref := r.Runtime.Add("web")
+		r.Runtime.SetStatus(runtime.Status{Stale: down})
+		r.act(evict(ref, eviction.Manual, 0))
+		r.awaitKillAndEnd("web")
+		r.finish(eviction.Finished{Pod: ref})
+		r.Stop()
+
+		r = start(t, fake.Options{Dir: r.Dir})
+		if r.act(); r.Runtime.Await("Stop").Acknowledged == down {
+			t.Errorf("down is %v, and so is acknowledged", down)
+		}
+	}
+}
+
 func TestDryRunDoesNothingAndEndsWhatHadBegun(t *testing.T) {
 	r := start(t, fake.Options{KeepsDown: true})
 	begun := r.Runtime.Add("real")

@@ -170,6 +170,7 @@ func (x nodeExecutor) callStop(ctx, call context.Context, r *record, now record)
 	_, acknowledged := errors.AsType[runtime.AcknowledgedError](err)
 	x.update(ctx, func() {
 		r.confirmed, r.Acknowledged = r.confirmed || err == nil, r.Acknowledged || acknowledged || err == nil
+		r.Unreachable = r.Unreachable || err != nil
 	})
 	return err
 }
