@@ -22,9 +22,10 @@ func (c *Controller) step() time.Duration {
 	c.snapshot.Store(next)
 	c.Admitter.Observe(decision.Conditions, input.Now.Add(stalledAfter))
 	c.Reclaimer.Observe(decision)
+	underPressure := slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True })
 	for _, instance := range c.Runtimes.All {
 		if instance.Observe != nil {
-			instance.Observe(runtime.Observation{Decision: decision, Ready: next.Ready, Cordoned: c.Admitter.Cordon.Order() != nil, DryRun: policy.DryRun})
+			instance.Observe(runtime.Observation{Decision: decision, Ready: next.Ready, UnderPressure: underPressure, Cordoned: c.Admitter.Cordon.Order() != nil, DryRun: policy.DryRun})
 		}
 	}
 
@@ -42,7 +43,7 @@ func (c *Controller) step() time.Duration {
 
 	changed = c.transitions.report(decision, last.Idle) || changed
 	c.transitions.reportSources(c.Sources())
-	c.Evictor.Checkpoint(&c.state, changed, slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True }))
+	c.Evictor.Checkpoint(&c.state, changed, underPressure)
 	c.Stepped.Send()
 	return decision.Next
 }

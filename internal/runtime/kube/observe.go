@@ -24,7 +24,7 @@ func (r *Runtime) observe(decision runtime.Observation) {
 		r.podsDue.Send()
 	}
 
-	r.rejecting.Store(decision.Cordoned || slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True }))
+	r.rejecting.Store(decision.Cordoned || decision.UnderPressure)
 	if decision.DryRun {
 		r.node.wanted.Store(nil)
 		return
