@@ -13,6 +13,9 @@ type Policy struct {
 	MaxPodGrace time.Duration
 	// TransitionPeriod is how long a condition outlasts its cause.
 	TransitionPeriod time.Duration
+	// RecoveryPeriod, unless zero, clears a condition sooner once its signals have been far from
+	// their thresholds for this long.
+	RecoveryPeriod time.Duration `json:",omitzero"`
 	// IgnoreStorageLimits turns off eviction for a pod's own ephemeral-storage limit.
 	IgnoreStorageLimits bool
 	// ReclaimHooks are the signals for which the operator has a way to make room.

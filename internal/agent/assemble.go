@@ -13,6 +13,7 @@ import (
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/evictor/freezer"
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/hooks"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
@@ -63,7 +64,8 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 		Pods: pods, Runtimes: runtimes, Freezer: freezer.New(h.hierarchy, options.Settings.RunDir), History: history,
 		RunDir: dirs.Run, BootID: string(bytes.TrimSpace(bootID)), Images: images, MakeRoom: reserves.Release, ForgetTrends: node.ForgetTrends,
 		Draining: func() bool { return cordon.Order() != nil || settings().DryRun },
-		Wake:     wake, Spawn: spawn, Metrics: counters, Publish: events.Publish, Log: log,
+		Hooks:    func() []hooks.Hook { return settings().Hooks }, CallHook: events.Call,
+		Wake: wake, Spawn: spawn, Metrics: counters, Publish: events.Publish, Log: log,
 	})
 	evictions.ThawAll()
 	assembled := parts{release: func() {
@@ -78,11 +80,12 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 	if err := runtimes.Open(ctx, registry.Named(options.Settings.Runtimes...), runtime.Env{
 		Settings: func() *runtime.Settings { return &settings().Settings }, Hierarchy: h.hierarchy, Pods: pods,
 		StateDir: dirs.State, RunDir: dirs.Run, Images: images, Monitor: node, Admitter: admitter, Evictor: evictions, Log: log,
+		Restarted: restartRecorder(history, events),
 	}); err != nil {
 		return assembled, err
 	}
 	reclaimer := reclaim.Start(ctx, reclaim.Config{
-		Settings: settings, Runtimes: runtimes, Monitor: node, Images: images, Reserves: reserves, StateDir: dirs.State,
+		Settings: settings, Pods: pods, Runtimes: runtimes, Monitor: node, Images: images, Reserves: reserves, StateDir: dirs.State,
 		History: history, EvictionOf: evictions.EvictionOf, Publisher: events, Spawn: spawn, Metrics: counters, Log: log,
 	})
 	recorder := recording.NewRecorder(filepath.Join(dirs.State, "recordings"), options.Settings.NodeName, options.Version, log)

@@ -125,7 +125,7 @@ func TestDefaultsApplyWithNoFileOrFlag(t *testing.T) {
 		EventBufferSize: 1000, MemcgNotification: true,
 		StateDir: "/var/lib/evictd", RunDir: "/run/evictd", Socket: "/run/evictd/evictd.sock",
 		Listen: "127.0.0.1:10290", LogFormat: "text", LogLevel: "info",
-		ReserveBytes:  32 << 20,
+		ReserveBytes: 32 << 20, MaxPause: 10 * time.Minute, CleanupAllowance: 16 << 20,
 		KubeletConfig: "/var/lib/kubelet/config.yaml", ReservationPeriod: 30 * time.Second,
 		Settings: runtime.Settings{
 			Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/", RootDir: "/var/lib/evictd",

@@ -28,6 +28,14 @@ type Settings struct {
 	// ReserveBytes is the size of the file kept on each watched filesystem; zero for none.
 	ReserveBytes int64
 
+	// TrimLogsTo is how much of a container's log survives disk pressure; zero for all.
+	TrimLogsTo int64
+
+	// MaxPause is the deadline of a pause; zero for no pausing.
+	MaxPause time.Duration
+	// CleanupAllowance is what a clean-up job may write; zero for no such jobs.
+	CleanupAllowance int64
+
 	// KubeletConfig is the file that has the kubelet's own thresholds.
 	KubeletConfig string
 	// backstop has that file's settings, or is nil. If that is worth a warning, backstopErr says why.

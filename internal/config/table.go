@@ -1,6 +1,7 @@
 package config
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -34,6 +35,8 @@ func (l *loader) table() []*field {
 			store: scalar(&l.Policy.MaxPodGrace, parseSeconds), help: "most `seconds` that a pod gets to stop under a soft threshold; negative defers to the pod"},
 		{name: "evictionPressureTransitionPeriod", flag: "eviction-pressure-transition-period", initial: "5m", kubelet: true, kubeletZeroIsUnset: true,
 			store: scalar(&l.Policy.TransitionPeriod, parseDuration), help: "`duration` for which a condition outlasts its cause"},
+		{name: "evictionPressureRecoveryPeriod", flag: "eviction-pressure-recovery-period", initial: "0s",
+			store: scalar(&l.Policy.RecoveryPeriod, parseDuration), help: "`duration` after which a condition clears early, if its signals have recovered far; 0s for never"},
 		{name: "mergeDefaultEvictionSettings", initial: "true", kubelet: true, kubeletInitial: "false", mainFileOnly: true, store: toggle(&l.mergeDefaults)},
 		{name: "enforceNodeAllocatable", flag: "enforce-node-allocatable", initial: "pods", kubelet: true, check: l.checkEnforced,
 			store: listOf(&l.enforced, parseEnforced), help: "`list` that, if it has pods, applies the hard memory threshold to the pods' parent cgroup too"},
@@ -101,6 +104,12 @@ func (l *loader) table() []*field {
 			store: listOf(&l.GC.KeepImages, parsePattern), help: "`list` of patterns for images that never go"},
 		{name: "collectLocalImages", flag: "collect-local-images", initial: "false", readBy: []string{docker.Name},
 			store: toggle(&l.GC.LocalImages), help: "on Docker and Podman, also collect tagged images that came from no registry"},
+		{name: "keepLocalImageVersions", flag: "keep-local-image-versions", initial: "0", readBy: []string{docker.Name},
+			store: scalar(&l.GC.KeepLocalVersions, within(parseInt[int32], 0, math.MaxInt32, "is negative")),
+			help:  "on Docker and Podman, collect a local repository's images beyond its newest `number`; 0 keeps them all"},
+		{name: "trimContainerLogs", flag: "trim-container-logs", initial: "0", readBy: []string{docker.Name},
+			store: formatted(&l.TrimLogsTo, quantity.Bytes, quantity.Format),
+			help:  "under disk pressure, cut a Docker or Podman container's log down to its last `size`; 0 for never"},
 		{name: "collectBuildCache", flag: "collect-build-cache", initial: "false", readBy: []string{docker.Name},
 			store: toggle(&l.GC.BuildCache), help: "on Docker, also collect the build cache"},
 		{name: "containerMinimumGCAge", flag: "minimum-container-ttl-duration", initial: "0s", readBy: collected, periodicGC: true,
@@ -130,6 +139,11 @@ func (l *loader) table() []*field {
 		{name: "quotaReservationPeriod", flag: "quota-reservation-period", initial: "30s",
 			store: scalar(&l.ReservationPeriod, within(parseDuration, time.Second, time.Hour, "is not from 1s to 1h")),
 			help:  "`duration` for which quota is kept for a pod that is admitted and has not started"},
+
+		{name: "maxPause", flag: "max-pause", initial: "10m", store: scalar(&l.MaxPause, within(parseDuration, 0, 24*time.Hour, "is longer than 24h")),
+			help: "longest `duration` for which a queued job or a pausable container is paused; 0s for no pausing"},
+		{name: "cleanupAllowance", flag: "cleanup-allowance", initial: "16Mi", readBy: []string{local.Name},
+			store: formatted(&l.CleanupAllowance, quantity.Bytes, quantity.Format), help: "`size` that a job of \"evictd run --cleanup\" may write; 0 gives such jobs no exception"},
 
 		{name: "eventBufferSize", flag: "event-buffer-size", initial: "1000",
 			store: scalar(&l.EventBufferSize, within(parseInt[int], 1, 100_000, "is not from 1 to 100000")), help: "`number` of events kept for \"evictd events\""},

@@ -24,6 +24,11 @@ const (
 	Reclaim = "reclaim"
 	Freeze  = "freeze"
 	Thaw    = "thaw"
+	// Pause holds a pod until others have made room, and Resume ends that.
+	Pause  = "pause"
+	Resume = "resume"
+	// BeforeEviction is given to the hooks that an eviction waits for.
+	BeforeEviction = "before-eviction"
 	// Evicting begins an eviction and Evicted ends it. Declined is one that a budget did not allow.
 	Evicting = "evicting"
 	Evicted  = "evicted"
@@ -37,8 +42,8 @@ const (
 )
 
 var types = []string{
-	Threshold, Condition, Idle, Reclaim, Freeze, Thaw, Evicting, Evicted, Declined, Refused, OverLimit, OOMKill, Gap,
-	journal.RemoveContainer, journal.RemoveImage,
+	Threshold, Condition, Idle, Reclaim, Freeze, Thaw, Pause, Resume, BeforeEviction, Evicting, Evicted, Declined, Refused, OverLimit, OOMKill, Gap,
+	journal.RemoveContainer, journal.RemoveImage, journal.TrimLog, journal.Restart,
 }
 
 // Event is one decision. It has only the fields that its type bears on.

@@ -16,6 +16,7 @@ import (
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/evictor/freezer"
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/hooks"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/runtime"
@@ -39,6 +40,9 @@ type Config struct {
 	ForgetTrends func()
 	// Draining reports whether an order that is part of a drain still holds.
 	Draining func() bool
+	// Hooks returns those that are in effect, and CallHook publishes an event and runs one with it.
+	Hooks    func() []hooks.Hook
+	CallHook func(context.Context, hooks.Hook, events.Event)
 	// Wake asks the controller for a Step.
 	Wake    wait.Signal
 	Spawn   func(func())

@@ -18,6 +18,8 @@ type Policy struct {
 	KeepImages []string
 	// LocalImages and BuildCache opt in what could not be pulled again.
 	LocalImages, BuildCache bool
+	// KeepLocalVersions, unless zero, opts in a local repository's images beyond this many of the newest.
+	KeepLocalVersions int32
 
 	MinContainerAge time.Duration
 	// MaxDead and MaxDeadPerContainer are the dead containers to keep. Negative means all.

@@ -15,6 +15,8 @@ const (
 	Evict           = "evict"
 	RemoveContainer = "remove-container"
 	RemoveImage     = "remove-image"
+	TrimLog         = "trim-log"
+	Restart         = "restart"
 )
 
 // rankingKept is how many of the pods ranked are kept in a record, beside the victim.

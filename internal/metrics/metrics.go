@@ -56,7 +56,7 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 		DryRunEvictions: with.NewCounterVec(options("dry_run_evictions_total", "Pods that would have been evicted but for a dry run."), []string{"signal"}),
 		Survivors:       with.NewCounter(options("eviction_survivors_total", "Victims that still had processes at their deadline.")),
 		Refusals:        with.NewCounter(options("evictions_refused_total", "Evictions that a disruption budget or the API server did not allow.")),
-		Removals:        with.NewCounterVec(options("removals_total", "Containers and images removed as garbage."), []string{"action"}),
+		Removals:        with.NewCounterVec(options("removals_total", "Containers and images removed as garbage, and logs trimmed."), []string{"action"}),
 		RemovalFailures: with.NewCounterVec(options("removal_failures_total", "Removals that a runtime refused or failed."), []string{"action"}),
 		RemovedBytes:    with.NewCounterVec(options("removed_bytes_total", "Bytes that removals were measured to free."), []string{"action"}),
 		Rejections:      with.NewCounterVec(options("admission_rejections_total", "Pods refused."), []string{"reason"}),
@@ -77,7 +77,7 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 	for _, reason := range []string{admission.ReasonLimitRange, admission.ReasonHostPort, admission.ReasonQuota} {
 		m.Rejections.WithLabelValues(reason)
 	}
-	for _, action := range []string{journal.RemoveContainer, journal.RemoveImage} {
+	for _, action := range []string{journal.RemoveContainer, journal.RemoveImage, journal.TrimLog} {
 		m.Removals.WithLabelValues(action)
 		m.RemovalFailures.WithLabelValues(action)
 		m.RemovedBytes.WithLabelValues(action)

@@ -51,8 +51,8 @@ func (p *Publisher) publish(event events.Event) events.Event {
 }
 
 // Call publishes the event, and then runs the hook with it to its end.
-func (p *Publisher) Call(hook hooks.Hook, event events.Event) {
-	p.countCall(hook, hook.Call(p.life, p.publish(event)))
+func (p *Publisher) Call(ctx context.Context, hook hooks.Hook, event events.Event) {
+	p.countCall(hook, hook.Call(ctx, p.publish(event)))
 }
 
 func (p *Publisher) countCall(hook hooks.Hook, err error) {

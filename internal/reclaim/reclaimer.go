@@ -29,6 +29,7 @@ const reclaimTimeout = 10 * time.Minute
 // Config is what a reclaimer works with.
 type Config struct {
 	Settings func() *config.Settings
+	Pods     *runtime.Store
 	Runtimes *runtime.Set
 	Monitor  *monitor.Monitor
 	Images   *gc.Usage
@@ -134,7 +135,7 @@ func (r *Reclaimer) runHook(action eviction.Action) eviction.Outcome {
 	all := r.Settings().Hooks
 	if i := slices.IndexFunc(all, func(hook hooks.Hook) bool { return slices.Contains(hook.Reclaims, action.Signal) }); i >= 0 {
 		began := time.Now()
-		r.Publisher.Call(all[i], events.Event{Type: events.Reclaim, Signal: action.Signal, Target: action.Target, Message: "Running the hook " + all[i].Name + "."})
+		r.Publisher.Call(r.life, all[i], events.Event{Type: events.Reclaim, Signal: action.Signal, Target: action.Target, Message: "Running the hook " + all[i].Name + "."})
 		r.Log.Info("ran a reclaim hook", "hook", all[i].Name, "signal", action.Signal, "took", time.Since(began).Round(time.Millisecond))
 		r.settle(r.life, action.Signal)
 	}

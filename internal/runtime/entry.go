@@ -23,6 +23,8 @@ type Entry struct {
 	User *uint32
 	// Supervised means that something would restart the pod unless told first.
 	Supervised bool
+	// Pausable means that the pod may be paused until others have made room.
+	Pausable bool
 	// Recheck, if set, is called before the pod is stopped, and an error forbids that.
 	Recheck func() error
 	// Logs are where the pod's containers write their output.
@@ -33,7 +35,7 @@ type Entry struct {
 
 // Same reports whether putting one entry in place of the other would change nothing.
 func (e Entry) Same(o Entry) bool {
-	return reflect.DeepEqual(e.Pod, o.Pod) && reflect.DeepEqual(e.Handle, o.Handle) && e.Supervised == o.Supervised &&
+	return reflect.DeepEqual(e.Pod, o.Pod) && reflect.DeepEqual(e.Handle, o.Handle) && e.Supervised == o.Supervised && e.Pausable == o.Pausable &&
 		slices.Equal(e.Target.Cgroups, o.Target.Cgroups) && slices.Equal(e.Target.Directories, o.Target.Directories) &&
 		slices.Equal(e.Logs, o.Logs) && slices.Equal(e.Images, o.Images)
 }

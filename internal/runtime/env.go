@@ -24,7 +24,9 @@ type Env struct {
 	Monitor          Monitor
 	Admitter         Admitter
 	Evictor          Evictor
-	Log              *slog.Logger
+	// Restarted records that a victim has been started again.
+	Restarted func(victim pod.Ref, message string)
+	Log       *slog.Logger
 
 	// Instance and Orchestrated are set by [Set.Open]. The latter says whether any named runtime is.
 	Instance     *Instance

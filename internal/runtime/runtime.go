@@ -58,6 +58,8 @@ type Parts struct {
 	// Garbage is its dead containers and images, and Leftovers what its ended pods have left.
 	Garbage   *gc.Source
 	Leftovers Leftovers
+	// Logs lists the log files that may be trimmed.
+	Logs LogLister
 	// Gate is asked by its daemon before a pod starts.
 	Gate Gate
 	// Observe is shown each decision before it is acted on, and must not block.
