@@ -23,8 +23,8 @@ import (
 type daemon struct {
 	env runtime.Env
 	api *client.Client
-	// podman is for the calls to Podman that api cannot make.
-	podman *http.Client
+	// transport carries the calls of api, and those that it cannot make.
+	transport *negotiator
 	// pulls remembers those of a daemon that keeps its images in containerd.
 	pulls gc.Pulls
 
@@ -49,12 +49,13 @@ func newDaemon(socket string) (*daemon, error) {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
 	}
-	api, err := client.New(client.WithHost("unix://"+socket), client.WithHTTPClient(&http.Client{Transport: &http.Transport{DialContext: dial}}))
+	transport := &negotiator{next: &http.Transport{DialContext: dial}}
+	api, err := client.New(client.WithHost("unix://"+socket), client.WithHTTPClient(&http.Client{Transport: transport}))
 	if err != nil {
 		return nil, fmt.Errorf("make a client for %s: %w", socket, err)
 	}
 	return &daemon{
-		api: api, podman: &http.Client{Transport: &http.Transport{DialContext: dial}},
+		api: api, transport: transport,
 		runs: map[string]*run{}, stuck: map[string]time.Time{}, cgroupOf: container.CgroupOf,
 	}, nil
 }

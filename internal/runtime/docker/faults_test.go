@@ -3,10 +3,8 @@ package docker
 import (
 	"encoding/json"
 	"errors"
-	"net"
 	"net/http"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -23,12 +21,7 @@ import (
 // serveFaults returns a daemon whose requests are answered with JSON, or a failure for nil.
 func serveFaults(t *testing.T, answer func(*http.Request) any) *daemon {
 	t.Helper()
-	socket := filepath.Join(t.TempDir(), "s")
-	listener, err := net.Listen("unix", socket)
-	if err != nil {
-		t.Fatal(err)
-	}
-	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	d, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/_ping" {
 			w.Header().Set("Api-Version", "1.44")
 		} else if body := answer(r); body != nil {
@@ -36,13 +29,7 @@ func serveFaults(t *testing.T, answer func(*http.Request) any) *daemon {
 		} else {
 			http.Error(w, "injected", http.StatusInternalServerError)
 		}
-	})}
-	go func() { _ = server.Serve(listener) }()
-	t.Cleanup(func() { _ = server.Close() })
-	d, err := newDaemon(socket)
-	if err != nil {
-		t.Fatal(err)
-	}
+	})
 	d.host.Store(&host{root: t.TempDir()})
 	return d
 }

@@ -95,7 +95,7 @@ func (d *daemon) List(ctx context.Context) (container.Listing, error) {
 
 // isOutage tells a failure of the whole list from that of one container.
 func isOutage(ctx context.Context, err error) bool {
-	return err != nil && (ctx.Err() != nil || client.IsErrConnectionFailed(err))
+	return err != nil && (ctx.Err() != nil || isUnreachable(err))
 }
 
 // stateStopping and stateStopped are Podman's. A container is stopped until Podman has cleaned up after it.

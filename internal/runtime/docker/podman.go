@@ -2,20 +2,17 @@ package docker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 
-	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/runtime/container"
 )
 
-// maxDocument bounds what is read of Podman's answers and files, and of a bundle.
+// maxDocument bounds what is read of a daemon's files, and of a bundle.
 const maxDocument = 4 << 20
 
 // addPodmanDetails adds what the compatible API leaves out: the annotations, and whether the
@@ -46,27 +43,7 @@ func (d *daemon) stopPodman(ctx context.Context, id string, paused bool, seconds
 	return status == http.StatusNoContent, nil
 }
 
+// callPodman is for Podman's own API, whose paths have versions of their own.
 func (d *daemon) callPodman(ctx context.Context, method, path string, into any) (status int, err error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://podman"+path, http.NoBody)
-	if err != nil {
-		return 0, err
-	}
-	response, err := d.podman.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body := json.NewDecoder(io.LimitReader(response.Body, maxDocument))
-	switch response.StatusCode {
-	case http.StatusOK:
-		err = body.Decode(into)
-	case http.StatusNoContent, http.StatusNotModified:
-	case http.StatusNotFound:
-		err = errdefs.ErrNotFound
-	default:
-		var failure struct{ Message string }
-		_ = body.Decode(&failure) // The status says enough otherwise.
-		err = fmt.Errorf("%s: %.300s", response.Status, failure.Message)
-	}
-	return response.StatusCode, err
+	return d.call(ctx, method, path, into)
 }

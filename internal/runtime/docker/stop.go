@@ -121,7 +121,7 @@ func (d *daemon) unlessGone(ctx context.Context, id string, err error) error {
 	if errdefs.IsNotFound(err) {
 		return nil
 	}
-	if !client.IsErrConnectionFailed(err) && wait.Sleep(ctx, pollInterval) == nil {
+	if !isUnreachable(err) && wait.Sleep(ctx, pollInterval) == nil {
 		if _, again := d.inspect(ctx, id); errdefs.IsNotFound(again) {
 			return nil
 		}
