@@ -211,7 +211,7 @@ protectingNamespaces: [db-*]`))
 		WorkingSet: true, CountSwap: true, Filesystems: []stats.Watched{{Name: "data", Path: "/srv/data"}},
 		RootDirGiven: true, StateDir: "/s", RunDir: "/u", Socket: "/k",
 		DryRun: true, LogFormat: "json", LogLevel: "debug",
-		ReserveBytes:    gi,
+		ReserveBytes: gi, MaxPause: 10 * time.Minute, CleanupAllowance: 16 << 20,
 		EventBufferSize: 1000, ReservationPeriod: 30 * time.Second,
 		Settings: runtime.Settings{
 			Runtimes: []string{"systemd", "local"}, NodeName: "n", NodeCgroup: "/ci.slice",
