@@ -12,6 +12,8 @@ const (
 	PIDPressure    ConditionType = "PIDPressure"
 )
 
+var conditionTypes = [...]ConditionType{MemoryPressure, DiskPressure, PIDPressure}
+
 // Status is whether a condition holds.
 type Status string
 
@@ -34,7 +36,7 @@ type Condition struct {
 func (s Signal) Condition() ConditionType { return s.Resource().traits().condition }
 
 func (p *pass) reportConditions(observations []*observation) {
-	for i, kind := range [...]ConditionType{MemoryPressure, DiskPressure, PIDPressure} {
+	for i, kind := range conditionTypes {
 		state := &p.state.Conditions[i]
 		var met, unknown bool
 		for _, o := range observations {
@@ -46,6 +48,7 @@ func (p *pass) reportConditions(observations []*observation) {
 				state.LastMet = p.Now
 			}
 		}
+		p.followRecovery(kind, state, observations)
 
 		status := False
 		switch {

@@ -54,7 +54,7 @@ func (s Signal) Decline(reading stats.Reading) int64 {
 
 // LastMet returns the start of a condition's transition period, or zero.
 func (s State) LastMet(condition ConditionType) stats.Instant {
-	if i := slices.Index([]ConditionType{MemoryPressure, DiskPressure, PIDPressure}, condition); i >= 0 {
+	if i := slices.Index(conditionTypes[:], condition); i >= 0 {
 		return s.data.Conditions[i].LastMet
 	}
 	return 0

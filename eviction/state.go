@@ -28,6 +28,9 @@ func (s State) Restarted() State {
 	for i := range data.Met {
 		data.Met[i].AskedAt = 0
 	}
+	for i := range data.Conditions {
+		data.Conditions[i].RecoveredAt = 0 // Nobody saw the signals meanwhile.
+	}
 	for i := range data.Episodes {
 		data.Episodes[i].FrozenSince, data.Episodes[i].ThawedAt = 0, 0
 	}
@@ -105,6 +108,10 @@ type conditionState struct {
 	Status  Status        `json:"status"`
 	Since   stats.Instant `json:"since"`
 	LastMet stats.Instant `json:"lastMet"`
+	// RaisedBy has the signals that have been met, and RecoveredAt is since when all have been far from it.
+	// Both are kept only under a RecoveryPeriod.
+	RaisedBy    []Signal      `json:"raisedBy,omitempty"`
+	RecoveredAt stats.Instant `json:"recoveredAt,omitempty"`
 }
 
 // pool is a stock that signals draw on. Signals on one device share a pool.

@@ -23,6 +23,9 @@ func (p Policy) Validate(filesystems ...string) error {
 	if p.TransitionPeriod < 0 {
 		return fmt.Errorf("TransitionPeriod: %s is negative", p.TransitionPeriod)
 	}
+	if p.RecoveryPeriod < 0 {
+		return fmt.Errorf("RecoveryPeriod: %s is negative", p.RecoveryPeriod)
+	}
 	for i, t := range p.Thresholds {
 		if err := t.validate(p.Thresholds[:i], filesystems); err != nil {
 			return fmt.Errorf("Thresholds[%d].%w", i, err)

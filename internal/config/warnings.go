@@ -32,6 +32,9 @@ func (l *loader) warnOfDoubtfulSettings() {
 	if l.Policy.MaxPodGrace == 0 && (hasSoft || !l.fieldOf(&l.Policy.MaxPodGrace).isDefault()) {
 		l.warn("evictionMaxPodGracePeriod is 0, so a soft eviction gives a pod no grace; set a number of seconds, or -1 for the pod's own grace period")
 	}
+	if recovery := l.Policy.RecoveryPeriod; recovery > 0 && recovery >= l.Policy.TransitionPeriod {
+		l.warn("evictionPressureRecoveryPeriod has no effect, as it is not shorter than evictionPressureTransitionPeriod")
+	}
 	if l.WorkingSet && l.fieldOf(&l.accounting).isDefault() {
 		l.warn("a %s selects the working set, which counts active page cache as used, so reading files can cause an eviction; --memory-accounting=available avoids that", kubeletKind)
 	}

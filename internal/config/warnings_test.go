@@ -29,6 +29,7 @@ func TestWarnsOfDoubtfulSettings(t *testing.T) {
 		"--eviction-soft-grace-period=pid.available=1m": {"no effect without a soft threshold"},
 		"--eviction-minimum-reclaim=pid.available=100":  {"no effect without a threshold"},
 		"--filesystem=data=/d":                          {`"data" has no threshold`},
+		"--eviction-pressure-recovery-period=5m":        {"not shorter than"},
 		"--runtime=systemd":                             {"systemdPods is empty"},
 		"--eviction-soft=memory.available<1Gi --eviction-soft-grace-period=memory.available=0s":                          {"makes the soft threshold a hard one"},
 		"--eviction-soft=memory.available<50Mi --eviction-soft-grace-period=memory.available=1m":                         {"memory.available<100Mi is met first"},
