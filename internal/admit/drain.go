@@ -26,6 +26,8 @@ type Drain struct {
 	// Drained is null while the node is open, which it stays in a dry run.
 	Drained *DrainOrder `json:"drained"`
 	DryRun  bool        `json:"dryRun"`
+	// Refusing is what a best-effort pod would be told, for a drain or for pressure, if it would be refused.
+	Refusing string `json:"refusing,omitempty"`
 	// Unsaved says why a reboot would undo the last change, if it would.
 	Unsaved string `json:"unsaved,omitempty"`
 	// Pods have yet to go, and Left are not a drain's to evict.
@@ -72,6 +74,9 @@ func (a *Admitter) SetDrained(ctx context.Context, drained bool, caller peer.Cal
 func (a *Admitter) Drain() Drain {
 	state := Drain{
 		Drained: a.Cordon.Order(), DryRun: a.Settings().DryRun, Pods: []pod.Ref{}, Left: []PodNote{}, Silent: []monitor.Source{},
+	}
+	if verdict := a.nodeVerdict(pod.Pod{QoS: pod.BestEffort}); !verdict.Admit && !state.DryRun {
+		state.Refusing = strings.TrimSpace(verdict.Message)
 	}
 	if err := a.Cordon.Check(); err != nil {
 		state.Unsaved = err.Error()

@@ -82,7 +82,8 @@ func newUndrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "undrain", Short: "Open a drained node to new pods", Args: noArguments,
 		Long: `Undrain opens admission again, and ends a drain that is under way. Evictions that
-have begun go on, and no evicted pod is started again. Only root may undrain.`,
+have begun go on, and no evicted pod is started again. A node under pressure goes on
+refusing pods, and undrain says so. Only root may undrain.`,
 	}
 	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -91,7 +92,23 @@ have begun go on, and no evicted pod is started again. Only root may undrain.`,
 			return err
 		}
 		warnIfUnsaved(state)
-		return output.print(map[string]bool{"closed": state.Drained != nil}, func(page *draw.Page) { page.Linef("The node is open to new pods.") })
+		report := undrainReport{Closed: state.Drained != nil, Refusing: state.Refusing}
+		return output.print(report, report.draw)
 	}
 	return cmd
+}
+
+// undrainReport is what "undrain -o json" prints. Closed is about the drain alone.
+type undrainReport struct {
+	Closed   bool   `json:"closed"`
+	Refusing string `json:"refusing,omitempty"`
+}
+
+func (r undrainReport) draw(page *draw.Page) {
+	if r.Refusing == "" {
+		page.Linef("The node is open to new pods.")
+		return
+	}
+	page.Linef("The drain is lifted, but the node still refuses pods: %s", r.Refusing)
+	page.Linef(`"evictd status" says what stands in the way.`)
 }
