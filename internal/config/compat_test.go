@@ -20,6 +20,8 @@ filesystems: {data: /srv}
 systemdPods:
   - {unit: a.service, priority: 1, requests: &amounts {memory: 1Gi, ephemeral-storage: 1Gi}, gracePeriod: 1s, charge: [/srv/a]}
   - cgroup: /batch.slice/*
+containerRules:
+  - {name: "db*", label: tier=data, priority: 1, requests: *amounts, protected: false, disposable: false, pausable: true, restart: true}
 limitRanges:
   - {namespace: ci, min: *amounts, max: *amounts, defaultRequest: *amounts, defaultLimit: *amounts, allowedHostPorts: [80]}
   - {user: 1000, max: *amounts}

@@ -98,6 +98,7 @@ func (l *loader) load(layers ...layer) error {
 		return err
 	}
 	l.warnOfDoubtfulSettings()
+	l.warnOfIdleRuleFields()
 	l.listSettings()
 	return nil
 }

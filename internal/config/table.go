@@ -89,6 +89,8 @@ func (l *loader) table() []*field {
 			store: listOf(&l.RuncRoots, l.parsePath), help: "`list` of runc's state directories"},
 		{name: "disposableContainers", flag: "disposable-containers", readBy: collected,
 			store: listOf(&l.Disposable, parsePattern), help: "`list` of patterns, NAME or LABEL=VALUE, for containers that may be removed with their data"},
+		{name: "containerRules", readBy: collected,
+			store: records(&l.ContainerRules, parseContainerRule, showContainerRule).atMost(maxRules, "%d rules, and the limit is %d; a pattern covers many containers")},
 
 		{name: "imageGCHighThresholdPercent", flag: "image-gc-high-threshold", initial: "85", kubelet: true, readBy: collected, periodicGC: true,
 			store: scalar(&l.GC.HighPercent, parsePercent), help: "`percent` of the bytes or inodes in use at which unused images go; 100 turns that off"},

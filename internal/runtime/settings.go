@@ -26,8 +26,9 @@ type Settings struct {
 	DockerSockets []string
 	RuncRoots     []string
 	// Disposable has patterns for the containers that may be removed with their data.
-	Disposable []string
-	GC         gc.Policy
+	Disposable     []string
+	ContainerRules []ContainerRule
+	GC             gc.Policy
 
 	// Kubeconfig is empty in a pod, which has its service account.
 	Kubeconfig string

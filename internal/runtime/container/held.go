@@ -23,7 +23,7 @@ func UIDOf(found Found) string { return fmt.Sprintf("%s-%x", found.ID, found.Sta
 
 // hold makes the store agree with a list. It and the methods below need t.mu held.
 func (t *Tracker) hold(pods []Found) {
-	patterns, listed := Patterns(t.env.Settings().Disposable), make(map[string]bool, len(pods))
+	settings, listed := t.env.Settings(), make(map[string]bool, len(pods))
 	for _, found := range pods {
 		uid := UIDOf(found)
 		before := cmp.Or(t.held[uid], &heldPod{})
@@ -31,7 +31,7 @@ func (t *Tracker) hold(pods []Found) {
 		if len(groups) == 0 && !found.Restarts {
 			continue
 		}
-		p := t.describe(found, groups, patterns)
+		p := t.describe(found, groups, settings)
 		if listed[uid], t.held[uid] = true, p; !p.entry.Same(before.entry) {
 			t.env.Put(p.entry)
 		}
@@ -71,14 +71,17 @@ func (t *Tracker) open(paths []string, held cgroups.Set) (groups cgroups.Set) {
 	return groups
 }
 
-func (t *Tracker) describe(found Found, groups cgroups.Set, patterns Patterns) *heldPod {
-	described, fault := Describe(found)
-	if slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess) {
-		described.Protected, fault = true, errors.New("it holds PID 1 or the agent")
+func (t *Tracker) describe(found Found, groups cgroups.Set, settings *runtime.Settings) *heldPod {
+	vital := slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess)
+	found.Protected = found.Protected || vital
+	treatment, fault := TreatmentOf(settings, found)
+	described := treatment.Pod
+	if vital {
+		fault = errors.New("it holds PID 1 or the agent")
 	}
 	described.UID, described.Runtime = UIDOf(found), t.env.Instance.Name
 	handle := runtime.Handle{
-		ID: found.ID, Started: found.Started, Disposable: patterns.Disposable(found), AutoRemove: found.AutoRemove,
+		ID: found.ID, Started: found.Started, Disposable: treatment.Disposable, AutoRemove: found.AutoRemove,
 		BuildStep: found.BuildStep, Paths: found.Paths,
 	}
 	directories := slices.Clone(found.Directories)
@@ -87,6 +90,7 @@ func (t *Tracker) describe(found Found, groups cgroups.Set, patterns Patterns) *
 	}
 	return &heldPod{fault: fault, entry: runtime.Entry{
 		Pod: described, Started: found.Started.UTC(), Handle: handle, Supervised: found.Supervised, Recheck: found.Recheck, Logs: found.Logs, Images: found.Images,
+		Pausable: treatment.Pausable,
 		// A container's tmpfs mounts go when it stops.
 		Target: stats.Target{
 			UID: described.UID, Lineage: found.ID, Started: found.Started, Cgroups: groups, Directories: directories,

@@ -31,9 +31,10 @@ const (
 	labelGrace      = LabelPrefix + "grace-period"
 	labelProtected  = LabelPrefix + "protected"
 	labelDisposable = LabelPrefix + "disposable"
+	labelPausable   = LabelPrefix + "pausable"
 )
 
-var knownLabels = []string{labelPriority, labelMemory, labelStorage, labelLimit, labelGrace, labelProtected, labelDisposable}
+var knownLabels = []string{labelPriority, labelMemory, labelStorage, labelLimit, labelGrace, labelProtected, labelDisposable, labelPausable}
 
 // AdviceBy returns the advice for pods that are set up by "label" or by "annotation".
 func AdviceBy(kind string) runtime.Advice {
@@ -57,6 +58,7 @@ func OwnedByKubelet(labels map[string]string) bool {
 
 // Describe reads a pod's labels, and returns it without a UID or runtime. A label that
 // cannot be read may have been meant to save the pod, which is therefore protected.
+// [TreatmentOf] adds the rules.
 func Describe(found Found) (described pod.Pod, err error) {
 	described = pod.Pod{
 		Ref: pod.Ref{Name: found.Name, Namespace: found.Namespace}, Requests: found.Requests, Limits: found.Limits,
@@ -97,7 +99,7 @@ func readLabel(into *pod.Pod, key, value string) (err error) {
 		}
 	case labelProtected:
 		into.Protected, err = readSwitch(value)
-	case labelDisposable:
+	case labelDisposable, labelPausable:
 		_, err = readSwitch(value)
 	default:
 		err = fmt.Errorf("unknown; %s", document.Suggest(key, knownLabels))
@@ -112,19 +114,12 @@ func readSwitch(value string) (bool, error) { return document.Bool(cmp.Or(value,
 // LABEL=PATTERN for a label's value.
 type Patterns []string
 
-// Disposable reports whether a pod, running or not, may be removed with its data. Its own
-// label outweighs the patterns.
+// Disposable knows of no containerRules. Use the function [Disposable] instead.
 func (p Patterns) Disposable(found Found) bool {
-	if found.AutoRemove {
-		return true
-	}
-	if described, _ := Describe(found); !described.Evictable() {
-		return false
-	}
-	if value, labelled := found.Labels[labelDisposable]; labelled {
-		disposable, _ := readSwitch(strings.TrimSpace(value))
-		return disposable
-	}
+	return Disposable(&runtime.Settings{Disposable: p}, found)
+}
+
+func (p Patterns) match(found Found) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool {
 		subject, present := found.Name, true
 		if key, rest, isLabel := strings.Cut(pattern, "="); isLabel {

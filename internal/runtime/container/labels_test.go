@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -41,7 +42,7 @@ func TestALabelThatCannotBeReadProtects(t *testing.T) {
 
 func TestOnlyMarkedContainersAreDisposable(t *testing.T) {
 	type labels = map[string]string
-	patterns := Patterns{"ci-*", "role=build*", "temporary=*"}
+	settings := &runtime.Settings{Disposable: []string{"ci-*", "role=build*", "temporary=*"}}
 	for name, c := range map[string]struct {
 		found Found
 		want  bool
@@ -60,7 +61,7 @@ func TestOnlyMarkedContainersAreDisposable(t *testing.T) {
 		"misspelt label":         {Found{Name: "ci-17", Labels: labels{"evictd/disposible": "false"}}, false},
 		"--rm":                   {Found{AutoRemove: true, Labels: labels{labelDisposable: "false"}}, true},
 	} {
-		if got := patterns.Disposable(c.found); got != c.want {
+		if got := Disposable(settings, c.found); got != c.want {
 			t.Errorf("%s: disposable is %v", name, got)
 		}
 	}

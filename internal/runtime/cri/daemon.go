@@ -125,7 +125,7 @@ func (d daemon) Remove(ctx context.Context, victim runtime.Victim) error {
 	sandboxes, err := d.sandboxes(ctx, everySandbox)
 	i := slices.IndexFunc(sandboxes, func(s Sandbox) bool { return s.ID == victim.ID })
 	// The settings may have changed since the eviction began.
-	if i < 0 || !container.Patterns(d.env.Settings().Disposable).Disposable(sandboxes[i].found()) {
+	if i < 0 || !container.Disposable(d.env.Settings(), sandboxes[i].found()) {
 		return err
 	}
 	// The logs go first: afterwards nothing names them, and on a full disk the runtime needs the room.

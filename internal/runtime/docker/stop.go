@@ -94,7 +94,7 @@ func (d *daemon) Remove(ctx context.Context, victim runtime.Victim) error {
 			return d.unlessGone(ctx, victim.ID, err)
 		case hasProcesses(details.State.Status) && !timeOf(details.State.StartedAt).Equal(victim.Started):
 			return nil // Somebody has started it anew.
-		case !container.Patterns(d.env.Settings().Disposable).Disposable(found):
+		case !container.Disposable(d.env.Settings(), found):
 			return nil // It has been renamed, or the settings have changed.
 		case details.State.Status == api.StateRemoving:
 		// The daemon is left to remove it, and with it the anonymous volumes.
