@@ -3,13 +3,13 @@ package docker
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
-	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/internal/sys/logtail"
@@ -94,12 +94,13 @@ func (d *daemon) volumesOf(ctx context.Context, details api.InspectResponse) (vo
 			continue
 		}
 		v := volume{name: point.Name, path: point.Source, destination: point.Destination, anonymous: isAnonymous(point.Name, details)}
-		result, err := d.api.VolumeInspect(ctx, point.Name, client.VolumeInspectOptions{})
+		var answer struct{ Options map[string]string }
+		err := d.get(ctx, "/volumes/"+url.PathEscape(point.Name), nil, &answer)
 		if v.shared = err != nil; v.shared {
 			failure = fmt.Errorf("inspect volume %.80q: %w", v.label(), err)
 		}
 		known := slices.ContainsFunc(volumes, func(v volume) bool { return v.name == point.Name })
-		if !known && result.Volume.Options["device"] == "" {
+		if !known && answer.Options["device"] == "" {
 			volumes = append(volumes, v)
 		}
 	}

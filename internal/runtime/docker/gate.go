@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -124,11 +125,12 @@ func lookUp(ctx context.Context, socket string, found *container.Found) (start S
 	if err != nil {
 		return Unjudged, err
 	}
-	listed, err := d.api.ContainerList(ctx, client.ContainerListOptions{All: true, Filters: client.Filters{}.Add("id", found.ID)})
-	if err != nil {
+	filters, _ := json.Marshal(client.Filters{}.Add("id", found.ID)) // Maps of strings always encode.
+	var containers []listed
+	if err := d.get(ctx, "/containers/json", url.Values{"all": {"true"}, "filters": {string(filters)}}, &containers); err != nil {
 		return Unjudged, fmt.Errorf("look up the container: %w", err)
 	}
-	for _, summary := range listed.Items {
+	for _, summary := range containers {
 		if summary.ID == found.ID {
 			found.Name, found.Namespace, found.Labels = ownName(summary.Names), dockerNamespace, container.Merged(found.Labels, summary.Labels)
 			return map[api.ContainerState]Start{api.StateCreated: First, api.StateExited: Again}[summary.State], nil

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/moby/moby/api/types/system"
-	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/runtime"
 )
@@ -36,25 +35,26 @@ func (d *daemon) describeHost(ctx context.Context) (*host, error) {
 	if known := d.host.Load(); known != nil {
 		return known, nil
 	}
-	version, err := d.api.ServerVersion(ctx, client.ServerVersionOptions{})
-	if err != nil {
+	type component struct{ Name string }
+	var version struct{ Components []component }
+	if err := d.get(ctx, "/version", nil, &version); err != nil {
 		return nil, fmt.Errorf("ask for the version: %w", err)
 	}
-	result, err := d.api.Info(ctx, client.InfoOptions{})
-	if err != nil {
+	var info struct {
+		DockerRootDir, Driver string
+		DriverStatus          [][2]string
+		Containerd            system.ContainerdInfo
+	}
+	if err := d.get(ctx, "/info", nil, &info); err != nil {
 		return nil, fmt.Errorf("ask for the data root: %w", err)
 	}
-	info := result.Info
 	if !filepath.IsAbs(info.DockerRootDir) {
 		return nil, fmt.Errorf("the data root %.200q is not an absolute path", info.DockerRootDir)
 	}
 	described := &host{
-		podman: slices.ContainsFunc(version.Components, func(c system.ComponentVersion) bool { return strings.HasPrefix(c.Name, "Podman") }),
+		podman: slices.ContainsFunc(version.Components, func(c component) bool { return strings.HasPrefix(c.Name, "Podman") }),
 		root:   filepath.Clean(info.DockerRootDir), driver: info.Driver,
-		snapshotter: slices.Contains(info.DriverStatus, [2]string{"driver-type", snapshotterPrefix}),
-	}
-	if info.Containerd != nil {
-		described.containerd = *info.Containerd
+		snapshotter: slices.Contains(info.DriverStatus, [2]string{"driver-type", snapshotterPrefix}), containerd: info.Containerd,
 	}
 	d.host.Store(described)
 	return described, nil

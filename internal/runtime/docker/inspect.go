@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/containerd/errdefs"
 	api "github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/pod"
@@ -17,30 +17,41 @@ import (
 // defaultGrace is both daemons' default stop timeout (dockerd's daemon/container/container_unix.go).
 const defaultGrace = 10 * time.Second
 
-// inspect returns details whose State, Config and HostConfig are there. Like the other errors here, its own
+// ask returns an answer whose State, Config and HostConfig are there. Like the other errors here, its own
 // leave the naming of the container to the caller, who has more than an ID.
-func (d *daemon) inspect(ctx context.Context, id string) (api.InspectResponse, error) {
-	result, err := d.api.ContainerInspect(ctx, id, client.ContainerInspectOptions{})
-	details := result.Container
+func (d *daemon) ask(ctx context.Context, id string) (answer inspected, err error) {
+	err = d.get(ctx, "/containers/"+url.PathEscape(id)+"/json", nil, &answer)
 	// A daemon that has no such ID looks for a name or a prefix (dockerd's GetContainer).
-	if err == nil && details.ID != id {
+	if err == nil && answer.ID != id {
 		err = errdefs.ErrNotFound
 	}
-	if err == nil && (details.State == nil || details.Config == nil || details.HostConfig == nil) {
+	if err == nil && (answer.State == nil || answer.Config == nil || answer.HostConfig == nil) {
 		err = errors.New("the answer is incomplete")
 	}
 	if err != nil {
-		return details, fmt.Errorf("inspect the container: %w", err)
+		return answer, fmt.Errorf("inspect the container: %w", err)
 	}
-	return details, nil
+	return answer, nil
 }
 
-// inspectFully also describes the container, with the fields that only Podman's own API has.
+// inspect fills in only the fields that [inspected] has.
+func (d *daemon) inspect(ctx context.Context, id string) (api.InspectResponse, error) {
+	answer, err := d.ask(ctx, id)
+	if err != nil {
+		return api.InspectResponse{}, err
+	}
+	return answer.response(), nil
+}
+
+// inspectFully also describes the container, with its ports and the fields that only Podman's own API has.
 func (d *daemon) inspectFully(ctx context.Context, h *host, id string) (details api.InspectResponse, found container.Found, err error) {
-	if details, err = d.inspect(ctx, id); err != nil {
+	answer, err := d.ask(ctx, id)
+	if err != nil {
 		return details, found, err
 	}
-	if found = describe(h, details); h.podman {
+	details = answer.response()
+	found = describe(h, details)
+	if found.HostPorts = answer.HostConfig.hostPorts(answer.Config.ExposedPorts); h.podman {
 		err = d.addPodmanDetails(ctx, &found)
 	}
 	return details, found, err
@@ -59,7 +70,6 @@ func describe(h *host, details api.InspectResponse) container.Found {
 		ID: details.ID, Started: timeOf(details.State.StartedAt), Name: nameOf(details.Name), Namespace: h.namespace(), Labels: labels,
 		Requests: pod.Resources{Memory: max(settings.MemoryReservation, 0)}, Limits: pod.Resources{Memory: max(settings.Memory, 0)},
 		Grace: grace, Images: []string{details.Image}, AutoRemove: settings.AutoRemove, Supervised: !settings.RestartPolicy.IsNone(),
-		HostPorts: hostPorts(settings, details.Config.ExposedPorts),
 	}
 }
 

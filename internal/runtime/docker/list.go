@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/containerd/errdefs"
 	api "github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/runtime/container"
 )
@@ -58,15 +59,15 @@ func (d *daemon) List(ctx context.Context) (container.Listing, error) {
 		return container.Listing{}, err
 	}
 	// Podman leaves out the paused and the stopping unless it is asked for all.
-	listed, err := d.api.ContainerList(ctx, client.ContainerListOptions{All: h.podman})
-	if err != nil {
+	var containers []listed
+	if err := d.get(ctx, "/containers/json", url.Values{"all": {strconv.FormatBool(h.podman)}}, &containers); err != nil {
 		return container.Listing{}, fmt.Errorf("list containers: %w", err)
 	}
 
 	maps.DeleteFunc(d.stuck, func(_ string, due time.Time) bool { return time.Now().After(due) })
 	var warnings []string
-	runs := make(map[string]*run, len(listed.Items))
-	for _, summary := range listed.Items {
+	runs := make(map[string]*run, len(containers))
+	for _, summary := range containers {
 		if !isLive(summary.State) || container.OwnedByKubelet(summary.Labels) {
 			continue
 		}

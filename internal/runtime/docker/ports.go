@@ -11,20 +11,27 @@ import (
 	"strconv"
 	"strings"
 
-	api "github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/api/types/network"
-
 	"github.com/evictd/evictd/pod"
 )
 
+// portSet is keyed as in "80/tcp". Before Docker 29 a key may also be a range, or lack the protocol.
+type portSet map[string]struct{}
+
+// publishing is the part of a container's HostConfig that takes ports of the host.
+type publishing struct {
+	PortBindings    map[string][]struct{ HostPort string }
+	PublishAllPorts bool
+}
+
 // hostPorts lists what a container asks to publish. Where the daemon is to choose, the port is zero.
-func hostPorts(settings *api.HostConfig, exposed network.PortSet) (ports []pod.HostPort) {
-	add := func(inside network.Port, outside string) {
+func (settings publishing) hostPorts(exposed portSet) (ports []pod.HostPort) {
+	add := func(inside, outside string) {
+		_, protocol, _ := strings.Cut(inside, "/")
 		number, err := strconv.ParseUint(outside, 10, 16)
 		if err != nil {
 			number = 0
 		}
-		ports = append(ports, pod.HostPort{Port: uint16(number), Protocol: strings.ToUpper(string(inside.Proto()))})
+		ports = append(ports, pod.HostPort{Port: uint16(number), Protocol: strings.ToUpper(cmp.Or(protocol, "tcp"))})
 	}
 	for inside, bindings := range settings.PortBindings {
 		for _, binding := range bindings {
@@ -45,15 +52,15 @@ func hostPorts(settings *api.HostConfig, exposed network.PortSet) (ports []pod.H
 // storedPorts reads the files in which dockerd stores a container (daemon/container/container.go), since neither
 // the bundle nor a list has the ports of one that is starting.
 func storedPorts(directory string) ([]pod.HostPort, error) {
-	var settings api.HostConfig
+	var settings publishing
 	var stored struct {
-		Config struct{ ExposedPorts network.PortSet }
+		Config struct{ ExposedPorts portSet }
 	}
 	err := readJSON(filepath.Join(directory, "hostconfig.json"), os.O_RDONLY, &settings)
 	if err == nil && settings.PublishAllPorts {
 		err = readJSON(filepath.Join(directory, "config.v2.json"), os.O_RDONLY, &stored)
 	}
-	return hostPorts(&settings, stored.Config.ExposedPorts), err
+	return settings.hostPorts(stored.Config.ExposedPorts), err
 }
 
 func readJSON(path string, openFlags int, into any) error {
