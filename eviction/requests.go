@@ -1,13 +1,14 @@
 package eviction
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/evictd/evictd/pod"
 )
 
-// Request is an operator's order to evict a pod, whatever the node has left.
+// Request is an order to evict a pod, whatever the node has left: an operator's, or the job queue's.
 type Request struct {
 	UID string
 	// With no Grace the pod is killed at once, whatever its disruption budget says and even
@@ -15,6 +16,8 @@ type Request struct {
 	Grace time.Duration
 	// Why is the message of the record.
 	Why string
+	// Signal is that of the record. Empty means Manual.
+	Signal Signal `json:",omitempty"`
 }
 
 func (p *pass) grantRequests() {
@@ -29,11 +32,18 @@ func (p *pass) grantRequests() {
 		}
 		// Waiting on a disk makes the eviction last until the pod has been cleared away.
 		v := victim{Pod: p.Pods[i].Ref, Watch: NodeFsAvailable, Grace: max(request.Grace, 0), ByHand: true}
+		signal, verdict := cmp.Or(request.Signal, Manual), "it was asked for"
+		if signal != Manual {
+			verdict = "the job queue gave it up"
+		}
+		if signal.Resource() == Memory {
+			v.Watch = signal
+		}
 		v.Pool, v.Lowest = v.Watch.pool(&p.Summary), initialLowest(v.Watch.latest(&p.Summary))
 		if v.Grace > 0 {
 			v.askBudget(&p.Pods[i])
 		}
-		p.begin(v, &Reason{Signal: Manual, Code: CodeRequested, Verdict: "evicting " + v.Pod.String() + ": it was asked for", Ranking: []Rank{}}, request.Why)
+		p.begin(v, &Reason{Signal: signal, Code: CodeRequested, Verdict: "evicting " + v.Pod.String() + ": " + verdict, Ranking: []Rank{}}, request.Why)
 	}
 }
 

@@ -5,14 +5,17 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/admit/queue"
 	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/metrics"
+	"github.com/evictd/evictd/internal/monitor"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
@@ -25,8 +28,9 @@ type Config struct {
 	Runtimes *runtime.Set
 	Cordon   *Cordon
 	Evictor  *evictor.Evictor
-	// RunDir has the reservations.
-	RunDir string
+	Monitor  *monitor.Monitor
+	// RunDir has the reservations and the queue, and StateDir the peaks of earlier jobs.
+	RunDir, StateDir string
 	// Wake asks the controller for a Step.
 	Wake    wait.Signal
 	Metrics *metrics.Metrics
@@ -39,8 +43,12 @@ type Admitter struct {
 	Config
 	// PodsChanged has the reservations of the pods that have started given up.
 	PodsChanged wait.Signal
+	// Queue has a Run of its own.
+	Queue *queue.Queue
 
 	book *quota.Book
+	// startingCleanup keeps two clean-up jobs from being counted before either has started.
+	startingCleanup sync.Mutex
 	// observed is nil before the first Step.
 	observed atomic.Pointer[observation]
 }
@@ -54,6 +62,9 @@ type observation struct {
 func New(config Config) *Admitter {
 	a := &Admitter{Config: config, PodsChanged: wait.NewSignal()}
 	a.book = quota.Open(quota.Config{File: filepath.Join(a.RunDir, "reservations.json"), Running: a.charged, Now: stats.Now, Log: a.Log})
+	a.Queue = queue.Open(queue.Config{
+		Settings: a.Settings, Pods: a.Pods, Monitor: a.Monitor, Evictor: a.Evictor, RunDir: a.RunDir, StateDir: a.StateDir, Publish: a.Publish, Log: a.Log,
+	})
 	a.Metrics.Rejections.WithLabelValues(reasonDrained)
 	if order := a.Cordon.Order(); order != nil {
 		a.Log.Warn(`the node is drained, and refuses new pods until "evictd undrain"`, "by", order.By, "since", order.Since)

@@ -13,6 +13,7 @@ import (
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/peer"
+	"github.com/evictd/evictd/pod"
 )
 
 // endTimeout is how long "evictd run" is kept waiting for its pod to be cleared
@@ -24,6 +25,15 @@ const joinTimeout = 30 * time.Second
 
 var errNoLocalRuntime = errors.New("the agent's --runtime does not include local")
 
+// StartRequest is the body of POST /v1/pods.
+type StartRequest struct {
+	local.Spec
+	// Ticket is one that the queue has granted.
+	Ticket string `json:"ticket,omitempty"`
+	// Cleanup asks to run on a full disk, within an allowance.
+	Cleanup bool `json:"cleanup,omitempty"`
+}
+
 // Started is the answer of POST /v1/pods. Pod is set if the verdict admits.
 type Started struct {
 	Verdict admission.Verdict `json:"verdict"`
@@ -34,14 +44,40 @@ type Started struct {
 type Ended struct {
 	// Eviction is null unless the pod was evicted.
 	Eviction *journal.Record `json:"eviction"`
+	// Paused is how long the queue held the pod, in all.
+	Paused time.Duration `json:"pausedNanoseconds,omitempty"`
 }
 
 // Start puts the calling process through admission, and makes it a local pod.
-func (a *Admitter) Start(ctx context.Context, spec local.Spec, caller peer.Caller) (Started, error) {
-	uid, dryRun := uuid.NewString(), a.Settings().DryRun
-	review, _, err := a.review(quota.Request{
-		Candidate: admission.Candidate{Pod: spec.Pod()}, Account: admission.UserAccount(caller.UID), ID: uid, Hold: joinTimeout,
-	}, false)
+func (a *Admitter) Start(ctx context.Context, request StartRequest, caller peer.Caller) (Started, error) {
+	spec, uid, settings := request.Spec, uuid.NewString(), a.Settings()
+	spec.SharesName = request.Ticket != ""
+	candidate, dryRun := admission.Candidate{Pod: spec.Pod()}, settings.DryRun
+	judge := a.nodeVerdict
+	switch {
+	case request.Cleanup && settings.CleanupAllowance > 0:
+		a.startingCleanup.Lock()
+		defer a.startingCleanup.Unlock()
+		judge = func(p pod.Pod) admission.Verdict { return a.cleanupVerdict(p, caller.UID) }
+		defer a.Queue.CleanupStarted(uid, caller.UID, settings.CleanupAllowance)
+	case request.Ticket == "", a.skipsQueue(candidate):
+	case !a.Queue.Begin(request.Ticket, caller.UID):
+		return Started{Verdict: admission.Verdict{Reason: ReasonQueued, Message: "It is not the job's turn. "}}, nil
+	default:
+		// The queue has gone by what the node has now, so no condition holds the job back.
+		judge = a.Cordon.admit
+		defer a.Queue.Finish(request.Ticket, caller.UID, uid)
+	}
+	review, _, err := a.book.Admit(a.rules(), quota.Request{
+		Candidate: candidate, Account: admission.UserAccount(caller.UID), ID: uid, Hold: joinTimeout,
+		Overrule: func(review admission.Review) admission.Review {
+			if verdict := judge(review.Pod); !verdict.Admit {
+				review.Verdict = verdict
+			}
+			review.Verdict = a.announce(review.Pod, review.Verdict)
+			return review
+		},
+	})
 	// By then the pod is in the store, or never will be.
 	defer a.book.Release(uid)
 	verdict := review.Verdict
@@ -72,15 +108,16 @@ func (a *Admitter) End(ctx context.Context, uid string, caller peer.Caller) (End
 	}
 	ctx, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
+	ended := Ended{Paused: a.Queue.Ended(uid, caller.UID)}
 	// What cannot be cleared away now is the runtime's to try again.
 	if err := a.local().Leave(ctx, uid, caller); errors.Is(err, apierror.ErrForbidden) {
 		return Ended{}, err
 	}
 	a.Evictor.AwaitFinished(ctx, uid)
 	if record, evicted := a.Evictor.EvictionOf(uid); evicted {
-		return Ended{Eviction: &record}, nil
+		ended.Eviction = &record
 	}
-	return Ended{}, nil
+	return ended, nil
 }
 
 // local returns the runtime of "evictd run", or nil if it is not named.

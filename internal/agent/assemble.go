@@ -74,7 +74,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 		node.Close()
 	}}
 	admitter := admit.New(admit.Config{
-		Settings: settings, Pods: pods, Runtimes: runtimes, Cordon: cordon, Evictor: evictions, RunDir: dirs.Run,
+		Settings: settings, Pods: pods, Runtimes: runtimes, Cordon: cordon, Evictor: evictions, Monitor: node, RunDir: dirs.Run, StateDir: dirs.State,
 		Wake: wake, Metrics: counters, Publish: events.Publish, Log: log,
 	})
 	if err := runtimes.Open(ctx, registry.Named(options.Settings.Runtimes...), runtime.Env{
@@ -100,7 +100,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 
 	live.resyncs = []func(){events.Resync, node.Resync, reclaimer.Collector.Resync}
 	workers := []func(context.Context){
-		history.Run, recorder.Run, cordon.Run, admitter.Run, node.RunTriggers,
+		history.Run, recorder.Run, cordon.Run, admitter.Run, admitter.Queue.Run, node.RunTriggers,
 		func(ctx context.Context) { node.ReportOOMKills(ctx, options.OOMKills) },
 		func(ctx context.Context) { notifySystemd(ctx, loop) },
 		func(ctx context.Context) { live.run(ctx, node.HostWarnings) },

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/admit"
+	jobs "github.com/evictd/evictd/internal/admit/queue"
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
-	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/wait"
 )
@@ -43,8 +43,19 @@ func (c Client) Admit(ctx context.Context, application admit.Application) (admit
 }
 
 // Start asks admission and, if it is given, makes the calling process a pod.
-func (c Client) Start(ctx context.Context, spec local.Spec) (admit.Started, error) {
-	return call[admit.Started](ctx, c, callTimeout, http.MethodPost, "/v1/pods", spec)
+func (c Client) Start(ctx context.Context, request admit.StartRequest) (admit.Started, error) {
+	return call[admit.Started](ctx, c, callTimeout, http.MethodPost, "/v1/pods", request)
+}
+
+// Wait enters a job in the queue unless it is there, and returns its place.
+func (c Client) Wait(ctx context.Context, request admit.QueueRequest) (jobs.Place, error) {
+	return call[jobs.Place](ctx, c, callTimeout, http.MethodPost, "/v1/queue", request)
+}
+
+// Interrupt has a paused job resumed, so that it can take a signal.
+func (c Client) Interrupt(ctx context.Context, uid string) error {
+	_, err := call[struct{}](ctx, c, admitTimeout, http.MethodPost, "/v1/pods/"+url.PathEscape(uid)+"/interrupt", nil)
+	return err
 }
 
 // End reports that a pod's command has exited, and asks whether it was evicted.

@@ -13,7 +13,6 @@ import (
 	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/evictor"
-	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/peer"
 )
@@ -34,7 +33,7 @@ func (b backend) Apply(_ context.Context, a admit.Application) (admit.Admission,
 	return admit.Admission{}, nil
 }
 
-func (b backend) Start(_ context.Context, spec local.Spec, _ peer.Caller) (admit.Started, error) {
+func (b backend) Start(_ context.Context, spec admit.StartRequest, _ peer.Caller) (admit.Started, error) {
 	if spec.Pod().Critical() || strings.ContainsAny(spec.Name+spec.Namespace, "/\n") || len(strings.Join(spec.Charge, "")) > maxCharge {
 		b.t.Errorf("got through: %+v", spec)
 	}

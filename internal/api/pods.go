@@ -22,6 +22,8 @@ const (
 	// maxName bounds what a reservation stores of a request, and maxCharge what a user's pod does.
 	maxName   = 253
 	maxCharge = 4096
+	// maxToken holds a UUID, or a SHA-256 in hex.
+	maxToken = 64
 )
 
 func (r Routes) admit(req request, application admit.Application) (any, error) {
@@ -36,14 +38,39 @@ func (r Routes) admit(req request, application admit.Application) (any, error) {
 	return r.Gate.Apply(req.Context(), application)
 }
 
-func (r Routes) start(req request, spec local.Spec) (any, error) {
-	if err := errors.Join(spec.Validate(), mayClaim(req.caller, spec.Pod())); err != nil {
+func (r Routes) start(req request, start admit.StartRequest) (any, error) {
+	if err := validateSpec(req.caller, start.Spec); err != nil {
 		return nil, err
 	}
-	if len(strings.Join(spec.Charge, "")) > maxCharge && !req.caller.Admin() {
-		return nil, fmt.Errorf("%w: --charge: the paths are over %d bytes in all", local.ErrInvalid, maxCharge)
+	if start.Cleanup && len(start.Charge) > 0 {
+		return nil, fmt.Errorf("%w: --cleanup takes no --charge, which would count against its allowance", local.ErrInvalid)
 	}
-	return r.Gate.Start(req.Context(), spec, req.caller)
+	return r.Gate.Start(req.Context(), start, req.caller)
+}
+
+func (r Routes) wait(req request, job admit.QueueRequest) (any, error) {
+	if err := validateSpec(req.caller, job.Spec); err != nil {
+		return nil, err
+	}
+	if job.Ticket == "" || max(len(job.Ticket), len(job.Command)) > maxToken || job.Arrived < 0 {
+		return nil, badRequest("give a ticket; it and the command's hash have up to %d bytes, and arrived is not negative", maxToken)
+	}
+	return r.Gate.Wait(req.Context(), job, req.caller)
+}
+
+func (r Routes) interrupt(req request) (any, error) {
+	r.Gate.Interrupt(req.PathValue("uid"), req.caller)
+	return struct{}{}, nil
+}
+
+func validateSpec(caller peer.Caller, spec local.Spec) error {
+	if err := errors.Join(spec.Validate(), mayClaim(caller, spec.Pod())); err != nil {
+		return err
+	}
+	if len(strings.Join(spec.Charge, "")) > maxCharge && !caller.Admin() {
+		return fmt.Errorf("%w: --charge: the paths are over %d bytes in all", local.ErrInvalid, maxCharge)
+	}
+	return nil
 }
 
 func (r Routes) end(req request) (any, error) {

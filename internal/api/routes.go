@@ -10,12 +10,12 @@ import (
 	"k8s.io/kubelet/pkg/apis/stats/v1alpha1"
 
 	"github.com/evictd/evictd/internal/admit"
+	jobs "github.com/evictd/evictd/internal/admit/queue"
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
-	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/peer"
 	"github.com/evictd/evictd/internal/usage/owners"
@@ -35,7 +35,9 @@ type Reporter interface {
 // Gate lets pods in and out, and cordons the node. The evicting in a drain is the client's.
 type Gate interface {
 	Apply(ctx context.Context, application admit.Application) (admit.Admission, error)
-	Start(ctx context.Context, spec local.Spec, caller peer.Caller) (admit.Started, error)
+	Start(ctx context.Context, request admit.StartRequest, caller peer.Caller) (admit.Started, error)
+	Wait(ctx context.Context, request admit.QueueRequest, caller peer.Caller) (jobs.Place, error)
+	Interrupt(uid string, caller peer.Caller)
 	End(ctx context.Context, uid string, caller peer.Caller) (admit.Ended, error)
 	SetDrained(ctx context.Context, drained bool, caller peer.Caller) (admit.Drain, error)
 	Drain() admit.Drain
@@ -100,6 +102,8 @@ var table = []route{
 	{"POST /v1/admit", user, quickQueue, withBody(Routes.admit), nil},
 	{"POST /v1/pods", user, quickQueue, withBody(Routes.start), nil},
 	{"POST /v1/pods/{uid}/end", user, endQueue, Routes.end, nil},
+	{"POST /v1/pods/{uid}/interrupt", user, quickQueue, Routes.interrupt, nil},
+	{"POST /v1/queue", user, quickQueue, withBody(Routes.wait), nil},
 	{"POST /v1/evictions", user, quickQueue, withBody(Routes.evict), nil},
 	{"GET /v1/evictions/{uid}", user, quickQueue, Routes.departure, nil},
 	{"GET /v1/drain", user, reportQueue, Routes.drain, nil},

@@ -12,12 +12,30 @@ import (
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/internal/api"
 )
 
 // joinCommand is the child's side of "run". The agent moves only the very process
 // that calls it, so the child asks for itself, and then becomes the user's command.
 const joinCommand = "__join"
+
+// The child reports its pod's UID, or one of these if the job is to go back to the queue.
+const (
+	reportNotYet = "not-yet"
+	reportFailed = "failed"
+)
+
+// joinRequest is what "run" hands to the child that becomes the pod.
+type joinRequest struct {
+	Start  admit.StartRequest
+	Socket api.Client
+	Strict bool
+	// LastTry means that a failure of the agent is no longer a reason to go back to the queue.
+	LastTry bool
+	// Report is the descriptor on which the child reports.
+	Report int
+}
 
 func newJoinCommand() *cobra.Command {
 	return &cobra.Command{
@@ -51,11 +69,13 @@ func execCommand(command []string) error {
 
 // pressureAdvice says what a user can do about a rejection for pressure.
 func pressureAdvice(rejection admission.Verdict) string {
-	const when = ` "evictd status" shows what it takes to clear.`
+	const when = ` "evictd status" shows what it takes to clear, and --wait queues until the pod fits.`
 	switch eviction.ConditionType(rejection.Reason) {
 	case eviction.MemoryPressure:
 		return when + " Under memory pressure alone, a pod with --request memory=SIZE is admitted."
-	case eviction.DiskPressure, eviction.PIDPressure:
+	case eviction.DiskPressure:
+		return when + " A job that makes room can run with --cleanup."
+	case eviction.PIDPressure:
 		return when
 	default:
 		return ""
@@ -63,8 +83,14 @@ func pressureAdvice(rejection admission.Verdict) string {
 }
 
 func join(ctx context.Context, o joinRequest) error {
-	started, err := o.Socket.Start(ctx, o.Spec)
-	switch {
+	started, err := o.Socket.Start(ctx, o.Start)
+	switch queued := o.Start.Ticket != ""; {
+	case queued && unreachable(err) && !o.LastTry:
+		_, _ = unix.Write(o.Report, []byte(reportFailed))
+		return exitError(exitFailure)
+	case queued && err == nil && started.Pod == nil: // The queue says why, and whether for good.
+		_, _ = unix.Write(o.Report, []byte(reportNotYet))
+		return exitError(exitRejected)
 	case api.Unavailable(err) && !o.Strict:
 		warn("warning: running the command unguarded: %v", err)
 		return nil

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/runtime/local"
 )
@@ -22,15 +22,6 @@ const (
 	exitCannotExecute = 126
 	exitNotFound      = 127
 )
-
-// joinRequest is what "run" hands to the child that becomes the pod.
-type joinRequest struct {
-	Spec   local.Spec
-	Socket api.Client
-	Strict bool
-	// Report is the descriptor on which the child gives the pod's UID.
-	Report int
-}
 
 func newRunCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -43,8 +34,14 @@ and limits, and charges it to your quota whatever its namespace.
 
 Run exits as the command does; 75 if the pod is refused; 137, with the reason on
 standard error, if it is evicted. With the agent down it warns and runs the command
-unguarded, or with --strict exits 1.`,
-		Example: `  evictd run --name build --request memory=2Gi --charge . -- make -j8`,
+unguarded, or with --strict exits 1.
+
+With --wait the job queues until it fits, by priority and then by arrival. It may be
+paused so that an older job can finish. Without a --request it is sized from earlier
+jobs of its name or command.`,
+		Example: `  evictd run --name build --request memory=2Gi --charge . -- make -j8
+  evictd run --wait --retries 2 --name test -- make test
+  evictd run --cleanup --name prune -- rm -rf old-workspaces`,
 	}
 	var spec local.Spec
 	flags := cmd.Flags()
@@ -56,30 +53,30 @@ unguarded, or with --strict exits 1.`,
 	flags.StringArrayVar(&spec.Charge, "charge", nil, "a `directory` of yours that counts as the pod's and is never deleted (repeatable)")
 	requests := flags.StringArray("request", nil, "what the pod expects to use, as a `list` such as memory=1Gi,ephemeral-storage=2Gi")
 	limits := flags.StringArray("limit", nil, "what the pod may use, as a `list` like that of --request")
+	var waiting waitFlag
+	flags.VarPF(&waiting, "wait", "", "queue until the job fits, for as long as it takes or for `duration`").NoOptDefVal = waitForever
+	retries := flags.Uint16("retries", 0, "put the job back in the queue after an eviction, up to `N` times; implies --wait")
+	cleanup := flags.Bool("cleanup", false, "run a job that makes room even on a full disk; it may write only a small allowance")
 	client, strict := addSocketFlag(cmd), addStrictFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, command []string) error {
+		if waiting.set && len(command) > 0 {
+			if _, err := time.ParseDuration(command[0]); err == nil {
+				return usageError{fmt.Errorf("write --wait=%s, with an equals sign", command[0])}
+			}
+		}
 		if err := completeSpec(&spec, *requests, *limits, command); err != nil {
 			return usageError{err}
 		}
 		if _, err := lookPath(command[0]); err != nil {
 			return err
 		}
-		uid, status, err := supervise(joinRequest{Spec: spec, Socket: client(), Strict: *strict}, command)
-		if err != nil {
-			return err
+		j := job{joinRequest: joinRequest{Start: admit.StartRequest{Spec: spec, Cleanup: *cleanup}, Socket: client(), Strict: *strict}, command: command}
+		// A clean-up must not queue behind the jobs that wait for the room it makes.
+		if (waiting.set || *retries > 0) && !*cleanup {
+			j.waiter, j.retries = newWaiter(waiting, j.Socket, *strict, spec, command), int(*retries)
 		}
-		if uid == "" {
-			return exitError(status)
-		}
-		switch ended, err := client().End(cmd.Context(), uid); {
-		case err != nil && status != 0:
-			warn("warning: cannot tell whether the pod was evicted: %v", err)
-		case ended.Eviction != nil:
-			warn("pod %s was evicted (%s): %s", ended.Eviction.Ref, ended.Eviction.Signal, strings.TrimSpace(ended.Eviction.Message))
-			status = exitEvicted
-		}
-		return exitError(status)
+		return j.run(cmd.Context())
 	}
 	return cmd
 }

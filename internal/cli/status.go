@@ -57,6 +57,7 @@ func drawStatus(page *draw.Page, status inspect.Status, now time.Time) {
 	}
 	page.Gap()
 	drawPods(page, status.Pods)
+	drawQueue(page, status.Queue, now)
 	drawQuotas(page, status.Quotas)
 	page.Gap()
 	for _, warning := range warningsOf(status) {
@@ -115,6 +116,8 @@ func stateOf(p inspect.Pod) draw.Text {
 		return draw.Red.Of("being evicted")
 	case p.Terminating:
 		return draw.Yellow.Of("terminating")
+	case !p.PausedSince.IsZero():
+		return draw.Yellow.Of("paused")
 	case p.Critical():
 		return draw.Cyan.Of("critical")
 	case p.Protected:

@@ -26,6 +26,7 @@ func (c *Controller) step() time.Duration {
 	next := &Snapshot{At: input.Now, Decision: decision, State: c.state, Idle: idleAfter(last.Idle, decision), Ready: last.Ready || c.Monitor.Ready()}
 	c.snapshot.Store(next)
 	c.Admitter.Observe(decision.Conditions, input.Now.Add(stalledAfter))
+	c.Admitter.Queue.Observe(decision.Thresholds)
 	c.Reclaimer.Observe(decision)
 	underPressure := slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True })
 	for _, instance := range c.Runtimes.All {
@@ -81,6 +82,7 @@ func (c *Controller) syncPods() {
 	c.Monitor.Track(targets)
 	c.Evictor.PodsChanged()
 	c.Admitter.PodsChanged.Send()
+	c.Admitter.Queue.Due.Send()
 }
 
 // pressureSince returns when the condition arose that an eviction answers, if it answers one.

@@ -72,6 +72,12 @@ func (e *Evictor) Evict(ctx context.Context, order Order, caller peer.Caller) (R
 	return Receipt{Ref: entry.Pod.Ref, GraceSeconds: request.Grace.Seconds(), DryRun: dryRun}, err
 }
 
+// EvictFor kills a pod for a reason that the core does not see, and returns once that has begun.
+func (e *Evictor) EvictFor(ctx context.Context, ref pod.Ref, signal eviction.Signal, message string) error {
+	_, err := e.request(ctx, ref, eviction.Request{UID: ref.UID, Why: message, Signal: signal})
+	return err
+}
+
 func (e *Evictor) authorize(caller peer.Caller, entry runtime.Entry, order Order) error {
 	own := entry.User != nil && *entry.User == caller.UID
 	switch {

@@ -46,7 +46,9 @@ func (n *Inspector) Health() Health {
 // Metrics returns the figures for one scrape.
 func (n *Inspector) Metrics() metrics.Snapshot {
 	c, v := n.Controller, n.Controller.Snapshot()
+	waiting, paused := c.Admitter.Queue.Report()
 	return metrics.Snapshot{
+		Waiting: len(waiting), Paused: len(paused),
 		Summary: c.Monitor.Summary(), Now: stats.Now(), Decision: v.Decision, Idle: v.Idle, Sources: c.Sources(),
 		Pods: len(c.Pods.List()), DryRun: n.Settings().DryRun, Drained: c.Admitter.Cordon.Order() != nil, ReloadFailed: n.ReloadErr() != nil,
 		OOMKills: c.Monitor.OOMKills(), DiskWalks: c.Monitor.Walks(), Watched: c.Monitor.Writers.Watching(), DroppedLogLines: n.DroppedLogLines(),

@@ -65,7 +65,8 @@ func (n *Inspector) describe(summary *stats.Summary, pods []runtime.Entry) Statu
 		Node: n.NodeName, Version: n.Version, Cgroups: string(n.CgroupMode), DryRun: settings.DryRun,
 		Drained: n.Controller.Admitter.Cordon.Order(), Pods: []Pod{}, Sources: n.Health().Sources, OOMKills: n.Controller.Monitor.OOMKills(), Warnings: append([]string{}, n.SettingsWarnings()...),
 	}
-	status.Quotas = n.Controller.Admitter.Quotas()
+	waiting, paused := n.Controller.Admitter.Queue.Report()
+	status.Quotas, status.Queue = n.Controller.Admitter.Quotas(), waiting
 	for _, instance := range n.Controller.Runtimes.All {
 		status.Warnings = append(status.Warnings, instance.Warnings()...)
 	}
@@ -86,7 +87,7 @@ func (n *Inspector) describe(summary *stats.Summary, pods []runtime.Entry) Statu
 		usage := summary.Pods[entry.Pod.UID]
 		bytes, inodes := usage.Disk.Total()
 		status.Pods = append(status.Pods, Pod{
-			Pod: entry.Pod, Started: entry.Started, Evicting: slices.Contains(evicting, entry.Pod.UID),
+			Pod: entry.Pod, Started: entry.Started, PausedSince: paused[entry.Pod.UID], Evicting: slices.Contains(evicting, entry.Pod.UID),
 			Memory: amount(usage.Memory), Tasks: amount(usage.Tasks), Storage: amount(bytes), Inodes: amount(inodes), StorageError: usage.Disk.Error,
 		})
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/admit"
+	"github.com/evictd/evictd/internal/admit/queue"
 	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/monitor"
 	"github.com/evictd/evictd/internal/sys/dirtree"
@@ -29,6 +30,8 @@ type Status struct {
 	Machine machine.Info `json:"machine"`
 	// Quotas has each namespace and user that a quota bounds.
 	Quotas []quota.Standing `json:"quotas"`
+	// Queue has the jobs that wait, in order.
+	Queue []queue.Waiting `json:"queue"`
 	// Drained is null unless a drain has closed the node to new pods.
 	Drained *admit.DrainOrder `json:"drained"`
 	// OOMKills counts the kernel's OOM kills on the node since the agent started.
@@ -84,6 +87,8 @@ type Threshold struct {
 type Pod struct {
 	pod.Pod
 	Started time.Time `json:"started"`
+	// PausedSince is set while the pod waits for others to make room.
+	PausedSince time.Time `json:"pausedSince,omitzero"`
 	// Evicting means that the pod's eviction has begun.
 	Evicting bool   `json:"evicting"`
 	Memory   *int64 `json:"memory"`

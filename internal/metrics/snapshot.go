@@ -18,6 +18,8 @@ type Snapshot struct {
 	Idle     []Idle
 	Sources  []stats.Source
 	Pods     int
+	// Waiting counts the jobs in the queue, and Paused the pods that wait for room.
+	Waiting, Paused int
 	// Watched counts the filesystems whose writes are being watched.
 	Watched int
 	DryRun  bool
@@ -103,6 +105,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		e.gauge("source_up", "1 while something that the agent depends on works.", flag(source.Err == nil), "source", source.Name)
 	}
 	e.gauge("pods", "Live pods.", float64(s.Pods))
+	e.gauge("queued_jobs", "Jobs that wait for their turn.", float64(s.Waiting))
+	e.gauge("paused_pods", "Pods that are paused until others have made room.", float64(s.Paused))
 	e.gauge("watched_filesystems", "Filesystems whose writes are being watched.", float64(s.Watched))
 	e.gauge("pods_over_limit", "Critical or protected pods that are over a storage limit.", float64(len(s.Decision.OverLimit)))
 	e.gauge("drained", "1 while a drain keeps the node closed to new pods.", flag(s.Drained))

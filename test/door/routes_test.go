@@ -45,6 +45,11 @@ func TestEveryRouteAsAnotherUser(t *testing.T) {
 			{"/v1/pods/" + uid + "/end", "", 403, "not allowed", ""},
 			{"/v1/pods/past-1/end", "", 200, `"past-1"`, secret},
 		},
+		"POST /v1/pods/{uid}/interrupt": {{"/v1/pods/" + uid + "/interrupt", "", 200, "{}", ""}},
+		"POST /v1/queue": {
+			{"/v1/queue", `{"name":"a","namespace":"b","ticket":"t","priority":2000000000}`, 403, "only root may claim", ""},
+			{"/v1/queue", `{"name":"a","namespace":"b","ticket":"t","requests":{"memory":1000000000000000}}`, 200, "can never fit", ""},
+		},
 		"POST /v1/evictions":      {{"/v1/evictions", `{"pod":"theirs","force":true}`, 403, "not a local pod of yours", ""}},
 		"GET /v1/evictions/{uid}": {{"/v1/evictions/" + uid, "", 200, `"gone":false`, ""}},
 		"GET /v1/drain":           {{"/v1/drain", "", 200, `"drained":null`, ""}},

@@ -41,7 +41,7 @@ func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.C
 	p.Cgroup = r.cgroupPath(p.Pod.UID)
 	r.joining.Lock()
 	defer r.joining.Unlock()
-	if err := errors.Join(ctx.Err(), r.reserve(p)); err != nil {
+	if err := errors.Join(ctx.Err(), r.reserve(p, spec.SharesName)); err != nil {
 		r.forget(p)
 		return Joined{}, err
 	}
@@ -72,7 +72,7 @@ func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.C
 }
 
 // reserve enters a starting pod, if its name is free and there is room.
-func (r *Runtime) reserve(p *localPod) error {
+func (r *Runtime) reserve(p *localPod, sharesName bool) error {
 	r.mu.Lock()
 	var sameName *localPod
 	count := 0
@@ -88,7 +88,7 @@ func (r *Runtime) reserve(p *localPod) error {
 	r.mu.Unlock()
 
 	switch {
-	case sameName != nil && !r.noticeEnd(sameName):
+	case sameName != nil && !sharesName && !r.noticeEnd(sameName):
 		return fmt.Errorf("%w: you have a running pod called %s", ErrConflict, p.Pod.Ref)
 	case count >= maxPods && !p.Pod.Critical():
 		return fmt.Errorf("%w: the node has %d local pods, which is the limit", ErrConflict, count)

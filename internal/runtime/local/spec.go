@@ -37,6 +37,8 @@ type Spec struct {
 	GracePeriod time.Duration `json:"gracePeriodNanoseconds"`
 	// Charge lists directories by absolute paths that have no link in them.
 	Charge []string `json:"charge,omitempty"`
+	// SharesName allows another running pod of the name. Queued jobs are sized by their names.
+	SharesName bool `json:"-"`
 }
 
 // Validate returns an ErrInvalid that names the flag at fault, or nil.
