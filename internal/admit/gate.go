@@ -9,6 +9,7 @@ import (
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
@@ -24,6 +25,15 @@ type Application struct {
 	Existing bool `json:"existing,omitempty"`
 	// Resize, with an ID, stands for the whole candidate: the running pod with this change.
 	Resize *Resize `json:"resize,omitempty"`
+	// Container is set by "evictd gate", and has containerRules applied to the pod.
+	Container *Container `json:"container,omitempty"`
+}
+
+// Container is what a gate knows of a container beside its pod.
+type Container struct {
+	Labels map[string]string `json:"labels,omitempty"`
+	// Service means that a systemd unit starts it.
+	Service bool `json:"service,omitempty"`
 }
 
 // Resize is a change to the memory of a pod of one container. Zero leaves a figure as it is.
@@ -91,7 +101,11 @@ func (a *Admitter) Apply(ctx context.Context, application Application) (Admissio
 			return Admission{}, fmt.Errorf("cannot judge the change: no running pod is known by the ID %.64q", application.ID)
 		}
 	}
-	settings := a.Settings()
+	settings, existing := a.Settings(), application.Existing || application.Resize != nil
+	if c := application.Container; c != nil {
+		application.Pod = settings.RuleFor(application.Name, c.Labels).Apply(application.Pod)
+		existing = existing || a.isReplacement(application.Ref, c.Service)
+	}
 	request := quota.Request{Candidate: application.Candidate, ID: application.ID, Account: namespaceOf(application.Pod)}
 	if application.Reserve {
 		request.Hold = settings.ReservationPeriod
@@ -102,7 +116,7 @@ func (a *Admitter) Apply(ctx context.Context, application Application) (Admissio
 	}
 	// The pods that are known may suffice to reject. If not, a caller that fails open will go
 	// ahead, so the reservation is made all the same.
-	review, reserved, err := a.review(request, application.Existing || application.Resize != nil)
+	review, reserved, err := a.review(request, existing)
 	if err = cmp.Or(err, unchecked); err != nil && review.Admit && !settings.DryRun {
 		return Admission{}, err
 	}
@@ -111,6 +125,13 @@ func (a *Admitter) Apply(ctx context.Context, application Application) (Admissio
 		answer.ReservedSeconds = int64(request.Hold / time.Second)
 	}
 	return answer, nil
+}
+
+// isReplacement reports whether a new container is in truth a restart, as with Quadlet's "podman run --replace" or
+// "docker compose up". Its predecessor is gone by now, so a rejection would be an outage. A drain still holds.
+func (a *Admitter) isReplacement(candidate pod.Ref, service bool) bool {
+	return a.Cordon.Order() == nil &&
+		a.Runtimes.First(func(i *runtime.Instance) bool { return i.Replaces != nil && i.Replaces(candidate, service) }) != nil
 }
 
 // truncated keeps a name that nobody has validated from flooding the log.

@@ -54,9 +54,10 @@ func applicationOf(ctx context.Context, args []string, dockerSocket string) (doc
 	}
 	if creation, creates := docker.ParseCreation(args); creates {
 		// The daemon would know nothing of a default that was put in the bundle.
-		if candidate, start, err := creation.Candidate(ctx, dockerSocket); err == nil && start != docker.Unjudged {
+		if candidate, err := creation.Candidate(ctx, dockerSocket); err == nil && candidate.Start != docker.Unjudged {
 			return creation, &admit.Application{
-				Candidate: admission.Candidate{Pod: candidate, Fixed: true}, ID: creation.ID(), Reserve: true, Existing: start == docker.Again,
+				Candidate: admission.Candidate{Pod: candidate.Pod, Fixed: true}, ID: creation.ID(), Reserve: true, Existing: candidate.Start == docker.Again,
+				Container: &admit.Container{Labels: candidate.Labels, Service: candidate.Service},
 			}
 		}
 	}

@@ -62,6 +62,9 @@ type Parts struct {
 	Logs LogLister
 	// Gate is asked by its daemon before a pod starts.
 	Gate Gate
+	// Replaces reports whether a new pod takes the place of one of its name, and so is no new load. That of a
+	// service does so however long ago its predecessor ran. It must not block.
+	Replaces func(candidate pod.Ref, service bool) bool
 	// Observe is shown each decision before it is acted on, and must not block.
 	Observe func(Observation)
 	// KeepDown kills whatever starts again in a killed pod, until nothing can.

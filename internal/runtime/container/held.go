@@ -109,6 +109,7 @@ func (t *Tracker) releaseEnded(uid string) {
 }
 
 func (t *Tracker) release(uid string) {
+	t.ended.note(t.held[uid].entry.Pod.Ref, t.held[uid].entry.Handle.Started, false)
 	t.env.Pods.Delete(uid)
 	for _, group := range t.held[uid].entry.Target.Cgroups {
 		group.Close()

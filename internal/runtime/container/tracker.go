@@ -35,6 +35,7 @@ type Tracker struct {
 	mu sync.Mutex
 	// held is keyed by UID.
 	held              map[string]*heldPod
+	ended             endedRuns
 	layout            runtime.Layout
 	warnings          []string
 	listErr, watchErr error
@@ -42,7 +43,7 @@ type Tracker struct {
 
 // NewTracker returns a tracker that knows of no pod until it runs.
 func NewTracker(env runtime.Env, daemon Daemon) *Tracker {
-	return &Tracker{env: env, daemon: daemon, due: wait.NewSignal(), held: map[string]*heldPod{}, listErr: runtime.ErrNotSynced}
+	return &Tracker{env: env, daemon: daemon, due: wait.NewSignal(), held: map[string]*heldPod{}, ended: endedRuns{}, listErr: runtime.ErrNotSynced}
 }
 
 // Run implements [runtime.Runtime].
@@ -135,6 +136,7 @@ func (t *Tracker) Warnings() (warnings []string) {
 
 // Stop implements [runtime.Runtime].
 func (t *Tracker) Stop(ctx context.Context, victim runtime.Victim) error {
+	t.noteEvicted(victim)
 	if victim.Stopped {
 		t.releaseIfEnded(victim.Pod.UID)
 	}

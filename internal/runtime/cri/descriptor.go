@@ -29,7 +29,7 @@ func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 		PressureOnly: env.Orchestrated, // A kubelet that has no pod yet cannot be told from its store.
 	}}
 	if settings.NRIGate {
-		parts.Gate = newGate(client, settings.NRISocket, env.Admitter, tracker.Resync)
+		parts.Gate = newGate(client, env, tracker.Resync)
 	}
 	return parts, nil
 }

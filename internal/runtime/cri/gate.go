@@ -36,6 +36,7 @@ var errHungUp = errors.New("the runtime hung up")
 type gate struct {
 	socket   string
 	client   *Client
+	settings func() *runtime.Settings
 	admitter runtime.Admitter
 	resized  func()
 	// rejected takes the sandboxes to clearRejected.
@@ -45,11 +46,14 @@ type gate struct {
 	err error
 }
 
-// newGate returns a gate that registers at the socket once it runs. It calls resized when
+// newGate returns a gate that registers with the runtime once it runs. It calls resized when
 // a list would show a new memory limit.
-func newGate(client *Client, socket string, admitter runtime.Admitter, resized func()) *gate {
+func newGate(client *Client, env runtime.Env, resized func()) *gate {
 	logrus.SetOutput(io.Discard) // NRI and its transport log there what they also return.
-	return &gate{socket: socket, client: client, admitter: admitter, resized: resized, rejected: make(chan rejection, maxRejections), err: runtime.ErrNotSynced}
+	return &gate{
+		socket: env.Settings().NRISocket, client: client, settings: env.Settings, admitter: env.Admitter,
+		resized: resized, rejected: make(chan rejection, maxRejections), err: runtime.ErrNotSynced,
+	}
 }
 
 func (*gate) Name() string { return "nri" }
@@ -130,7 +134,7 @@ func (p plugin) Synchronize(_ context.Context, _ []*nriapi.PodSandbox, container
 
 // RunPodSandbox rejects a sandbox by returning an error.
 func (p plugin) RunPodSandbox(ctx context.Context, sandbox *nriapi.PodSandbox) error {
-	candidate, ours := declared(sandbox, max(sandbox.GetLinux().GetPodResources().GetMemory().GetLimit().GetValue(), 0))
+	candidate, ours := p.declared(sandbox, max(sandbox.GetLinux().GetPodResources().GetMemory().GetLimit().GetValue(), 0))
 	if !ours {
 		return nil
 	}

@@ -32,17 +32,17 @@ func (p plugin) besides(c *nriapi.Container) (sum int64) {
 	return sum
 }
 
-// declared returns what a sandbox's labels say of it, unless a kubelet owns it.
-func declared(sandbox *nriapi.PodSandbox, memoryLimit int64) (p pod.Pod, ours bool) {
+// declared returns what the rules and a sandbox's labels say of it, unless a kubelet owns it.
+func (p plugin) declared(sandbox *nriapi.PodSandbox, memoryLimit int64) (described pod.Pod, ours bool) {
 	labels := container.Merged(sandbox.GetAnnotations(), sandbox.GetLabels())
 	found := container.Found{Name: sandbox.GetName(), Namespace: sandbox.GetNamespace(), Labels: labels, Limits: pod.Resources{Memory: memoryLimit}}
-	p, _ = container.Describe(found) // A label that cannot be read is reported once the pod runs.
-	return p, !container.OwnedByKubelet(labels)
+	treatment, _ := container.TreatmentOf(p.gate.settings(), found) // A label that cannot be read is reported once the pod runs.
+	return treatment.Pod, !container.OwnedByKubelet(labels)
 }
 
 // admitMember judges one container by the limit ranges, and its whole pod by the quota.
 func (p plugin) admitMember(ctx context.Context, sandbox *nriapi.PodSandbox, c *nriapi.Container, memoryLimit int64) error {
-	whole, ours := declared(sandbox, 0)
+	whole, ours := p.declared(sandbox, 0)
 	if !ours {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (p plugin) admitMember(ctx context.Context, sandbox *nriapi.PodSandbox, c *
 func (p plugin) CreateContainer(ctx context.Context, sandbox *nriapi.PodSandbox, c *nriapi.Container) (*nriapi.ContainerAdjustment, []*nriapi.ContainerUpdate, error) {
 	var adjustment *nriapi.ContainerAdjustment
 	limit := memoryLimitOf(c.GetLinux().GetResources())
-	if whole, ours := declared(sandbox, 0); ours && limit == 0 {
+	if whole, ours := p.declared(sandbox, 0); ours && limit == 0 {
 		if limit = p.gate.admitter.DefaultMemoryLimit(whole); limit > 0 {
 			adjustment = &nriapi.ContainerAdjustment{}
 			adjustment.SetLinuxMemoryLimit(limit)

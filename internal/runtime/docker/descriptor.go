@@ -24,5 +24,8 @@ func open(_ context.Context, env runtime.Env) (runtime.Parts, error) {
 	}
 	d.env, d.pulls = env, env.Images.Pulls(env.Instance.Endpoint)
 	e := newEngine(env, d)
-	return runtime.Parts{Runtime: e, Logs: d, Garbage: &gc.Source{Store: d, Check: e.containers.Check}}, nil
+	return runtime.Parts{
+		Runtime: e, Logs: d, Garbage: &gc.Source{Store: d, Check: e.containers.Check},
+		Replaces: e.containers.Replaces,
+	}, nil
 }

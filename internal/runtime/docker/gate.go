@@ -71,26 +71,38 @@ const (
 	Again
 )
 
-// Candidate returns the pod to ask admission for.
-func (c Creation) Candidate(ctx context.Context, dockerSocket string) (candidate pod.Pod, start Start, err error) {
+// Candidate is a container that is about to start.
+type Candidate struct {
+	// Pod is as the labels describe it. The agent has the rules.
+	Pod    pod.Pod
+	Labels map[string]string
+	Start  Start
+	// Service means that a unit of Podman's starts it. Podman 4.3 hides that from its OCI runtime, and later
+	// releases pass on their environment (configureConmonEnv in libpod/oci_conmon_common.go).
+	Service bool
+}
+
+// Candidate returns the container to ask admission for.
+func (c Creation) Candidate(ctx context.Context, dockerSocket string) (candidate Candidate, err error) {
 	found, err := c.readBundle()
 	if err != nil {
-		return candidate, Unjudged, err
+		return Candidate{}, err
 	}
 	if found.Labels["io.container.manager"] == "libpod" {
 		// Podman's API would wait for the lock that it holds during this call.
 		found.Namespace, found.Name = podmanNamespace, cmp.Or(StoredName(c.bundle, c.id), found.Name)
 		if _, absent := os.Lstat(c.pidFile); absent != nil {
-			start = First
+			candidate.Start, candidate.Service = First, os.Getenv(podmanUnit) != ""
 		}
-	} else if start, err = lookUp(ctx, dockerSocket, &found); err != nil {
-		return candidate, Unjudged, err
+	} else if candidate.Start, err = lookUp(ctx, dockerSocket, &found); err != nil {
+		return Candidate{}, err
 	}
 	if container.OwnedByKubelet(found.Labels) {
-		start = Unjudged
+		return Candidate{}, nil
 	}
-	candidate, _ = container.Describe(found) // The agent reports a bad label once the container runs.
-	return candidate, start, nil
+	candidate.Labels = found.Labels
+	candidate.Pod, _ = container.Describe(found) // The agent reports a bad label once the container runs.
+	return candidate, nil
 }
 
 // ociResources is the part of an OCI spec's linux.resources that is used.

@@ -15,6 +15,10 @@ import (
 // maxDocument bounds what is read of a daemon's files, and of a bundle.
 const maxDocument = 4 << 20
 
+// podmanUnit is the variable that Quadlet and "podman generate systemd" set in a unit, and the label that Podman
+// makes of it.
+const podmanUnit = "PODMAN_SYSTEMD_UNIT"
+
 // addPodmanDetails adds what the compatible API leaves out: the annotations, and whether the
 // container is there to hold a pod's namespaces or a systemd service's place.
 func (d *daemon) addPodmanDetails(ctx context.Context, found *container.Found) error {
