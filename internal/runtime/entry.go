@@ -71,6 +71,8 @@ type Handle struct {
 	// does so by itself.
 	Disposable bool `json:"disposable,omitempty"`
 	AutoRemove bool `json:"autoRemove,omitempty"`
+	// Restart means that a rule has the pod started again once the pressure is over.
+	Restart bool `json:"restart,omitempty"`
 	// BuildStep means that the pod is a step of BuildKit, which the daemon does not know as a container.
 	BuildStep bool `json:"buildStep,omitempty"`
 	// Paths are those that the daemon deletes in its own time, after the pod has ended.

@@ -70,6 +70,8 @@ type Found struct {
 	Supervised bool
 	// Restarts means that it stays a pod while it has no process, since its daemon is about to start it again.
 	Restarts bool
+	// Startable means that its runtime can start it again after an eviction, and that no other manager would.
+	Startable bool
 	// Terminating means that somebody has asked the daemon to stop it.
 	Terminating bool
 }

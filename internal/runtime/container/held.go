@@ -82,8 +82,10 @@ func (t *Tracker) describe(found Found, groups cgroups.Set, settings *runtime.Se
 	described.UID, described.Runtime = UIDOf(found), t.env.Instance.Name
 	handle := runtime.Handle{
 		ID: found.ID, Started: found.Started, Disposable: treatment.Disposable, AutoRemove: found.AutoRemove,
-		BuildStep: found.BuildStep, Paths: found.Paths,
+		BuildStep: found.BuildStep, Paths: found.Paths, Restart: treatment.Restart && found.Startable,
 	}
+	// Before the kill, a daemon can still show whether somebody else is stopping the pod.
+	found.Supervised = found.Supervised || handle.Restart
 	directories := slices.Clone(found.Directories)
 	for i := range directories {
 		directories[i].Kept = directories[i].Kept || !handle.Disposable

@@ -82,7 +82,7 @@ func TestCallsFollowTheDaemonsVersion(t *testing.T) {
 	})
 	for name, call := range map[string]func() error{
 		"get":    func() error { return d.get(t.Context(), "/info", nil, &struct{}{}) },
-		"client": func() error { return d.relaxRestartPolicy(t.Context(), "web") },
+		"client": func() error { return d.setRestartPolicy(t.Context(), "web", "no") },
 	} {
 		for _, s := range []span{{"1.12", "1.41", "1.41"}, {"1.44", "1.53", "1.53"}, {"1.54", "1.999", client.MaxAPIVersion}, {"1.12", "1.41", "1.41"}} {
 			speaks.Store(&s)

@@ -27,6 +27,8 @@ type daemon struct {
 	transport *negotiator
 	// pulls remembers those of a daemon that keeps its images in containerd.
 	pulls gc.Pulls
+	// restarter starts its victims again.
+	restarter *restarter
 
 	// host is nil until the daemon has described itself on the present connection.
 	host atomic.Pointer[host]
@@ -54,10 +56,12 @@ func newDaemon(socket string) (*daemon, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a client for %s: %w", socket, err)
 	}
-	return &daemon{
+	d := &daemon{
 		api: api, transport: transport,
 		runs: map[string]*run{}, stuck: map[string]time.Time{}, cgroupOf: container.CgroupOf,
-	}, nil
+	}
+	d.restarter = newRestarter(d)
+	return d, nil
 }
 
 func (d *daemon) Watch(ctx context.Context, changed func()) error {
@@ -72,6 +76,7 @@ func (d *daemon) Watch(ctx context.Context, changed func()) error {
 	}
 	// The daemon may have restarted with other settings, and events have been missed.
 	d.host.Store(nil)
+	d.restarter.resync()
 	changed()
 	pulls := make(chan events.Message, pullBacklog)
 	defer close(pulls)
@@ -96,6 +101,7 @@ func (d *daemon) Watch(ctx context.Context, changed func()) error {
 // handleEvent reports whether the event bears on the list. Health checks and execs, which are
 // most of them, do not.
 func (d *daemon) handleEvent(event events.Message) bool {
+	d.restarter.handleEvent(event)
 	switch event.Action {
 	case events.ActionCreate, events.ActionStart, events.ActionDie, "died": // The last is Podman's.
 		if image := event.Actor.Attributes["image"]; image != "" {

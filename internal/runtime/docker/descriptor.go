@@ -23,9 +23,10 @@ func open(_ context.Context, env runtime.Env) (runtime.Parts, error) {
 		return runtime.Parts{}, err
 	}
 	d.env, d.pulls = env, env.Images.Pulls(env.Instance.Endpoint)
+	d.restarter.load()
 	e := newEngine(env, d)
 	return runtime.Parts{
 		Runtime: e, Logs: d, Garbage: &gc.Source{Store: d, Check: e.containers.Check},
-		Replaces: e.containers.Replaces,
+		Observe: d.restarter.observe, Replaces: e.containers.Replaces,
 	}, nil
 }

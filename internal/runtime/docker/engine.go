@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
 
 	"github.com/evictd/evictd/internal/runtime"
@@ -15,11 +16,12 @@ import (
 type engine struct {
 	containers *container.Tracker
 	steps      *buildkit.Runtime
+	restarter  *restarter
 }
 
 func newEngine(env runtime.Env, d *daemon) *engine {
 	steps := buildkit.New(env, func(ctx context.Context) (net.Conn, error) { return d.api.DialHijack(ctx, "/grpc", "h2c", nil) })
-	return &engine{steps: steps, containers: container.NewTracker(env, locating{d, steps})}
+	return &engine{steps: steps, restarter: d.restarter, containers: container.NewTracker(env, locating{d, steps})}
 }
 
 // locating passes the data root from each list to the steps.
@@ -39,11 +41,16 @@ func (l locating) List(ctx context.Context) (container.Listing, error) {
 func (e *engine) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { e.steps.Run(ctx) })
+	running.Go(func() { e.restarter.run(ctx) })
 	e.containers.Run(ctx)
 	running.Wait()
 }
 
-func (e *engine) Resync() { e.containers.Resync() }
+func (e *engine) Resync() {
+	e.containers.Resync()
+	e.steps.Resync()
+	e.restarter.resync()
+}
 
 // Status leaves a failure to follow the steps to Warnings, since the containers are known without them.
 func (e *engine) Status() runtime.Status {
@@ -55,7 +62,7 @@ func (e *engine) Status() runtime.Status {
 }
 
 func (e *engine) Warnings() []string {
-	warnings := append(e.containers.Warnings(), e.steps.Warnings()...)
+	warnings := slices.Concat(e.containers.Warnings(), e.steps.Warnings(), e.restarter.warnings())
 	if status := e.steps.Status(); status.Err != nil && !status.Pending {
 		warnings = append(warnings, "the steps of builds are seen late, or not at all: "+status.Err.Error())
 	}
@@ -67,7 +74,10 @@ func (e *engine) Stop(ctx context.Context, victim runtime.Victim) error {
 }
 
 func (e *engine) Remove(ctx context.Context, victim runtime.Victim) error {
-	return e.ownerOf(victim).Remove(ctx, victim)
+	if err := e.ownerOf(victim).Remove(ctx, victim); err != nil {
+		return err
+	}
+	return e.restarter.noteStopped(ctx, victim)
 }
 
 func (e *engine) ownerOf(victim runtime.Victim) runtime.Runtime {

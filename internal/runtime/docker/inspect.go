@@ -43,18 +43,25 @@ func (d *daemon) inspect(ctx context.Context, id string) (api.InspectResponse, e
 	return answer.response(), nil
 }
 
-// inspectFully also describes the container, with its ports and the fields that only Podman's own API has.
-func (d *daemon) inspectFully(ctx context.Context, h *host, id string) (details api.InspectResponse, found container.Found, err error) {
-	answer, err := d.ask(ctx, id)
-	if err != nil {
-		return details, found, err
+// askFully also describes the container, with its ports and the fields that only Podman's own API has.
+func (d *daemon) askFully(ctx context.Context, h *host, id string) (answer inspected, found container.Found, err error) {
+	if answer, err = d.ask(ctx, id); err != nil {
+		return answer, found, err
 	}
-	details = answer.response()
-	found = describe(h, details)
+	found = describe(h, answer.response())
 	if found.HostPorts = answer.HostConfig.hostPorts(answer.Config.ExposedPorts); h.podman {
 		err = d.addPodmanDetails(ctx, &found)
 	}
-	return details, found, err
+	return answer, found, err
+}
+
+// inspectFully is to askFully as inspect is to ask.
+func (d *daemon) inspectFully(ctx context.Context, h *host, id string) (api.InspectResponse, container.Found, error) {
+	answer, found, err := d.askFully(ctx, h, id)
+	if err != nil {
+		return api.InspectResponse{}, found, err
+	}
+	return answer.response(), found, nil
 }
 
 // describe gives what holds for a container whether or not it runs.
@@ -70,6 +77,7 @@ func describe(h *host, details api.InspectResponse) container.Found {
 		ID: details.ID, Started: timeOf(details.State.StartedAt), Name: nameOf(details.Name), Namespace: h.namespace(), Labels: labels,
 		Requests: pod.Resources{Memory: max(settings.MemoryReservation, 0)}, Limits: pod.Resources{Memory: max(settings.Memory, 0)},
 		Grace: grace, Images: []string{details.Image}, AutoRemove: settings.AutoRemove, Supervised: !settings.RestartPolicy.IsNone(),
+		Startable: !isManaged(labels),
 	}
 }
 

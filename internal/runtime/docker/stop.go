@@ -35,10 +35,11 @@ func (d *daemon) Stop(ctx context.Context, victim runtime.Victim) (err error) {
 	// Rounded up, since the agent kills when the grace is over.
 	seconds := int((victim.Grace + time.Second - 1) / time.Second)
 	for {
-		details, err := d.inspect(ctx, victim.ID)
+		details, err := d.ask(ctx, victim.ID)
 		if err != nil {
 			return d.unlessGone(ctx, victim.ID, err)
 		}
+		d.restarter.noteStopping(victim, details)
 		state, policy := details.State, details.HostConfig.RestartPolicy
 		again := !timeOf(state.StartedAt).Equal(victim.Started)
 		switch {
@@ -57,7 +58,8 @@ func (d *daemon) Stop(ctx context.Context, victim runtime.Victim) (err error) {
 		case podman && !acknowledged && !policy.IsNone() && time.Since(timeOf(state.FinishedAt)) < restartWindow:
 			// Podman takes no note of a stop that comes between an end and the restart.
 		case !podman && policy.IsAlways():
-			return d.relaxRestartPolicy(ctx, victim.ID)
+			// The two differ only in that dockerd, when it starts, starts an "always" even though it was stopped.
+			return d.setRestartPolicy(ctx, victim.ID, api.RestartPolicyUnlessStopped)
 		default:
 			return nil
 		}
@@ -76,10 +78,8 @@ func (d *daemon) halt(ctx context.Context, victim runtime.Victim, state api.Cont
 	return err == nil, err
 }
 
-// relaxRestartPolicy turns "always" into "unless-stopped". They differ only in that dockerd, when it
-// starts, starts the former even though it was stopped.
-func (d *daemon) relaxRestartPolicy(ctx context.Context, id string) error {
-	_, err := d.api.ContainerUpdate(ctx, id, client.ContainerUpdateOptions{RestartPolicy: &api.RestartPolicy{Name: api.RestartPolicyUnlessStopped}})
+func (d *daemon) setRestartPolicy(ctx context.Context, id string, policy api.RestartPolicyMode) error {
+	_, err := d.api.ContainerUpdate(ctx, id, client.ContainerUpdateOptions{RestartPolicy: &api.RestartPolicy{Name: policy}})
 	if err != nil {
 		return d.unlessGone(ctx, id, fmt.Errorf("change the restart policy of the container: %w", err))
 	}

@@ -1,0 +1,146 @@
+package docker
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/containerd/errdefs"
+	api "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/events"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/pod"
+)
+
+// noRestart has the grounds of the evictions that no restart follows. A victim over its limit would still be over it.
+var noRestart = []eviction.Signal{"", eviction.Manual, eviction.PodStorageLimit, eviction.ContainerStorageLimit, eviction.VolumeLimit}
+
+// reloadSignals are SIGHUP, SIGUSR1 and SIGUSR2, as dockerd's events give them. Any other may be meant to stop.
+var reloadSignals = []string{"1", "10", "12"}
+
+// managerLabels mark a container whose own manager replaces or starts it.
+var managerLabels = []string{"com.docker.swarm.task.id", "com.hashicorp.nomad.alloc_id", podmanUnit}
+
+func isManaged(labels map[string]string) bool {
+	return slices.ContainsFunc(managerLabels, func(label string) bool { return labels[label] != "" })
+}
+
+// observe notes an eviction by hand as it begins, since a threshold may take it over before the daemon is told.
+func (r *restarter) observe(node runtime.Observation) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.node, r.observed = node, r.now()
+	for _, action := range node.Actions {
+		if action.Signal != eviction.Manual || node.DryRun {
+			continue
+		}
+		if entry, _ := r.daemon.env.Pods.Get(action.Pod.UID); entry.Handle.Restart && entry.Instance == r.daemon.env.Instance {
+			r.add(entry.Handle, restart{Pod: action.Pod, Phase: restartOver})
+		}
+	}
+}
+
+// noteStopping is shown a victim before the daemon is asked to stop it. Only the first time does it show what
+// others have done to it.
+func (r *restarter) noteStopping(victim runtime.Victim, answer inspected) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !victim.Restart || r.victims[victim.ID].Pod.UID == victim.Pod.UID {
+		return
+	}
+	noted := restart{Pod: victim.Pod, Phase: restartStopping, Condition: victim.Signal.Condition(), Left: fingerprintOf(answer)}
+	if policy := &noted.Left.Settings.RestartPolicy; policy.IsAlways() && victim.Pod.Namespace == dockerNamespace {
+		noted.Always, policy.Name = true, api.RestartPolicyUnlessStopped // As the stop is about to leave it.
+	}
+	state := answer.State.Status
+	stoppedByOthers := r.signalled[victim.ID].After(victim.Started) || state == stateStopping || state == api.StatePaused
+	if stoppedByOthers || slices.Contains(noRestart, victim.Signal) {
+		noted.Phase = restartOver
+	}
+	r.add(victim.Handle, noted)
+}
+
+// add needs r.mu held.
+func (r *restarter) add(run runtime.Handle, victim restart) {
+	victim.Since = r.now().UTC()
+	earlier, known := r.victims[run.ID]
+	if victim.Since.Sub(run.Started) < longestBackoff {
+		victim.Attempts = earlier.Attempts
+	}
+	maps.DeleteFunc(r.victims, func(_ string, v restart) bool {
+		return v.Phase != restartWaiting && victim.Since.Sub(v.Since) > restartsKept || v.Phase == restartOver && len(r.victims) >= maxRestarts
+	})
+	if known || len(r.victims) < maxRestarts {
+		r.victims[run.ID], r.unsaved = victim, true
+		r.wake.Send()
+	}
+}
+
+// noteStopped makes a victim wait for its start, once its eviction has made the last change to it.
+func (r *restarter) noteStopped(ctx context.Context, victim runtime.Victim) error {
+	r.mu.Lock()
+	noted := r.victims[victim.ID]
+	r.mu.Unlock()
+	if noted.Pod.UID != victim.Pod.UID || noted.Phase != restartStopping {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
+	answer, err := r.daemon.ask(ctx, victim.ID)
+	switch {
+	case errdefs.IsNotFound(err):
+		r.abandon(victim.ID, victim.Pod, "it has been removed")
+	case err != nil:
+		return err
+	// A start by hand sets the count to zero, and one by the restart policy raises it.
+	case isLive(answer.State.Status), !timeOf(answer.State.StartedAt).Equal(victim.Started) && answer.RestartCount == 0:
+		r.abandon(victim.ID, victim.Pod, "somebody has started it")
+	case noted.Left.changedIn(answer):
+		r.abandon(victim.ID, victim.Pod, "somebody has changed it")
+	default:
+		r.update(victim.ID, victim.Pod.UID, func(v *restart) {
+			v.Phase, v.Left, v.Since = restartWaiting, fingerprintOf(answer), r.now().UTC()
+			v.Due, r.unverified = v.Since.Add(v.backoff()), true
+		})
+	}
+	return nil
+}
+
+// handleEvent notes what an inspection cannot show: a stop that dockerd has begun, and an update that changed nothing.
+func (r *restarter) handleEvent(event events.Message) {
+	id, at := event.Actor.ID, time.Unix(0, event.TimeNano)
+	r.mu.Lock()
+	victim := r.victims[id]
+	switch event.Action {
+	case events.ActionKill:
+		if !slices.Contains(reloadSignals, event.Actor.Attributes["signal"]) {
+			r.signalled[id] = at
+		}
+	case events.ActionDestroy, events.ActionRemove: // The last is Podman's.
+		delete(r.signalled, id)
+	}
+	r.mu.Unlock()
+	switch {
+	case victim.Phase != restartWaiting:
+	case event.Action == events.ActionUpdate && at.After(victim.Since):
+		r.abandon(id, victim.Pod, "somebody has changed it")
+	default:
+		r.resync()
+	}
+}
+
+// resync has the waiting victims checked against their containers and the rules.
+func (r *restarter) resync() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unverified = true
+	r.wake.Send()
+}
+
+func (r *restarter) abandon(id string, victim pod.Ref, why string) {
+	r.daemon.env.Log.Info("a victim will not be started again", "pod", victim.String(), "reason", why)
+	r.update(id, victim.UID, func(v *restart) { v.Phase = restartOver })
+}
