@@ -70,8 +70,11 @@ func drawRemovals(page *draw.Page, removals []journal.Record) {
 	t := draw.Table{Headings: []string{"GARBAGE", "FREED"}}
 	for _, removal := range removals[max(len(removals)-removalsShown, 0):] {
 		name, freed := "image "+removal.Name, figure(removal.Signal.Resource(), removal.Freed)
-		if removal.Action == journal.RemoveContainer {
+		switch removal.Action {
+		case journal.RemoveContainer:
 			name = "container " + removal.String()
+		case journal.TrimLog:
+			name = "log of " + removal.String()
 		}
 		if removal.DryRun {
 			freed = "nothing (dry run)"
