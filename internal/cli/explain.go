@@ -52,6 +52,8 @@ func drawExplanation(page *draw.Page, explanation inspect.Explanation, named boo
 	page.Gap()
 	if explanation.Pod != nil {
 		drawLiving(page, *explanation.Pod, explanation.Places)
+	} else if named && len(explanation.Evictions) > 0 {
+		drawRuleForVictim(page, explanation.Evictions[len(explanation.Evictions)-1].Record)
 	} else if !named {
 		drawCauses(page, 0, "Who is using up the node:", explanation.Causes)
 		page.Gap()
@@ -110,9 +112,10 @@ func drawLiving(page *draw.Page, p inspect.Pod, places []inspect.Place) {
 		page.Sayf(0, "It is in no line, as its stop has been decided.")
 		return
 	}
-	words := append(registry.Named(p.Runtime), cri.Descriptor)[0].Advice // A newer agent may have other runtimes.
+	descriptor := append(registry.Named(p.Runtime), cri.Descriptor)[0] // A newer agent may have other runtimes.
+	words, takesRule := descriptor.Advice, descriptor.Containers && !descriptor.Orchestrated
 	if p.Runtime == docker.Name && p.Namespace == buildkit.Namespace {
-		words = buildkit.Advice
+		words, takesRule = buildkit.Advice, false // A step is over before a rule could be loaded.
 	}
 	for _, place := range places {
 		page.Gap()
@@ -135,5 +138,8 @@ func drawLiving(page *draw.Page, p inspect.Pod, places []inspect.Place) {
 		page.Sayf(0, "Its storage limit of %s holds whatever its place.", figure(eviction.Storage, &limit))
 	}
 	page.Wrap(0, draw.Join(" ", draw.Plain.Of("To keep it out of every line:"), draw.Cyan.Of(words.Protection)))
+	if takesRule {
+		drawRuleForLiving(page, p.Name, places)
+	}
 	page.Wrap(0, draw.Dim.Of(orderCaveat))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/moby/moby/api/types/system"
 
 	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/pod"
 )
 
 const (
@@ -66,6 +67,12 @@ func (h *host) namespace() string {
 		return podmanNamespace
 	}
 	return dockerNamespace
+}
+
+// IsContainer tells a container of Docker or Podman by its reference alone. Its UID begins with the daemon's ID.
+func IsContainer(ref pod.Ref) bool {
+	id, _, _ := strings.Cut(ref.UID, "-")
+	return (ref.Namespace == dockerNamespace || ref.Namespace == podmanNamespace) && isRandom(id)
 }
 
 // layout takes the snapshotter's directory, if a container's layer has shown it. The API does not report it, so
