@@ -13,8 +13,11 @@ import (
 	"github.com/evictd/evictd/internal/sys/draw"
 )
 
-// namePattern makes a pattern of a name. A rule's name cannot hold a slash or an equals sign.
-var namePattern = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "/", "?", "=", "?")
+// namePattern makes a pattern of a name. What a rule's name cannot hold becomes a question mark.
+var namePattern = strings.NewReplacer(
+	`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "^", `\^`,
+	"/", "?", "=", "?", ",", "?", "|", "?", "$", "?",
+)
 
 // drawRuleForLiving gives one rule that makes every move that the places offer.
 func drawRuleForLiving(page *draw.Page, name string, places []inspect.Place) {

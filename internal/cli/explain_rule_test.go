@@ -47,7 +47,7 @@ func TestExplainSuggestsARuleThatLoads(t *testing.T) {
 		record := journal.Record{Ref: pod.Ref{Name: "db", Namespace: "docker", UID: uid}, Reason: &eviction.Reason{Code: code}}
 		return inspect.Explanation{Evictions: []inspect.PastEviction{{Record: record}}}
 	}
-	const odd = `a[1]*/b="c" #d`
+	const odd = `^a[1]*/b="c" #d,e|f$`
 	containerUID := strings.Repeat("a", 64) + "-1"
 	last := inspect.Place{Signal: eviction.PIDAvailable, Place: 1}
 	moves := []inspect.Place{

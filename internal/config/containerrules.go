@@ -48,6 +48,9 @@ func parseNamePattern(text string) (string, error) {
 		return "", fmt.Errorf("%.80q has a slash; give the container's name without its namespace", text)
 	case strings.Contains(text, "="):
 		return "", fmt.Errorf("%.80q is not a name; give KEY=PATTERN as label", text)
+	case strings.ContainsAny(text, ",|$") || strings.HasPrefix(text, "^"):
+		// It would match no container, and so protect none.
+		return "", fmt.Errorf("%.80q looks like a list or a regular expression; give each name a rule, with * for any text", text)
 	}
 	return parseRulePattern(text)
 }

@@ -42,6 +42,8 @@ func TestBadContainerRulesNameTheFieldAndTheCause(t *testing.T) {
 		"name: '', disposable: true":          ".name: the pattern is empty",
 		"name: 'db[', protected: true":        `.name: "db[": syntax error in pattern`,
 		"name: docker/db, protected: true":    `.name: "docker/db" has a slash`,
+		"name: 'db,web', protected: true":     `.name: "db,web" looks like a list`,
+		"name: '^db.*', protected: true":      `.name: "^db.*" looks like a list or a regular expression`,
 		"name: tier=data, protected: true":    `.name: "tier=data" is not a name`,
 		"label: tier, protected: true":        `.label: "tier" is not KEY=PATTERN`,
 		"label: 'com.*=x', protected: true":   `.label: the key "com.*" must be spelt out`,
