@@ -22,6 +22,8 @@ type DockerConfig struct {
 	// Settings add to or replace the keys of daemon.json: "runtimes" or "live-restore", say.
 	// Without the latter, containers end with a Stop or a Restart.
 	Settings map[string]any
+	// MinAPIVersion has Docker 29 refuse older versions of the API. The docker command then speaks this one.
+	MinAPIVersion string
 	// Containerd is one to share with CRI. By default Docker gets its own, with no images.
 	Containerd *Containerd
 }
@@ -59,6 +61,9 @@ func startDockerd(t testing.TB, n *nodetest.Node, program string, config DockerC
 		"containerd": ContainerdSocket, "data-root": e.Root,
 		"exec-opts": []string{"native.cgroupdriver=cgroupfs"},
 		"bridge":    "none", "iptables": false, "ip-forward": false, "ip-masq": false, "userland-proxy": false,
+	}
+	if config.MinAPIVersion != "" {
+		settings["min-api-version"], e.client.Env = config.MinAPIVersion, []string{"DOCKER_API_VERSION=" + config.MinAPIVersion}
 	}
 	maps.Copy(settings, own)
 	maps.Copy(settings, config.Settings)
