@@ -11,6 +11,7 @@ import (
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
+	"github.com/evictd/evictd/test/node/nodetest"
 )
 
 // alwaysShort is a threshold that every test node meets.
@@ -55,6 +56,37 @@ func TestDockerGate(t *testing.T) {
 func TestPodmanGate(t *testing.T) {
 	h, wrapper := newGatedPodmanHost(t)
 	exerciseGate(t, h, "--annotation", "--runtime", wrapper)
+}
+
+// The options are those of a unit that Quadlet writes, whose every start makes a new container.
+func TestGateLetsAServiceReplaceItselfButNotAVictim(t *testing.T) {
+	h, wrapper := newGatedPodmanHost(t)
+	start := func(name string) error {
+		_, err := h.TryCLI("run", "--runtime", wrapper, "--name", name, "--replace", "--rm", "--detach", daemons.HogImage)
+		return err
+	}
+	wantRefused := func(name string) {
+		t.Helper()
+		if err := start(name); err == nil || !strings.Contains(err.Error(), "The node had condition: [DiskPressure]") {
+			t.Fatalf("want %s refused, got: %v", name, err)
+		}
+	}
+	nodetest.Check(t, start("web"))
+	a := h.ruledAgent(`containerRules: [{name: vital, priority: 2000000000}]`, alwaysShort)
+	a.AwaitCondition("DiskPressure", "True")
+	a.AwaitPods("web")
+	wantRefused("new")
+
+	nodetest.Check(t, start("web"))
+	h.CLI("rm", "--force", "web") // The unit's ExecStop.
+	a.AwaitPods()
+	nodetest.Check(t, start("web"))
+	a.AwaitPods("web")
+
+	h.Node.Run(node.Cmd("evictd", "evict", "web"))
+	h.WaitState("web", daemons.Gone)
+	wantRefused("web")
+	nodetest.Check(t, start("vital"))
 }
 
 // exerciseGate leaves an agent running under pressure. mark is the option that the gate reads.
