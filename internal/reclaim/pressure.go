@@ -15,7 +15,7 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// reclaim removes garbage, measuring after each removal and stopping at the core's targets.
+// reclaim trims logs and removes garbage, measuring after each removal and stopping at the core's targets.
 func (r *Reclaimer) reclaim(action eviction.Action) eviction.Outcome {
 	ctx, cancel := context.WithTimeout(r.life, reclaimTimeout)
 	defer cancel()
@@ -25,6 +25,8 @@ func (r *Reclaimer) reclaim(action eviction.Action) eviction.Outcome {
 			r.removeLeftovers(ctx, instance, action)
 		}
 	}
+	// Logs go before garbage, since a trim is quick and makes the room that a daemon needs to remove anything.
+	outcome.More = r.trimmer.Trim(ctx)
 	// The core asks once for all the disks, and more of them may run short meanwhile.
 	served := map[eviction.Signal]bool{}
 	for len(r.Collector.Sources) > 0 && ctx.Err() == nil {

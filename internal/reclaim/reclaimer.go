@@ -1,4 +1,4 @@
-// Package reclaim frees disk space without evicting anybody: it collects garbage, runs the
+// Package reclaim frees disk space without evicting anybody: it trims logs, collects garbage, runs the
 // operator's reclaim hooks, and keeps the reserve.
 package reclaim
 
@@ -18,6 +18,7 @@ import (
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/monitor"
 	"github.com/evictd/evictd/internal/publisher"
+	"github.com/evictd/evictd/internal/reclaim/logs"
 	"github.com/evictd/evictd/internal/reclaim/reserve"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
@@ -52,8 +53,9 @@ type Reclaimer struct {
 	// Outcomes has the end of each action.
 	Outcomes chan eviction.Outcome
 
-	life  context.Context
-	meter gc.Meter
+	life    context.Context
+	meter   gc.Meter
+	trimmer *logs.Trimmer
 	// thresholds are those of the last decision.
 	thresholds atomic.Pointer[[]eviction.ThresholdStatus]
 }
@@ -75,17 +77,19 @@ func Start(ctx context.Context, config Config) *Reclaimer {
 			settings := r.Settings()
 			return gc.Settings{Policy: settings.GC, DryRun: settings.DryRun}
 		},
-		Measure: func(ctx context.Context, directory string) (stats.Filesystem, error) {
-			filesystem, err := r.meter.Measure(ctx, directory)
-			return r.Reserves.Discount(filesystem), err
-		},
-		Evicted: r.evicted,
+		Measure: r.measure, Evicted: r.evicted,
 	})
+	r.trimmer = r.startTrimmer(ctx)
 	if len(sources) > 0 {
 		r.Spawn(func() { r.Images.Run(ctx) })
 		r.Spawn(func() { r.Collector.Run(ctx) })
 	}
 	return r
+}
+
+func (r *Reclaimer) measure(ctx context.Context, directory string) (stats.Filesystem, error) {
+	filesystem, err := r.meter.Measure(ctx, directory)
+	return r.Reserves.Discount(filesystem), err
 }
 
 func (r *Reclaimer) evicted(uid string) bool {
@@ -95,12 +99,14 @@ func (r *Reclaimer) evicted(uid string) bool {
 
 // MayHaveGarbage reports whether a Reclaim action could find something to remove.
 func (r *Reclaimer) MayHaveGarbage() bool {
-	return r.Runtimes.First(func(i *runtime.Instance) bool { return i.Leftovers != nil && i.Leftovers.HasLeftovers() }) != nil || r.Collector.MayHaveGarbage()
+	return r.Runtimes.First(func(i *runtime.Instance) bool { return i.Leftovers != nil && i.Leftovers.HasLeftovers() }) != nil ||
+		r.Collector.MayHaveGarbage() || r.trimmer.Enabled()
 }
 
 // Observe is shown each decision before it is acted on.
 func (r *Reclaimer) Observe(decision eviction.Decision) {
 	r.thresholds.Store(&decision.Thresholds)
+	r.trimmer.Notice()
 	if r.Runtimes.First(func(i *runtime.Instance) bool { return i.Containers }) == nil {
 		return
 	}
@@ -144,7 +150,7 @@ func (r *Reclaimer) runHook(action eviction.Action) eviction.Outcome {
 
 // Warnings names what fails.
 func (r *Reclaimer) Warnings() []string {
-	warnings := append(r.Collector.Warnings(), r.Reserves.Warnings()...)
+	warnings := slices.Concat(r.Collector.Warnings(), r.Reserves.Warnings(), r.trimmer.Warnings())
 	if err := r.Images.Check(); err != nil {
 		warnings = append(warnings, "cannot save when the images were last used: "+err.Error())
 	}
