@@ -149,6 +149,9 @@ func (v duView) drawAdvice(page *draw.Page, shown []*usage.Row, total int64) {
 		if grows(row) {
 			page.Sayf(0, "%s grows at %s, written by %s.", row.Title(), v.rate(row)[1:], row.Writer)
 		}
+		if row.Advice != "" && v.weight(row) > total/duSmall {
+			page.Sayf(0, "%s: %s", row.Title(), row.Advice)
+		}
 		if row.Remedy != "" && frees(row) == 0 && len(looks.Rows) < duLooks && (v.weight(row) > total/duSmall || grows(row)) {
 			looks.Add(row.Remedy)
 		}

@@ -59,6 +59,8 @@ type Row struct {
 	// Remedy frees Reclaimable bytes or, if those are zero or unknown, shows more. It may be empty.
 	Reclaimable *int64 `json:"reclaimable"`
 	Remedy      string `json:"remedy"`
+	// Advice is a sentence on how to keep the space from being used up again.
+	Advice string `json:"advice,omitempty"`
 }
 
 // Remainder reports whether the row is a difference, and not the size of any files.

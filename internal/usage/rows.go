@@ -15,6 +15,9 @@ import (
 // worthwhile is the share of an owner in use that its remedy must free, or else the row offers a closer look.
 const worthwhile = 10
 
+// largeLog is the size from which a trim can free something.
+const largeLog = 2 << 20
+
 // rows are those of one filesystem.
 type rows struct {
 	all []*Row
@@ -99,6 +102,9 @@ func (r *rows) addClaims(holdings map[dirtree.Identity]owners.Holding, claims ma
 	for _, row := range of {
 		if row.Remedy = row.Remove; !row.Idle && row.Look != "" && *row.Reclaimable <= row.Bytes/worthwhile {
 			row.Remedy, *row.Reclaimable = row.Look, 0
+		}
+		if logs := row.Parts[owners.PartLogs]; row.Kind == owners.KindContainer && logs >= largeLog && logs > row.Bytes/worthwhile {
+			row.Advice = "With --trim-container-logs, the agent cuts its log down to the last lines when the disk runs short."
 		}
 		if row.Undecided {
 			row.Reclaimable = nil

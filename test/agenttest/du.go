@@ -21,10 +21,10 @@ type Usage struct {
 
 // Owner is one row of it.
 type Owner struct {
-	Kind, Name, State, Path, Writer, Remedy string
-	Bytes, Inodes                           int64
-	Growth, Reclaimable                     *int64
-	Parts                                   map[string]int64
+	Kind, Name, State, Path, Writer, Remedy, Advice string
+	Bytes, Inodes                                   int64
+	Growth, Reclaimable                             *int64
+	Parts                                           map[string]int64
 }
 
 // Du runs "evictd du" as root.

@@ -41,6 +41,9 @@ func TestDuNamesAllThatAnEngineKeeps(t *testing.T) {
 			if web.State != "running" || web.Parts["layer"]/node.MiB != 10 || web.Parts["logs"]/node.MiB != 3 || data.Frees() != 0 {
 				t.Errorf("what is in use: %+v, %+v", web, data)
 			}
+			if !strings.Contains(web.Advice, "--trim-container-logs") || u.Want("container", "done", 7).Advice != "" {
+				t.Errorf("only a large log is to be trimmed: %+v", u.Owners)
+			}
 			deeper := agenttest.Du(t, n, "--watch=0s", "--owner=web").Want("directory", "layer:/tmp", 10).Remedy
 			if file := agenttest.ParseUsage(t, n.Run(node.Shell(deeper+" -o json --watch=0s"))).Owners[0]; deeper != "evictd du --owner web layer:/tmp" ||
 				!strings.HasPrefix(file.Name, "layer:/tmp/hog-") || file.Bytes/node.MiB != 10 {
