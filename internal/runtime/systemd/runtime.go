@@ -51,6 +51,8 @@ type Runtime struct {
 	// stoppingAt is when that was asked, since a name may since have passed to a new pod.
 	stoppingAt stats.Instant
 	busErr     error
+	// dependents has, for each unit that may be evicted, the others that would stop with it.
+	dependents map[string][]string
 }
 
 // Resync implements [runtime.Runtime]. A pod that no rule matches is no candidate by the time it returns.
@@ -70,6 +72,7 @@ func (r *Runtime) observe(seen runtime.Observation) {
 func (r *Runtime) Run(ctx context.Context) {
 	var asking sync.WaitGroup
 	if r.bus != nil {
+		asking.Go(func() { r.followDependents(ctx) })
 		asking.Go(func() {
 			repeat(ctx, r.busDue, 5*hurriedInterval, func() {
 				asked := stats.Now()
@@ -100,9 +103,6 @@ func (r *Runtime) Status() runtime.Status {
 	defer r.mu.Unlock()
 	return runtime.Status{Err: r.busErr}
 }
-
-// Warnings implements [runtime.Runtime].
-func (*Runtime) Warnings() []string { return nil }
 
 // list reads the rules under its lock, or a slow list could undo a reload.
 func (r *Runtime) list(rules func() []runtime.SystemdPod) {
