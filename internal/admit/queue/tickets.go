@@ -208,8 +208,8 @@ func (q *Queue) judgeTickets(pods []*plan.Pod) {
 	plan.Admit(q.node, pods, waiters)
 }
 
-// sizeOf takes a job at its word, or else goes by earlier jobs like it. Failing that it guesses: as large
-// as the user's last jobs, or so large that two start at once.
+// sizeOf takes a job at its word, or else goes by earlier jobs like it. Failing that, the user's last jobs
+// make its guess.
 func (q *Queue) sizeOf(t *ticket) (size, guess int64) {
 	alike, anyOfUser := t.Keys[:len(t.Keys)-1], t.Keys[len(t.Keys)-1:]
 	if size = t.Requests.Memory; size == 0 || t.Retry {
@@ -218,7 +218,7 @@ func (q *Queue) sizeOf(t *ticket) (size, guess int64) {
 	if size > 0 {
 		return size, 0
 	}
-	return 0, cmp.Or(q.peaks.size(anyOfUser), q.node.Memory.Usable*2/5)
+	return 0, cmp.Or(q.peaks.size(anyOfUser), plan.FirstGuess(q.node))
 }
 
 // Begin reports whether it is the ticket's turn. If so, its room is kept until Finish.

@@ -32,6 +32,9 @@ const (
 	HoldStorage  Hold = "storage"
 )
 
+// FirstGuess is the size of a job of which nothing is known. It lets two start at once on an empty node.
+func FirstGuess(node Node) int64 { return node.Memory.Usable * 2 / 5 }
+
 // ledger is the room that is left as jobs are let in.
 type ledger struct {
 	Node
