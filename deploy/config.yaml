@@ -88,6 +88,12 @@ runtime: [local]
 # How long quota is kept for a pod that is admitted and has not started.
 quotaReservationPeriod: 30s
 
+# The longest that a job of "evictd run --wait" is paused so that older ones can finish. 0s pauses none.
+maxPause: 10m
+
+# What a job of "evictd run --cleanup" may write.
+cleanupAllowance: 16Mi
+
 # Commands and webhooks that get events as JSON, or that make room before an eviction.
 # hooks:
 #   - name: chat

@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"github.com/evictd/evictd/internal/admit"
+	jobs "github.com/evictd/evictd/internal/admit/queue"
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/runtime"
-	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
@@ -32,7 +32,9 @@ func TestKeysOfRoutesAreStillOffered(t *testing.T) {
 		"POST /v1/admit":          admit.Admission{},
 		"POST /v1/admit body":     admit.Application{},
 		"POST /v1/pods":           admit.Started{},
-		"POST /v1/pods body":      local.Spec{},
+		"POST /v1/pods body":      admit.StartRequest{},
+		"POST /v1/queue":          jobs.Place{},
+		"POST /v1/queue body":     admit.QueueRequest{},
 		"POST /v1/pods/{uid}/end": admit.Ended{},
 		"a failure":               apierror.Error{},
 	}))

@@ -34,6 +34,7 @@ var parts = []part{
 	{"du", measureUsage},
 	{"watched", measureWatched},
 	{"storm", measureStorm},
+	{queuePart, measureQueue},
 	{"scale", measureScale},
 	{"allocations", measureAllocations},
 }
@@ -68,7 +69,7 @@ func main() {
 	flag.DurationVar(&o.Idle, "idle", 20*time.Second, "how long an idle node is watched")
 	flag.StringVar(&o.results, "results", ".cache/bench.json", "`file` for the raw results")
 	flag.BoolVar(&o.merge, "merge", false, "keep that file's results for the parts that are not run")
-	flag.BoolVar(&o.docs, "docs", false, "rewrite the tables of "+manualPath+", and "+plotPath)
+	flag.BoolVar(&o.docs, "docs", false, "rewrite the tables of "+manualPath+" and "+queuePath+", and "+plotPath)
 	flag.Parse()
 	if err := run(o, names); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -106,7 +107,7 @@ func run(o options, names []string) (err error) {
 			faults = append(faults, all.Parts[p.name].fault(p.name), all.save(o.results))
 		}
 	}
-	fmt.Print("\n", all.tables())
+	fmt.Print("\n", all.tables(), "\n", all.queueTables())
 	if o.docs {
 		faults = append(faults, all.publish())
 	}

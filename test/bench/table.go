@@ -9,32 +9,45 @@ import (
 	"strings"
 )
 
-// tables is the report, in Markdown.
-func (r *results) tables() string {
-	var out strings.Builder
-	row := func(cells ...string) { fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")) }
-	header := func(cells ...string) {
-		row(cells...)
-		fmt.Fprintf(&out, "|%s\n", strings.Repeat("---|", len(cells)))
-	}
+// markdown is a report in the making.
+type markdown struct{ strings.Builder }
 
-	header("Measure", "evictd", "Against", "Ratio", "Target", "Result")
-	for _, v := range r.verdicts() {
+func (m *markdown) row(cells ...string) { fmt.Fprintf(m, "| %s |\n", strings.Join(cells, " | ")) }
+
+func (m *markdown) header(cells ...string) {
+	if m.Len() > 0 {
+		m.WriteString("\n")
+	}
+	m.row(cells...)
+	fmt.Fprintf(m, "|%s\n", strings.Repeat("---|", len(cells)))
+}
+
+func (m *markdown) verdicts(all ...verdict) {
+	m.header("Measure", "evictd", "Against", "Ratio", "Target", "Result")
+	for _, v := range all {
 		if v.ours != "" {
-			row(v.measure, v.ours, v.theirs, v.ratio, v.target, v.result)
+			m.row(v.measure, v.ours, v.theirs, v.ratio, v.target, v.result)
 		}
 	}
-	out.WriteString("\n")
-	header("Hog", "Contender", "Trials", "At the crossing", "Growth stopped", "Dead", "Fastest to slowest", "Least left", "Lost", "Bystanders killed")
+}
+
+// tables is the report of every part but the queue's. It is empty if none was run.
+func (r *results) tables() string {
+	others := results{Parts: maps.Clone(r.Parts)}
+	if delete(others.Parts, queuePart); len(others.Parts) == 0 {
+		return ""
+	}
+	var out markdown
+	out.verdicts(r.verdicts()...)
+	out.header("Hog", "Contender", "Trials", "At the crossing", "Growth stopped", "Dead", "Fastest to slowest", "Least left", "Lost", "Bystanders killed")
 	for _, contest := range []string{memoryObeys, memoryIgnores, diskObeys, diskIgnores, amongFiles, fewPods, manyPods, memoryRaces, diskRaces, narrowRaces} {
 		for _, contender := range []string{evictd, evictdPolling, earlyoom, kubeletNotified, kubelet} {
 			if races := r.series(contest + by + contender); len(races) > 0 {
-				row(append([]string{contest, contender}, describe(races)...)...)
+				out.row(append([]string{contest, contender}, describe(races)...)...)
 			}
 		}
 	}
-	out.WriteString("\n" + r.provenance())
-	return out.String()
+	return out.String() + "\n" + others.provenance(len(parts)-1)
 }
 
 func describe(races []race) []string {
@@ -54,8 +67,8 @@ func describe(races []race) []string {
 	}
 }
 
-// provenance says where the parts ran, and which failed.
-func (r *results) provenance() (text string) {
+// provenance says where the parts ran, and which failed. A whole report has so many.
+func (r *results) provenance(whole int) (text string) {
 	ranOn := map[string][]string{}
 	var seconds float64
 	for _, name := range slices.Sorted(maps.Keys(r.Parts)) {
@@ -68,7 +81,7 @@ func (r *results) provenance() (text string) {
 		}
 	}
 	for _, machine := range slices.Sorted(maps.Keys(ranOn)) {
-		if len(ranOn) > 1 || len(r.Parts) < len(parts) {
+		if len(ranOn) > 1 || len(r.Parts) < whole {
 			text += "Parts " + strings.Join(ranOn[machine], ", ") + ". "
 		}
 		text += "Measured on " + machine + ".\n"

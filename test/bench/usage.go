@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/daemons"
@@ -49,10 +50,18 @@ func measureUsage(j *job) {
 	}
 }
 
+// longestCommand is beyond the deadline of a test, which a build outlasts.
+const longestCommand = 5 * time.Minute
+
 // timeCommand has a shell in the node time a command, so that its milliseconds hold nothing of the harness.
 func timeCommand(j *job, n *nodetest.Node, command string) (output string, took float64) {
-	timed := node.Cmd("bash", "-ec", "TIMEFORMAT=%3R; { time "+command+" >/run/output; } 2>&1")
-	seconds, err := strconv.ParseFloat(strings.TrimSpace(n.Run(timed)), 64)
+	timed := n.Start(node.Cmd("bash", "-ec", "TIMEFORMAT=%3R; { time "+command+" >/run/output; } 2>&1"))
+	select {
+	case <-timed.Done():
+	case <-time.After(longestCommand):
+	}
+	agenttest.WantExit(j, timed, 0)
+	seconds, err := strconv.ParseFloat(strings.TrimSpace(timed.Stdout()), 64)
 	j.check(err)
 	return n.ReadFile("/run/output"), 1000 * seconds
 }

@@ -72,7 +72,8 @@ func TestRoutesAreStillOffered(t *testing.T) {
 		"GET /v1/events?since=wrong", "GET /v1/events?follow=wrong", "GET /v1/events?fieldSelector=wrong",
 		`POST /v1/gc {"dryRun":true}`,
 		`POST /v1/admit {"name":"new","namespace":"default"}`, `POST /v1/admit {"wrong":1}`,
-		"POST /v1/pods/UID/end",
+		"POST /v1/pods/UID/end", "POST /v1/pods/UID/interrupt",
+		`POST /v1/queue {"name":"new","namespace":"default","ticket":"t"}`, `POST /v1/queue {"name":"new","namespace":"default"}`,
 		`POST /v1/evictions {"pod":"living"}`, `POST /v1/evictions {"pod":"unknown"}`, "GET /v1/evictions/UID",
 		"GET /v1/drain", "POST /v1/drain",
 		// While the node is closed, as the test's own process cannot become a pod.
@@ -110,6 +111,7 @@ func TestExitStatusesAreStillOffered(t *testing.T) {
 		"run --name job -- sh -c 'exit 7'", "run --name job -- sh -c 'kill $$'", "run --name living -- true",
 		"run --name job -- /dev/null", "run --name job -- /missing",
 		"run --name job --limit ephemeral-storage=1Mi -- hog --disk 2Mi --disk-initial 2Mi",
+		"run --name job --wait -- true", "run --name job --wait --request memory=1Pi -- true", "run --name job --cleanup -- true",
 		"evict unknown", "evict living -o json",
 	)
 	a.AwaitPods()

@@ -11,12 +11,16 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-func TestSwappedPodGoesFirstWhenSwapCounts(t *testing.T) {
+func useSwap(t *testing.T) {
+	t.Helper()
 	run(t, "udevadm", "wait", swapDisk)
 	run(t, "mkswap", swapDisk)
 	run(t, "swapon", swapDisk)
 	t.Cleanup(func() { run(t, "swapoff", swapDisk) })
+}
 
+func TestSwappedPodGoesFirstWhenSwapCounts(t *testing.T) {
+	useSwap(t)
 	// The pods leave about 230Mi of memory, or 300Mi with swap. Either would cover the shortfall.
 	for victim, flags := range map[string][]string{
 		"swapped":  {"--count-swap", "--eviction-hard", "memory.available<340Mi"},
