@@ -70,3 +70,16 @@ func TestOrderOutlastsARestart(t *testing.T) {
 		agenttest.WantExit(t, job, 0)
 	}
 }
+
+// The outer job cannot end before the inner one, for which there is no room beside its request.
+func TestJobWithinAJobGoesFirst(t *testing.T) {
+	a := agenttest.Start(t, nodetest.New(t, node.Config{Memory: 1024 * node.MiB}))
+	n := a.Node
+	outer := n.Start(node.Shell(`exec evictd run --strict --wait --name outer --request memory=700Mi -- sh -c '
+		echo running; until [ -e /run/cue ]; do sleep 0.05; done
+		evictd run --strict --wait --name inner --request memory=400Mi -- hog --exit --memory 300Mi'`).As(user)).WaitOutput("running")
+	next := n.Start(until("next", "--wait --request memory=700Mi")).WaitOutput("place 1 of 1")
+	n.WriteFile("/run/cue", "")
+	agenttest.WantExit(t, outer, 0)
+	next.WaitOutput("running")
+}

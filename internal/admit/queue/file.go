@@ -30,6 +30,8 @@ type storedTicket struct {
 	Keys     []string      `json:"keys"`
 	Arrived  stats.Instant `json:"arrived"`
 	Retry    bool          `json:"retry,omitempty"`
+	// Parent is the UID of the job in which the client runs.
+	Parent string `json:"parent,omitempty"`
 }
 
 type storedMember struct {
@@ -42,6 +44,7 @@ type storedMember struct {
 	PausedFor time.Duration `json:"pausedNanoseconds,omitempty"`
 	Keys      []string      `json:"keys,omitempty"`
 	Allowance int64         `json:"allowance,omitempty"`
+	Parent    string        `json:"parent,omitempty"`
 }
 
 func (q *Queue) path() string { return filepath.Join(q.RunDir, "queue.json") }
@@ -60,7 +63,7 @@ func (q *Queue) restore() {
 	for _, m := range earlier.Members {
 		q.members[m.UID] = &member{
 			Pod:  plan.Pod{UID: m.UID, Started: m.Started, Size: m.Size, Guess: m.Guess, PausedFor: m.PausedFor, Memory: plan.Memory{Peak: m.Peak}},
-			Role: m.Role, keys: m.Keys, allowance: m.Allowance, savedPeak: m.Peak,
+			Role: m.Role, keys: m.Keys, allowance: m.Allowance, savedPeak: m.Peak, parent: m.Parent,
 		}
 	}
 }
@@ -76,7 +79,7 @@ func (q *Queue) save() {
 	}
 	for _, m := range q.members {
 		if m.savedPeak = m.Memory.Peak; m.Role != "" {
-			all.Members = append(all.Members, storedMember{m.UID, m.Role, m.Started, m.Size, m.Guess, m.Memory.Peak, m.PausedFor, m.keys, m.allowance})
+			all.Members = append(all.Members, storedMember{m.UID, m.Role, m.Started, m.Size, m.Guess, m.Memory.Peak, m.PausedFor, m.keys, m.allowance, m.parent})
 		}
 	}
 	err := jsonfile.Write(q.path(), fileVersion, all)

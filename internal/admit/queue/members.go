@@ -33,6 +33,8 @@ type member struct {
 	// keys are those of a job's peaks, and allowance is what a clean-up job may write.
 	keys      []string
 	allowance int64
+	// parent is the UID of the job that started this one, if one did.
+	parent string
 	// savedPeak is the peak that the file has.
 	savedPeak int64
 	// condemned means that the queue has asked for its eviction.

@@ -119,7 +119,7 @@ func (q *Queue) look(ctx context.Context) time.Duration {
 
 	q.Monitor.Update(&q.summary)
 	q.node = plan.NodeOf(&q.summary, *thresholds, stats.Now())
-	pods, longest := q.sample(watched), idleLook
+	pods, longest := q.withoutParents(q.sample(watched)), idleLook
 	maxPause := q.Settings().MaxPause
 	if q.Settings().DryRun {
 		maxPause = 0
@@ -142,5 +142,5 @@ func (q *Queue) look(ctx context.Context) time.Duration {
 		return peakLook
 	}
 	pause := time.Duration(float64(q.node.Memory.Free) / fastestGrowth * float64(time.Second))
-	return max(min(pause, longest), shortestLook, time.Duration(len(pods))*lookPerPod)
+	return max(min(pause, longest), shortestLook, time.Duration(max(len(pods), len(watched)))*lookPerPod)
 }

@@ -83,7 +83,11 @@ type ticket struct {
 	held bool
 }
 
+// inQueueOrder puts the jobs of running jobs first, since the others may be waiting for those to end.
 func inQueueOrder(a, b *ticket) int {
+	if nested := a.Parent != ""; nested != (b.Parent != "") {
+		return cmp.Compare(b.Parent, a.Parent)
+	}
 	return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Arrived, b.Arrived), cmp.Compare(a.ID, b.ID))
 }
 
@@ -161,6 +165,7 @@ func (q *Queue) enter(application Application, caller peer.Caller) *ticket {
 	t := newTicket(storedTicket{
 		ID: application.Ticket, Owner: caller.UID, PID: caller.PID, Ref: p.Ref, Priority: p.Priority, Declared: p.Requests,
 		Keys: keysOf(caller.UID, p.Ref, application.Command), Arrived: min(cmp.Or(application.Arrived, now), now), Retry: application.Retry,
+		Parent: q.jobOf(caller.PID),
 	})
 	at, _ := slices.BinarySearchFunc(q.tickets, t, inQueueOrder)
 	q.tickets, q.dirty = slices.Insert(q.tickets, at, t), true
@@ -244,7 +249,7 @@ func (q *Queue) Finish(id string, user uint32, uid string) {
 	case m == nil:
 		t.Starting = false
 	default:
-		m.Role, m.Kind, m.Size, m.Guess, m.keys = roleJob, plan.Job, t.Size, t.Guess, t.Keys
+		m.Role, m.Kind, m.Size, m.Guess, m.keys, m.parent = roleJob, plan.Job, t.Size, t.Guess, t.Keys, t.Parent
 		q.drop(t)
 		q.save()
 	}
