@@ -20,10 +20,14 @@ func (s *shortage) awaitPodList() verdict {
 }
 
 func (s *shortage) awaitVictim() verdict {
-	if v := s.victimAwaitedBy(s.observation); v != nil {
+	switch v := s.victimAwaitedBy(s.observation); {
+	case v == nil:
+		return verdict{}
+	case v.inHook():
+		return waitIf(true, CodeAwaitingHook, "running the before-eviction hook for "+v.Pod.String())
+	default:
 		return waitIf(true, CodeAwaitingVictim, "waiting for what "+v.Pod.String()+" gives back")
 	}
-	return verdict{}
 }
 
 func (s *shortage) awaitReading() verdict {

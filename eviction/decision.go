@@ -72,7 +72,10 @@ type Action struct {
 	Signal Signal
 	Grace  time.Duration
 	// Ask means that the pod's manager may refuse, and that its answer is awaited.
-	Ask    bool
+	Ask bool
+	// Hook is news of the before-eviction hook. With HookRunning the pod is not to be stopped yet: the hook is
+	// to run, unless it does already, and a later Stop ends it.
+	Hook   HookStatus `json:",omitempty"`
 	Target int64
 	// Why is a sentence for people.
 	Why string
@@ -136,6 +139,8 @@ type Reason struct {
 	// Code is the verdict for programs, and Verdict for people. Older records have no code.
 	Code    Code   `json:"code,omitempty"`
 	Verdict string `json:"verdict"`
+	// Hook is left to whoever keeps the record of an eviction, for the last [Action.Hook].
+	Hook HookStatus `json:"hook,omitempty"`
 	// Ranking has every pod, in the order in which they would go.
 	Ranking []Rank `json:"ranking"`
 	// Omitted counts the pods that a record leaves out of Ranking.

@@ -28,6 +28,7 @@
 //
 // The example has the outline of this. A State can be saved as JSON, so that timers and evictions
 // under way outlast a restart. With [Policy.DryRun], Step names victims without expecting them to go.
+// With [Policy.BeforeEvictionTimeout], an eviction may begin with a hook; see [Action.Hook].
 //
 // # Who is evicted
 //

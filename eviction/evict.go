@@ -48,12 +48,13 @@ func (p Policy) graceFor(wanted time.Duration) time.Duration {
 // needs no Thaw.
 func (p *pass) begin(v victim, reason *Reason, message string) {
 	v.Began, v.Issued = p.Now, true
-	if v.Grace == 0 {
+	kind, earlier := Evict, p.victimInGrace(v.Pod.UID)
+	hook, ofHook := p.beginHook(&v, earlier, reason.Signal)
+	if v.Grace == 0 && hook != HookRunning {
 		v.Progress = p.Now
 	}
 	p.beginRelease(&v)
-	kind := Evict
-	if earlier := p.victimInGrace(v.Pod.UID); earlier != nil {
+	if earlier != nil {
 		kind, v.Asking = Stop, v.Asking && earlier.Asking
 		if !earlier.Asking {
 			v.Grace = min(v.Grace, earlier.Grace-p.Now.Sub(earlier.Began))
@@ -66,7 +67,7 @@ func (p *pass) begin(v victim, reason *Reason, message string) {
 		p.state.Evicted = append(p.state.Evicted, v.Pod.UID)
 	}
 	p.state.Frozen = slices.DeleteFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == v.Pod.UID })
-	p.act(Action{Kind: kind, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Ask: v.Asking, Why: message, Reason: reason})
+	p.act(Action{Kind: kind, Pod: v.Pod, Signal: reason.Signal, Grace: v.Grace, Ask: v.Asking, Hook: hook, Why: message + ofHook, Reason: reason})
 	p.lookAgainIn(shortestPause)
 }
 

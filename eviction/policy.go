@@ -20,6 +20,8 @@ type Policy struct {
 	IgnoreStorageLimits bool
 	// ReclaimHooks are the signals for which the operator has a way to make room.
 	ReclaimHooks []Signal
+	// BeforeEvictionTimeout, unless zero, is how long a victim may be left to a hook before it is stopped.
+	BeforeEvictionTimeout time.Duration `json:",omitzero"`
 	// DryRun says that evictions will not be carried out. A victim then counts as
 	// relief on its way, so that nobody is chosen in its place.
 	DryRun bool

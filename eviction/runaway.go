@@ -81,8 +81,9 @@ func (s *shortage) stoppable(e *entry) bool {
 	return e.passedOver != FateProtected && e.passedOver != FateRefused && !s.dying(e)
 }
 
+// dying includes a victim that waits for the hook, whose growth the hook's bounds deal with.
 func (s *shortage) dying(e *entry) bool {
-	return slices.ContainsFunc(s.state.Victims, func(v victim) bool { return v.Pod.UID == e.pod.UID && !v.inGrace() })
+	return slices.ContainsFunc(s.state.Victims, func(v victim) bool { return v.Pod.UID == e.pod.UID && (!v.inGrace() || v.inHook()) })
 }
 
 // surge is the pod's gain of the last seconds. A known swing does not count, as long as the swings of all pods

@@ -161,6 +161,9 @@ type victim struct {
 	// ByHand means that the eviction was requested, and that no threshold has chosen the pod since.
 	ByHand bool `json:"byHand,omitempty"`
 
+	Hook hookWait `json:"hook,omitzero"`
+
+	// Began is when the grace began, which it has not while the victim waits for the hook.
 	Began stats.Instant `json:"began"`
 	Grace time.Duration `json:"grace"`
 	// Progress is when the victim was killed, or last gave something back.

@@ -30,8 +30,9 @@ type Input struct {
 type Outcome struct {
 	Kind OutcomeKind
 	UID  string
-	// Signal is that of HookEnded.
+	// HookEnded has the Signal of a reclaim hook, or the UID of a victim and how its Hook went.
 	Signal Signal
+	Hook   HookStatus `json:",omitempty"`
 	// More says of Reclaimed that garbage may be left, for another Reclaim to take before
 	// any pod is evicted. It says of Removed that the attempt failed, and will be made again.
 	More bool
@@ -50,7 +51,7 @@ const (
 	Removed OutcomeKind = "removed"
 	// Reclaimed: the Reclaim action is over, however it went.
 	Reclaimed OutcomeKind = "reclaimed"
-	// HookEnded: the RunHook action is over, however it went.
+	// HookEnded: the RunHook action or a before-eviction hook is over, however it went.
 	HookEnded OutcomeKind = "hook-ended"
 	// Accepted and Refused are the answers to an action that has Ask set.
 	Accepted OutcomeKind = "accepted"
@@ -65,6 +66,8 @@ type pass struct {
 	policy   Policy
 	state    stateData
 	decision Decision
+	// observations has each threshold that applies.
+	observations []*observation
 	// waiting holds the pools whose decision is put off in this pass.
 	waiting []pool
 }
@@ -76,6 +79,7 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 
 	p.state.Owners = slices.DeleteFunc(p.state.Owners, func(o owner) bool { return !p.within(ownerMemory, o.Last) })
 	observations := p.evaluateThresholds()
+	p.observations = observations
 	p.reportConditions(observations)
 	p.applyOutcomes()
 	p.followVictims(observations)
@@ -112,8 +116,10 @@ func (p *pass) applyOutcomes() {
 			if i := p.hookIndex(outcome.Signal); i >= 0 {
 				p.state.Hooks[i].Ended = p.Now
 			}
+			p.noteHookOutcome(outcome)
 		case FreezeFailed:
 			p.abandonFreeze(outcome.UID)
+			p.noteHookOutcome(outcome)
 		}
 	}
 }

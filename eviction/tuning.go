@@ -48,6 +48,9 @@ const (
 	// stallShare is the part of the node's memory, as a divisor, that an eviction must free to be
 	// worth making against a stall.
 	stallShare = 20
+	// hookRoom is the least that must be left of a short resource to start a before-eviction hook, in
+	// multiples of its noise. 32Mi or 64 PIDs hold the process that starts it, a shell and a small tool.
+	hookRoom = 32
 )
 
 // Waiting.

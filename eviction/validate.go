@@ -26,6 +26,9 @@ func (p Policy) Validate(filesystems ...string) error {
 	if p.RecoveryPeriod < 0 {
 		return fmt.Errorf("RecoveryPeriod: %s is negative", p.RecoveryPeriod)
 	}
+	if p.BeforeEvictionTimeout < 0 {
+		return fmt.Errorf("BeforeEvictionTimeout: %s is negative", p.BeforeEvictionTimeout)
+	}
 	for i, t := range p.Thresholds {
 		if err := t.validate(p.Thresholds[:i], filesystems); err != nil {
 			return fmt.Errorf("Thresholds[%d].%w", i, err)

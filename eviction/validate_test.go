@@ -44,6 +44,7 @@ func TestValidateNamesTheFieldAndTheMistake(t *testing.T) {
 		`ReclaimHooks[0]: unknown signal "dta.available"`:     {ReclaimHooks: []eviction.Signal{"dta.available"}},
 		`ReclaimHooks[1]: "nodefs.available" is listed twice`: {ReclaimHooks: []eviction.Signal{nodefs, nodefs}},
 		"RecoveryPeriod: -1s is negative":                     {RecoveryPeriod: -time.Second},
+		"BeforeEvictionTimeout: -1s is negative":              {BeforeEvictionTimeout: -time.Second},
 		"TransitionPeriod: -1s is negative":                   {TransitionPeriod: -time.Second},
 	} {
 		if err := policy.Validate("data"); err == nil || !strings.Contains(err.Error(), want) {

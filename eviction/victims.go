@@ -22,6 +22,8 @@ func (p *pass) victimAwaitedBy(o *observation) *victim {
 	hard := o.Threshold.hard()
 	for i := range p.state.Victims {
 		switch v := &p.state.Victims[i]; {
+		case v.inHook() && v.Grace == 0 && v.Pool == o.pool:
+			return v
 		case v.inGrace() && (hard || v.ByHand):
 		// Any user can evict their own pods one after another, which must not hold off a hard threshold.
 		case v.ByHand && hard && !p.within(shortTimeout, o.MetSince):
@@ -75,6 +77,9 @@ func (p *pass) escalate(v *victim) {
 	stop := Action{Kind: Stop, Pod: v.Pod}
 	left := v.Grace - p.Now.Sub(v.Began)
 	switch {
+	case v.inHook():
+		p.followHook(v)
+		return
 	case v.Asking && !v.Issued:
 		stop.Grace, stop.Ask = v.Grace, true
 	case v.Asking:
@@ -116,7 +121,7 @@ func (p *pass) reconcileVictim(v *victim, observations []*observation) bool {
 		v.Freed = max(v.Freed, rise)
 	}
 	if v.inGrace() {
-		if p.lookAgainIn(freshUsage); !v.Asking {
+		if p.lookAgainIn(freshUsage); !v.Asking && !v.inHook() {
 			p.lookAgainIn(v.Grace - p.Now.Sub(v.Began))
 		}
 		return false

@@ -207,6 +207,9 @@ func (w *world) applyVerdict(action Action) {
 		return
 	}
 	t := w.tenant(action.Pod.UID)
+	if action.Hook == HookRunning {
+		return
+	}
 	t.frozen = action.Kind == Freeze && !w.cannotHold
 	if action.Ask && t.budget != silent {
 		w.outcomes = append(w.outcomes, Outcome{Kind: t.budget, UID: t.name})

@@ -19,7 +19,7 @@ const (
 
 // carryOut does what the agent's workers and the runtimes would.
 func (n *node) carryOut(action eviction.Action) {
-	p := n.pods[slices.IndexFunc(n.pods, func(p *runningPod) bool { return p.uid == action.Pod.UID })]
+	p := n.targetOf(action)
 	n.tell("%s %s, grace %s. %s", action.Kind, p.uid, action.Grace, action.Why)
 	switch {
 	case action.Kind == eviction.Freeze:
@@ -34,7 +34,12 @@ func (n *node) carryOut(action eviction.Action) {
 	}
 }
 
-func (n *node) stop(p *runningPod, action eviction.Action) {
+func (n *node) targetOf(action eviction.Action) *runningPod {
+	return n.pods[slices.IndexFunc(n.pods, func(p *runningPod) bool { return p.uid == action.Pod.UID })]
+}
+
+// choose notes the moment by which the oracle judges an eviction.
+func (n *node) choose(p *runningPod, action eviction.Action) {
 	// A pod that ends by itself within its grace has lost nothing.
 	if p.ChosenAt == 0 && !p.killed {
 		p.ChosenAt, p.AvailableThen, p.Incident = n.now, n.available(), n.incident
@@ -42,6 +47,10 @@ func (n *node) stop(p *runningPod, action eviction.Action) {
 			p.AvailableThen = min(p.AvailableThen, float64(action.Reason.Available)+n.Noise)
 		}
 	}
+}
+
+func (n *node) stop(p *runningPod, action eviction.Action) {
+	n.choose(p, action)
 	if action.Ask {
 		n.after(answerTime, func() { n.report(eviction.Accepted, p) })
 	}
