@@ -21,7 +21,9 @@ const (
 )
 
 // hookEvents has the values of a hook's "when", with the events that they stand for.
-var hookEvents = map[string]string{"condition": events.Condition, "eviction": events.Evicted, "idle": events.Idle}
+var hookEvents = map[string]string{
+	"before-eviction": events.BeforeEviction, "condition": events.Condition, "eviction": events.Evicted, "idle": events.Idle,
+}
 
 // parseHook also checks the hook against those before it.
 func (l *loader) parseHook(n *document.Node) (hooks.Hook, error) {
@@ -44,6 +46,8 @@ func (l *loader) parseHook(n *document.Node) (hooks.Hook, error) {
 		return hook, n.Errorf("give exactly one of when and reclaims")
 	case slices.ContainsFunc(l.Hooks, func(other hooks.Hook) bool { return other.Name == hook.Name }):
 		return hook, n.Get("name").Errorf("another hook is called %q", hook.Name)
+	case hook.PrecedesEviction() && slices.ContainsFunc(l.Hooks, hooks.Hook.PrecedesEviction):
+		return hook, n.Get("when").Errorf("another hook runs before an eviction; have one command do both")
 	}
 	for _, signal := range hook.Reclaims {
 		if slices.ContainsFunc(l.Hooks, func(other hooks.Hook) bool { return slices.Contains(other.Reclaims, signal) }) {

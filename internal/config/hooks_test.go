@@ -10,6 +10,7 @@ func TestBadHooksNameTheFieldAndTheCause(t *testing.T) {
 		`[{name: a, when: eviction, command: "notify --loud"}]`:                                                "hooks[0].command: no shell is used",
 		`[{name: a, when: evicted, command: [x]}]`:                                                             `did you mean "eviction"`,
 		`[{name: a, when: eviction}]`:                                                                          "exactly one of command and url",
+		`[{name: a, when: before-eviction, command: [x]}, {name: b, when: before-eviction, command: [x]}]`:     "another hook runs before an eviction",
 		`[{name: a, command: [x]}]`:                                                                            "exactly one of when and reclaims",
 		`[{when: eviction, command: [x]}]`:                                                                     "give the hook a name",
 		`[{name: a, when: eviction, url: example.org/hook}]`:                                                   "hooks[0].url: it is not an http",

@@ -21,6 +21,9 @@ func (l *loader) buildPolicy() error {
 	l.Policy.IgnoreStorageLimits = !l.isolation
 	for _, hook := range l.Hooks {
 		l.Policy.ReclaimHooks = append(l.Policy.ReclaimHooks, hook.Reclaims...)
+		if hook.PrecedesEviction() {
+			l.Policy.BeforeEvictionTimeout = hook.Timeout
+		}
 	}
 	for _, signal := range l.signals() {
 		if t, origin := l.hardThreshold(signal); isOn(t.Value) {

@@ -27,7 +27,7 @@ const (
 	// Pause holds a pod until others have made room, and Resume ends that.
 	Pause  = "pause"
 	Resume = "resume"
-	// BeforeEviction is given to the hooks that an eviction waits for.
+	// BeforeEviction is given to the hook that an eviction waits for.
 	BeforeEviction = "before-eviction"
 	// Evicting begins an eviction and Evicted ends it. Declined is one that a budget did not allow.
 	Evicting = "evicting"
@@ -67,6 +67,20 @@ type Event struct {
 	Freed  *int64           `json:"freed,omitempty"`
 	DryRun bool             `json:"dryRun"`
 	Reason *eviction.Reason `json:"reason,omitempty"`
+	// Victim is given to the before-eviction hook alone.
+	Victim *Victim `json:"victim,omitempty"`
+}
+
+// Victim is what a hook needs to reach a pod.
+type Victim struct {
+	Runtime string `json:"runtime"`
+	// ID is the runtime's own, such as that of a container or the name of a unit.
+	ID string `json:"id,omitempty"`
+	// Cgroups are paths within the hierarchy, and PIDs are as the agent sees them.
+	Cgroups []string `json:"cgroups"`
+	PIDs    []int    `json:"pids"`
+	// Frozen means that the pod answers nothing.
+	Frozen bool `json:"frozen"`
 }
 
 // About returns the event with a pod's identity.

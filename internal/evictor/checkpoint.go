@@ -35,7 +35,7 @@ type checkpoint struct {
 // Open returns an evictor that has taken over the evictions of an earlier agent, and the core's
 // state to go on from. Its workers start with the first Step, and end with the context.
 func Open(ctx context.Context, config Config) (*Evictor, eviction.State) {
-	e := &Evictor{Config: config, life: ctx, records: map[string]*record{}, rejected: map[string]*record{}}
+	e := &Evictor{Config: config, life: ctx, records: map[string]*record{}, rejected: map[string]*record{}, hookSlots: make(chan struct{}, hookSlots)}
 	e.changed.L = &e.mu
 	stored, err := jsonfile.Load[checkpoint](filepath.Join(e.RunDir, checkpointFile), checkpointVersion)
 	if err != nil {
@@ -52,6 +52,7 @@ func Open(ctx context.Context, config Config) (*Evictor, eviction.State) {
 		r, awaited := &record{Eviction: underway}, slices.Contains(stored.State.Evicting(), underway.UID)
 		// The core's first Step says how an eviction that it waits for goes on.
 		if !r.Finished && !awaited {
+			r.abandonHook()
 			e.History.Add(r.Record)
 			r.Finished = true
 		}

@@ -13,8 +13,10 @@ import (
 // Phase is how far an eviction has got.
 type Phase string
 
-// The phases, in order. Each may be attempted any number of times.
+// The phases, in order. Each but the first may be attempted any number of times.
 const (
+	// BeforeEviction leaves the pod to the operator's hook. The core decides when that is over.
+	BeforeEviction Phase = "before-eviction"
 	// Asking awaits the answer of the pod's disruption budget.
 	Asking Phase = "asking"
 	// Terminating gives the pod its grace. The core decides when that is over.

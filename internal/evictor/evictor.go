@@ -42,7 +42,7 @@ type Config struct {
 	Draining func() bool
 	// Hooks returns those that are in effect, and CallHook publishes an event and runs one with it.
 	Hooks    func() []hooks.Hook
-	CallHook func(context.Context, hooks.Hook, events.Event)
+	CallHook func(context.Context, hooks.Hook, events.Event) eviction.HookStatus
 	// Wake asks the controller for a Step.
 	Wake    wait.Signal
 	Spawn   func(func())
@@ -60,6 +60,7 @@ type Evictor struct {
 	saved    stats.Instant
 	// takenOver is a file of an earlier release, to be removed once the checkpoint has its content.
 	takenOver string
+	hookSlots chan struct{}
 
 	mu      sync.Mutex
 	records map[string]*record
@@ -117,27 +118,32 @@ func (e *Evictor) Apply(state *eviction.State, decision eviction.Decision, dryRu
 		}
 	}
 	finish(true)
-	stops := false
+	stopping := map[string]bool{}
 	for _, action := range decision.Actions {
 		if r := e.intend(action, dryRun); r != nil {
-			stops, ordered[r.UID] = true, r
+			stopping[r.UID], ordered[r.UID] = true, r
 			r.Unreachable = r.Unreachable || slices.ContainsFunc(down, r.belongsTo)
 			announcements = append(announcements, func() { e.announceStop(r, action) })
 		}
 	}
 	finish(false)
 	e.mu.Unlock()
-	if stops {
+	if len(stopping) > 0 {
 		e.save(state)
 	}
+	freezeOrThaw := func(ofVictims bool) {
+		for _, action := range decision.Actions {
+			if (action.Kind == eviction.Freeze || action.Kind == eviction.Thaw) && stopping[action.Pod.UID] == ofVictims {
+				announcements = append(announcements, e.freezeOrThaw(action))
+			}
+		}
+	}
+	// A victim is frozen before its hook starts, and not after its worker has thawed it.
+	freezeOrThaw(true)
 	if e.startWorkers(dryRun) {
 		goruntime.Gosched() // Or the kill may wait for the controller's processor.
 	}
-	for _, action := range decision.Actions {
-		if action.Kind == eviction.Freeze || action.Kind == eviction.Thaw {
-			announcements = append(announcements, e.freezeOrThaw(action))
-		}
-	}
+	freezeOrThaw(false)
 	return func() {
 		for _, announce := range announcements {
 			announce()
@@ -162,8 +168,12 @@ func (e *Evictor) intend(action eviction.Action, dryRun bool) *record {
 	case action.Kind != eviction.Stop:
 		return nil
 	}
+	hook := cmp.Or(action.Hook, r.hookStatus())
 	if r.Message += action.Why; action.Reason != nil {
 		r.Signal, r.Reason, r.GraceSeconds = action.Signal, journal.Abridge(action.Reason), action.Grace.Seconds()
+	}
+	if r.setHookStatus(hook); action.Hook == "" {
+		r.abandonHook()
 	}
 	if r.asked = action.Ask; r.Phase.stopped() { // The core has not heard, as after a restart.
 		e.reportProgress(r)
@@ -175,6 +185,10 @@ func (e *Evictor) intend(action eviction.Action, dryRun bool) *record {
 		r.adopt(entry)
 	}
 	switch {
+	case action.Hook == eviction.HookRunning && r.Phase == BeforeEviction: // Its worker goes on.
+		return r
+	case action.Hook == eviction.HookRunning:
+		r.enter(BeforeEviction)
 	case action.Ask && !dryRun:
 		r.enter(Asking)
 	case action.Grace > 0:
@@ -213,13 +227,13 @@ func (e *Evictor) finish(finished eviction.Finished) (announce func()) {
 	if r == nil {
 		return func() {}
 	}
-	if finished.Survived {
+	if r.abandonHook(); finished.Survived {
 		r.Message += "It could not be ended in time. "
 	}
 	if r.Finished, r.Freed, e.dirty = true, finished.Freed, true; !finished.Refused {
 		e.History.Add(r.Record)
 	}
-	if r.idle || r.Phase == Asking || r.Phase == Terminating {
+	if r.idle || r.Phase == BeforeEviction || r.Phase == Asking || r.Phase == Terminating {
 		e.drop(r)
 	}
 	e.changed.Broadcast()

@@ -32,6 +32,8 @@ type nodeExecutor struct{ *Evictor }
 
 func (x nodeExecutor) attempt(ctx context.Context, r *record) (Phase, error) {
 	switch now := x.read(r); {
+	case now.Phase == BeforeEviction:
+		return x.awaitHook(ctx, r)
 	case !now.Phase.stopped():
 		return x.stop(ctx, r)
 	// A runtime that keeps its victims down would have to do so for ever.

@@ -1,14 +1,16 @@
 // Package hooks runs operators' commands and webhooks. Each gets an event as JSON, has a
-// deadline, and runs beside the agent, which never waits for one.
+// deadline, and runs beside the agent's loop, which never waits for one.
 package hooks
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
@@ -27,6 +29,12 @@ type Hook struct {
 	Timeout  time.Duration
 }
 
+// ErrTimeout is the error of a hook that was ended at its deadline.
+var ErrTimeout = errors.New("it did not finish")
+
+// PrecedesEviction reports whether evictions wait for the hook.
+func (h Hook) PrecedesEviction() bool { return slices.Contains(h.Types, events.BeforeEviction) }
+
 // Call runs the hook, and returns by its deadline.
 func (h Hook) Call(ctx context.Context, event events.Event) error {
 	data, err := json.Marshal(event)
@@ -40,10 +48,14 @@ func (h Hook) Call(ctx context.Context, event events.Event) error {
 	} else {
 		err = run(ctx, h.Command, append(data, '\n'))
 	}
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("it did not finish within %s", h.Timeout)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("%w within %s", ErrTimeout, h.Timeout)
+	default: // A command that the caller had killed has not failed.
+		return cmp.Or(ctx.Err(), err)
 	}
-	return err
 }
 
 func post(ctx context.Context, address string, data []byte) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/hooks"
@@ -40,19 +41,32 @@ func (p *Publisher) Resync() {
 }
 
 // Publish never blocks.
-func (p *Publisher) Publish(event events.Event) { p.publish(event) }
+func (p *Publisher) Publish(event events.Event) {
+	p.dispatcher.Dispatch(p.life, p.settings().Hooks, p.buffer(event))
+}
 
-func (p *Publisher) publish(event events.Event) events.Event {
-	settings := p.settings()
-	event.DryRun, event.Reason = event.DryRun || settings.DryRun, journal.Abridge(event.Reason)
+// buffer returns the event with its number. Anyone may read the buffer, so it does not get a victim's processes.
+func (p *Publisher) buffer(event events.Event) events.Event {
+	victim := event.Victim
+	event.DryRun, event.Reason, event.Victim = event.DryRun || p.settings().DryRun, journal.Abridge(event.Reason), nil
 	event = p.Buffer.Publish(event)
-	p.dispatcher.Dispatch(p.life, settings.Hooks, event)
+	event.Victim = victim
 	return event
 }
 
-// Call publishes the event, and then runs the hook with it to its end.
-func (p *Publisher) Call(ctx context.Context, hook hooks.Hook, event events.Event) {
-	p.countCall(hook, hook.Call(ctx, p.publish(event)))
+// Call publishes the event, and then runs this one hook with it to its end.
+func (p *Publisher) Call(ctx context.Context, hook hooks.Hook, event events.Event) eviction.HookStatus {
+	err := hook.Call(ctx, p.buffer(event))
+	switch p.countCall(hook, err); {
+	case err == nil:
+		return eviction.HookSucceeded
+	case errors.Is(err, hooks.ErrTimeout):
+		return eviction.HookTimedOut
+	case errors.Is(err, context.Canceled):
+		return eviction.HookCutShort
+	default:
+		return eviction.HookFailed
+	}
 }
 
 func (p *Publisher) countCall(hook hooks.Hook, err error) {

@@ -57,7 +57,8 @@ func Replay(file io.Reader, other *Settings) (Result, error) {
 		policy := r.settings.Policy
 		if other != nil {
 			policy = other.Policy
-			policy.DryRun = r.settings.Policy.DryRun
+			// These two decide which outcomes were recorded, and not who is evicted.
+			policy.DryRun, policy.BeforeEvictionTimeout = r.settings.Policy.DryRun, r.settings.Policy.BeforeEvictionTimeout
 		}
 		hypothetical := result.PartedAt != nil
 		if hypothetical {

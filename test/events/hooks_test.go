@@ -1,7 +1,6 @@
 package events
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -70,13 +69,7 @@ hooks:
 	awaitCount(t, agent, `evictd_hook_failures_total{hook="web"}`, 0)
 
 	awaitCount(t, agent, `evictd_hook_failures_total{hook="slow"}`, 1)
-	child := "/proc/" + strings.TrimSpace(n.ReadFile("/tmp/child"))
-	nodetest.Eventually(t, func() error {
-		if n.Start(node.Cmd("test", "-e", child)).Wait() == 0 {
-			return errors.New("the hook's child has outlived the deadline")
-		}
-		return nil
-	})
+	awaitGone(t, n, "/tmp/child")
 	agent.WaitOutput("status 418").WaitOutput("did not finish within 3s")
 	if shown := agent.Stderr() + n.Run(node.Cmd("evictd", "check", "--config=/tmp/config.yaml")); strings.Contains(shown, "s3cret") {
 		t.Errorf("the webhook's path is shown in\n%s", shown)

@@ -20,6 +20,7 @@ import (
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/evictor/freezer"
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/hooks"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/monitor"
@@ -91,6 +92,7 @@ func Start(t *testing.T, options Options) *Node {
 	c.Evictor, n.State = evictor.Open(ctx, evictor.Config{
 		Pods: pods, Runtimes: runtimes, Freezer: freezer.New(hierarchy, n.Dir), History: history, RunDir: n.Dir, BootID: options.BootID,
 		Images: images, MakeRoom: func() {}, ForgetTrends: func() {}, Draining: func() bool { return cordon.Order() != nil },
+		Hooks: func() []hooks.Hook { return settings().Hooks }, CallHook: n.Publisher.Call,
 		Wake: wake, Spawn: spawn, Metrics: counters, Publish: c.Publish, Log: log,
 	})
 	c.Admitter = admit.New(admit.Config{
