@@ -56,7 +56,7 @@ func (c *Cordon) admit(candidate pod.Pod) admission.Verdict {
 // SetDrained cordons or uncordons the node. Evicting its pods is the client's job.
 func (a *Admitter) SetDrained(ctx context.Context, drained bool, caller peer.Caller) (Drain, error) {
 	var order *DrainOrder
-	by, event := caller.Name(), "opened the node to new pods"
+	by, event := caller.Name(), "lifted the drain"
 	if drained {
 		order, event = &DrainOrder{By: by, Since: time.Now().UTC().Truncate(time.Second)}, "closed the node to new pods"
 	}

@@ -79,7 +79,7 @@ func (n *Inspector) describe(summary *stats.Summary, pods []runtime.Entry) Statu
 		status.Warnings = append(status.Warnings, "the last reload was refused, so the old settings are in effect: "+err.Error())
 	}
 	for _, condition := range v.Decision.Conditions {
-		status.Conditions = append(status.Conditions, conditionStatus(condition, v, settings.Policy.TransitionPeriod))
+		status.Conditions = append(status.Conditions, conditionStatus(condition, v, settings.Policy))
 	}
 	status.Signals = signalsOf(summary, v)
 	evicting := v.State.Evicting()
@@ -103,13 +103,13 @@ func amount(usage stats.Usage) *int64 {
 	return &usage.Amount
 }
 
-func conditionStatus(condition eviction.Condition, v *controller.Snapshot, transition time.Duration) Condition {
+func conditionStatus(condition eviction.Condition, v *controller.Snapshot, policy eviction.Policy) Condition {
 	status := Condition{Type: condition.Type, Status: condition.Status, Since: wall(condition.Since)}
 	met := func(t eviction.ThresholdStatus) bool {
 		return t.Met && t.Threshold.Signal.Condition() == condition.Type
 	}
 	if condition.Status == eviction.True && !slices.ContainsFunc(v.Decision.Thresholds, met) {
-		status.ClearsAt = new(wall(v.State.LastMet(condition.Type).Add(transition)))
+		status.ClearsAt = new(wall(v.State.ClearsAt(policy, condition.Type)))
 	}
 	return status
 }

@@ -47,7 +47,8 @@ type Condition struct {
 	Type   eviction.ConditionType `json:"type"`
 	Status eviction.Status        `json:"status"`
 	Since  time.Time              `json:"since"`
-	// ClearsAt is the end of the transition period, if only that keeps the condition true.
+	// ClearsAt is the end of the transition period, if only that keeps the condition true. A signal that
+	// has recovered far brings it forward, to the end of the recovery period.
 	ClearsAt *time.Time `json:"clearsAt,omitempty"`
 }
 
