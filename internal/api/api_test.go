@@ -156,10 +156,13 @@ func TestClientConnectsForAnAnswerThatHasNoDeadline(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	routes := Routes{Collect: func(_ context.Context, _ bool, progress func(gc.Item)) { progress(gc.Item{Name: "old"}) }}
+	routes := Routes{Collect: func(_ context.Context, _ bool, progress func(gc.Item)) []gc.Remainder {
+		progress(gc.Item{Name: "old"})
+		return []gc.Remainder{{Count: 2}}
+	}}
 	go func() { _ = Serve(t.Context(), listener, routes.Control()) }()
 	var names string
-	if err := Client(path).Collect(t.Context(), true, func(item gc.Item) { names += item.Name }); err != nil || names != "old" {
-		t.Errorf("got %q, %v", names, err)
+	if left, err := Client(path).Collect(t.Context(), true, func(item gc.Item) { names += item.Name }); err != nil || names != "old" || len(left) != 1 {
+		t.Errorf("got %q, %v, %v", names, left, err)
 	}
 }

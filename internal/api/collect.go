@@ -29,6 +29,8 @@ type collectRequest struct {
 type collectLine struct {
 	Item *gc.Item `json:"item,omitempty"`
 	Done bool     `json:"done,omitempty"`
+	// Left comes with Done.
+	Left []gc.Remainder `json:"left,omitempty"`
 }
 
 func (r Routes) collect(req request, asked collectRequest) (any, error) {
@@ -44,9 +46,10 @@ func (r Routes) streamCollection(ctx context.Context, dryRun bool, w http.Respon
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	items := make(chan *gc.Item, collectBacklog)
+	var left []gc.Remainder
 	go func() {
 		defer close(items)
-		r.Collect(ctx, dryRun, func(item gc.Item) {
+		left = r.Collect(ctx, dryRun, func(item gc.Item) {
 			select {
 			case items <- &item:
 			default:
@@ -64,7 +67,9 @@ func (r Routes) streamCollection(ctx context.Context, dryRun bool, w http.Respon
 		}
 		select {
 		case item, more := <-items:
-			line = collectLine{item, !more}
+			if line = (collectLine{Item: item}); !more {
+				line = collectLine{Done: true, Left: left}
+			}
 		case <-time.After(heartbeatInterval):
 			line = collectLine{}
 		case <-ctx.Done():
@@ -75,16 +80,16 @@ func (r Routes) streamCollection(ctx context.Context, dryRun bool, w http.Respon
 	}
 }
 
-// Collect has the agent collect garbage, and calls progress as it goes. It takes as long as
+// Collect has the agent collect garbage, calls progress as it goes, and returns what was left. It takes as long as
 // the agent sends heartbeats.
-func (c Client) Collect(ctx context.Context, dryRun bool, progress func(gc.Item)) error {
+func (c Client) Collect(ctx context.Context, dryRun bool, progress func(gc.Item)) ([]gc.Remainder, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watchdog := time.AfterFunc(heartbeatTimeout, cancel)
 	defer watchdog.Stop()
 	response, err := send(ctx, c, 0, http.MethodPost, "/v1/gc", collectRequest{dryRun})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	for decoder := json.NewDecoder(response.Body); ; watchdog.Reset(heartbeatTimeout) {
@@ -92,9 +97,9 @@ func (c Client) Collect(ctx context.Context, dryRun bool, progress func(gc.Item)
 		err := decoder.Decode(&line)
 		switch watchdog.Stop(); {
 		case err != nil:
-			return fmt.Errorf("the agent broke off; the history has what it removed: %w", err)
+			return nil, fmt.Errorf("the agent broke off; the history has what it removed: %w", err)
 		case line.Done:
-			return nil
+			return line.Left, nil
 		case line.Item != nil:
 			progress(*line.Item)
 		}

@@ -58,7 +58,7 @@ type Routes struct {
 	Reporter Reporter
 	Gate     Gate
 	Evictor  Evictor
-	Collect  func(ctx context.Context, preview bool, progress func(gc.Item))
+	Collect  func(ctx context.Context, preview bool, progress func(gc.Item)) []gc.Remainder
 	Events   *events.Buffer
 }
 

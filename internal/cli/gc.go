@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,15 +16,16 @@ func newGCCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "gc", Short: "Remove dead containers and unused images now", Args: noArguments,
 		Long: `Gc has the agent remove every dead container and unused image that its settings allow,
-however much room there is, and lists what went, why, and what that freed. It is for
-root. The exit status is 1 if anything could not be removed.`,
+however much room there is, and lists what went, why, and what that freed. It ends with
+what it left, and what would take that. It is for root. The exit status is 1 if anything
+could not be removed.`,
 	}
 	client, output := addSocketFlag(cmd), addOutputFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "remove nothing; list what would go, and why the rest is spared")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		report, items, live := collectionReport{Items: []gc.Item{}}, output.progress(), &progress{out: os.Stderr}
+		report, items, live := collectionReport{Items: []gc.Item{}, Left: []gc.Remainder{}}, output.progress(), &progress{out: os.Stderr}
 		live.show("looking for garbage")
-		err := client().Collect(cmd.Context(), *dryRun, func(item gc.Item) {
+		left, err := client().Collect(cmd.Context(), *dryRun, func(item gc.Item) {
 			if item.Outcome == gc.Removing {
 				live.show(fmt.Sprintf("[%d removed, %s freed] removing %s %s", report.Removed, figure(eviction.Storage, &report.Freed), item.Kind, item.Name))
 				return
@@ -32,6 +34,7 @@ root. The exit status is 1 if anything could not be removed.`,
 			live.show("")
 			items.event("%s", describeItem(item))
 		})
+		report.Left = append(report.Left, left...)
 		if live.show(""); err == nil {
 			err = output.print(report, report.drawTotals)
 		}
@@ -45,11 +48,12 @@ root. The exit status is 1 if anything could not be removed.`,
 
 // collectionReport is what "gc -o json" prints.
 type collectionReport struct {
-	Items       []gc.Item `json:"items"`
-	Removed     int       `json:"removed"`
-	WouldRemove int       `json:"wouldRemove"`
-	Failed      int       `json:"failed"`
-	Freed       int64     `json:"freed"`
+	Items       []gc.Item      `json:"items"`
+	Removed     int            `json:"removed"`
+	WouldRemove int            `json:"wouldRemove"`
+	Failed      int            `json:"failed"`
+	Freed       int64          `json:"freed"`
+	Left        []gc.Remainder `json:"left"`
 }
 
 func (r *collectionReport) add(item gc.Item) {
@@ -78,6 +82,46 @@ func (r *collectionReport) drawTotals(page *draw.Page) {
 		totals += fmt.Sprintf(" %d failed.", r.Failed)
 	}
 	page.Linef("%s", totals)
+	drawRemainders(page, r.Left)
+}
+
+func drawRemainders(page *draw.Page, all []gc.Remainder) {
+	for i, left := range all {
+		if i == 0 || left.Runtime != all[i-1].Runtime {
+			page.Gap()
+			page.Linef("Left in %s:", left.Runtime)
+		}
+		if left.Kind == gc.KindRuntime {
+			page.Sayf(2, "perhaps more, which %q shows: %s", left.Remedy, left.Why)
+			continue
+		}
+		page.Sayf(2, "%s", describeRemainder(left))
+		page.Sayf(4, "needs %s", left.Remedy)
+	}
+}
+
+func describeRemainder(left gc.Remainder) string {
+	text := fmt.Sprintf("%d %s", left.Count, left.Kind)
+	switch {
+	case left.Kind == gc.KindBuildCache:
+		text = "build cache"
+	case left.Count != 1 && left.Kind == gc.KindSandbox:
+		text += "es"
+	case left.Count != 1:
+		text += "s"
+	}
+	if text += " " + left.Why; left.Size != nil && left.Kind == gc.KindImage {
+		text += ", up to " + figure(eviction.Storage, left.Size)
+	} else if left.Size != nil {
+		text += ", " + figure(eviction.Storage, left.Size)
+	}
+	if len(left.Names) == 0 {
+		return text
+	}
+	if text += ": " + strings.Join(left.Names, ", "); left.Count > len(left.Names) {
+		text += fmt.Sprintf(" and %d more", left.Count-len(left.Names))
+	}
+	return text
 }
 
 func describeItem(item gc.Item) string {

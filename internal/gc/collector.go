@@ -1,6 +1,7 @@
 package gc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -61,7 +62,7 @@ func NewCollector(ctx context.Context, config Config) *Collector {
 // MayHaveGarbage reports whether any daemon is up and not hung. Only a listing shows what it holds.
 func (c *Collector) MayHaveGarbage() bool { return slices.ContainsFunc(c.sources, (*source).usable) }
 
-// Warnings names the stores and the removals that fail.
+// Warnings names the stores and the removals that fail, and the images that stay on a short disk as of no help.
 func (c *Collector) Warnings() (warnings []string) {
 	for _, s := range c.sources {
 		warnings = append(warnings, s.warnings()...)
@@ -69,9 +70,9 @@ func (c *Collector) Warnings() (warnings []string) {
 	return warnings
 }
 
-// Reclaim removes dead containers and then images from the goals' devices, until each goal is met or nothing is
-// left. It preempts other sweeps. It reports whether garbage may be left: something was removed, or an image
-// stayed because the goals were met.
+// Reclaim removes dead containers, then images, and young images last, from the goals' devices, until each goal is
+// met or nothing is left that would help. It preempts other sweeps. It reports whether garbage may be left:
+// something was removed, or an image stayed because the goals were met.
 func (c *Collector) Reclaim(ctx context.Context, goals []Goal) (more bool) {
 	var sweeps []*sweep
 	for _, source := range c.sources {
@@ -95,10 +96,16 @@ func (c *Collector) Reclaim(ctx context.Context, goals []Goal) (more bool) {
 		}
 	}
 	for _, s := range sweeps {
-		_ = s.sweepUnconfirmed(ctx) // Last, so that no store waits for another's registry.
-		more = more || s.removed > 0 || s.goalsMet
+		_ = s.sweepUnconfirmed(ctx) // Only now, so that no store waits for another's registry.
 	}
-	return more
+	// A removal may have left older garbage to take, such as an image's base. The caller then comes back.
+	removed := func(s *sweep) bool { return s.removed > 0 }
+	for _, s := range sweeps {
+		if !slices.ContainsFunc(sweeps, removed) {
+			_ = s.sweepLastResort(ctx)
+		}
+	}
+	return slices.ContainsFunc(sweeps, func(s *sweep) bool { return removed(s) || s.goalsMet })
 }
 
 // sweepContainersTwice lists again after removals, which can leave sandboxes empty and images unused.
@@ -116,12 +123,14 @@ func (s *sweep) sweepContainersTwice(ctx context.Context) error {
 }
 
 // Collect removes all that may go, whatever the marks. A preview removes nothing. progress must not block. It is
-// called for each removal and unconfirmed image, and in a preview or dry run for all that is spared.
-func (c *Collector) Collect(ctx context.Context, preview bool, progress func(Item)) {
+// called for each removal and unconfirmed image, and in a preview or dry run for all that is spared. It returns what
+// was left, store by store.
+func (c *Collector) Collect(ctx context.Context, preview bool, progress func(Item)) (left []Remainder) {
 	for _, source := range c.sources {
 		// A preempted sweep starts again, and must not report an outcome twice.
-		reported := map[string]string{}
+		reported, latest := map[string]string{}, map[string]Item{}
 		s := &sweep{Collector: c, source: source, trigger: manual, requested: time.Now(), preview: preview, progress: func(item Item) {
+			latest[item.key()] = item
 			if reported[item.key()] != item.Outcome && (item.Outcome != Spared || item.unconfirmed || preview || c.Settings().DryRun) {
 				reported[item.key()] = item.Outcome
 				progress(item)
@@ -131,10 +140,14 @@ func (c *Collector) Collect(ctx context.Context, preview bool, progress func(Ite
 		for errors.Is(err, errPreempted) {
 			err = s.withLock(ctx, s.sweepContainersTwice, s.sweepImages, s.sweepUnconfirmed)
 		}
-		if err != nil {
-			s.report(Item{Kind: KindRuntime, Name: source.Name, Error: err.Error()}, Failed)
+		if failure := cmp.Or(err, s.inventory.Incomplete); failure != nil {
+			s.report(Item{Kind: KindRuntime, Name: source.Name, Error: failure.Error()}, Failed)
+		}
+		if err == nil {
+			left = append(left, s.remainders(ctx, latest)...)
 		}
 	}
+	return left
 }
 
 // withLock locks the store, lists it, and takes the steps until one fails.

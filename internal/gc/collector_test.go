@@ -29,6 +29,8 @@ type fakeHost struct {
 	images        []Image
 	available     int64
 	hung, kubelet bool
+	packed        bool
+	incomplete    error
 	asked         []string
 }
 
@@ -63,7 +65,7 @@ func (h *fakeHost) Inventory(ctx context.Context) (Inventory, error) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return Inventory{ImageDirectory: "/", ContainerDirectory: "/", Images: slices.Clone(h.images), Kubelet: h.kubelet}, ctx.Err()
+	return Inventory{ImageDirectory: "/", ContainerDirectory: "/", Images: slices.Clone(h.images), Kubelet: h.kubelet, Packed: h.packed, Incomplete: h.incomplete}, ctx.Err()
 }
 
 func (*fakeHost) RemoveContainer(context.Context, Container) error { return nil }
@@ -91,6 +93,13 @@ func (h *fakeHost) wantAsked(t *testing.T, want string) {
 	if got := strings.Join(h.asked, " "); got != want {
 		t.Errorf("asked to remove %q, want %q", got, want)
 	}
+}
+
+// change alters the policy, before any sweep.
+func (h *fakeHost) change(alter func(*Policy)) {
+	settings := h.Settings()
+	alter(&settings.Policy)
+	h.Settings = func() Settings { return settings }
 }
 
 func (h *fakeHost) reclaim(t *testing.T, target int64) bool {
@@ -185,7 +194,7 @@ func TestReclaimTakesOnlyWhatMayGoAndNoMoreThanItNeeds(t *testing.T) {
 			for i := range random.IntN(20) {
 				kind := random.IntN(8)
 				image := Image{
-					ID: fmt.Sprint(i), Bytes: random.Int64N(60), Used: time.Now().Add(time.Duration(i - 100)),
+					ID: fmt.Sprint(i), Bytes: 300/pressureShare + random.Int64N(60), Used: time.Now().Add(time.Duration(i - 100)),
 					InUse: kind == 0, Pinned: kind == 1, Local: kind == 2, BuildCache: kind == 3, MaybeInUse: kind == 4,
 				}
 				if h.images = slices.Insert(h.images, random.IntN(i+1), image); kind > 4 && available < target {

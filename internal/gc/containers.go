@@ -13,7 +13,7 @@ import (
 type verdict struct {
 	Container
 	remove bool
-	why    string
+	keep
 }
 
 // planContainers returns a verdict for each container, oldest first. If thorough, nothing is kept of a pod that
@@ -30,15 +30,16 @@ func (p Policy) planContainers(dead []Container, evicted func(uid string) bool, 
 	for i := range verdicts {
 		switch v := &verdicts[i]; {
 		case !v.Disposable && evicted(v.Pod.UID):
-			v.why = "its pod was evicted, and is kept for its owner"
+			v.keep = keep{why: "its pod was evicted, and is kept for its owner", group: "evicted, and kept for the owner", remedy: "removing the pod with the runtime's own command"}
 		case p.MinContainerAge > 0 && now.Sub(v.Created) < p.MinContainerAge:
-			v.why = fmt.Sprintf("it is newer than the minimum age of %s", p.MinContainerAge)
+			group := fmt.Sprintf("newer than the minimum age of %s", p.MinContainerAge)
+			v.keep = keep{why: "it is " + group, group: group, remedy: "evictd gc later, or a lower --minimum-container-ttl-duration"}
 		case v.Sandbox:
 			v.remove, v.why = true, "it has stopped, and has no container"
 		case thorough && v.PodEnded:
 			v.remove, v.why = true, "its pod has ended"
 		default:
-			v.why = "it is among the dead containers to keep"
+			v.keep = keep{why: "it is among the dead containers to keep", group: "among the dead to keep", remedy: "--maximum-dead-containers=0"}
 			counted = append(counted, v)
 		}
 	}

@@ -7,8 +7,14 @@ import (
 	"time"
 )
 
-// evictedImageTTL is how long the image of an evicted pod is kept, since the pod may be started again.
-const evictedImageTTL = 30 * time.Minute
+const (
+	// evictedImageTTL is how long the image of an evicted pod is kept, since the pod may be started again.
+	evictedImageTTL = 30 * time.Minute
+	// recentUse is the default minimum age. A longer one would keep a busy host's every image from the marks.
+	recentUse = 2 * time.Minute
+	// longestBuild is the age past which a build needs a stage only if it has found it in its cache.
+	longestBuild = time.Hour
+)
 
 // knownImage is an image with what the agent remembers of it.
 type knownImage struct {
@@ -30,29 +36,52 @@ func (i knownImage) arrived() time.Time {
 	return i.Pulled
 }
 
-// keepReason says why an image must stay, or returns "" if it may go.
-func (p Policy) keepReason(image knownImage, now time.Time) string {
+// keep is a reason for which something stays. Its zero value is none.
+type keep struct {
+	// why is said of one item. group describes all that stay for this reason, and remedy is what would take
+	// them. Both are empty for what nobody would call garbage.
+	why, group, remedy string
+	// weak means that it gives way before a pod is evicted.
+	weak bool
+}
+
+// keepReason says why an image must stay.
+func (p Policy) keepReason(image knownImage, now time.Time) keep {
 	kept := slices.IndexFunc(p.KeepImages, image.matches)
 	switch {
 	case image.Pinned:
-		return "it is pinned, or is the sandbox image"
+		return keep{why: "it is pinned, or is the sandbox image"}
+	case image.InUse && image.Dormant:
+		return keep{why: "it is in use", group: "used only by stopped containers", remedy: "removing those containers first"}
 	case image.InUse:
-		return "it is in use"
+		return keep{why: "it is in use"}
 	case kept >= 0:
-		return fmt.Sprintf("the keep list has %q", p.KeepImages[kept])
+		return keep{why: fmt.Sprintf("the keep list has %q", p.KeepImages[kept]), group: "on the keep list", remedy: "a change to --keep-images"}
 	case image.BuildCache && !p.BuildCache:
-		return "it is build cache, which needs --collect-build-cache"
-	case image.Local && !p.LocalImages:
-		return "it came from no registry, which needs --collect-local-images"
+		return keep{why: "it is build cache, which needs --collect-build-cache"}
+	case image.Local && !p.mayTakeLocal(image.Image):
+		return p.keepLocal(image.Image)
 	case image.MaybeInUse:
-		return "a container that could not be inspected may have it"
+		return keep{why: "a container that could not be inspected may have it", group: "perhaps in use", remedy: "evictd gc, once the runtime describes every container"}
 	case !image.Evicted.IsZero() && now.Sub(image.Evicted) < evictedImageTTL:
-		return "a pod that ran it has just been evicted"
+		return keep{why: "a pod that ran it has just been evicted", group: "run by an evicted pod", remedy: "evictd gc, 30 minutes after the eviction"}
+	case image.Stage:
+		return keep{
+			why: "it may be a stage of a build that is under way", group: "perhaps needed by a build", remedy: "evictd gc, 10 minutes after the build",
+			weak: now.Sub(image.Created) > longestBuild,
+		}
 	case p.MinImageAge > 0 && now.Sub(image.arrived()) < p.MinImageAge:
-		return fmt.Sprintf("it is newer than the minimum age of %s", p.MinImageAge)
+		group := fmt.Sprintf("newer than the minimum age of %s", p.MinImageAge)
+		return keep{why: "it is " + group, group: group, remedy: "evictd gc later, or a lower --minimum-image-ttl-duration", weak: true}
 	default:
-		return ""
+		return keep{}
 	}
+}
+
+// justUsed reports whether an image's last container has only just gone. The next is then likely to follow, as
+// between the steps of a job or in a redeployment.
+func (p Policy) justUsed(image knownImage, now time.Time) bool {
+	return now.Sub(image.LastUsed) < min(p.MinImageAge, recentUse)
 }
 
 // expired reports whether an image is past the maximum age. Only time since the agent first

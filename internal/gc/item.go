@@ -5,12 +5,13 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-// The kinds of an Item. KindRuntime stands for a whole store that could not be collected.
+// The kinds of an Item or a Remainder. KindRuntime stands for a whole store that could not be collected or sized.
 const (
 	KindContainer  = "container"
 	KindSandbox    = "sandbox"
 	KindImage      = "image"
 	KindBuildCache = "build-cache"
+	KindVolume     = "volume"
 	KindRuntime    = "runtime"
 )
 
@@ -41,12 +42,14 @@ type Item struct {
 	// Pod is that of a container, and Signal what called for the removal, if any did.
 	Pod    pod.Ref         `json:"-"`
 	Signal eviction.Signal `json:"-"`
+	// keep is why it was spared.
+	keep keep
 	// unconfirmed marks an image that was spared only because no registry confirmed it.
 	unconfirmed bool
 }
 
 func containerItem(v verdict) Item {
-	item := Item{Kind: KindContainer, ID: v.ID, Name: v.Pod.String(), Pod: v.Pod, Why: v.why}
+	item := Item{Kind: KindContainer, ID: v.ID, Name: v.Pod.String(), Pod: v.Pod, Why: v.why, keep: v.keep}
 	if v.Sandbox {
 		item.Kind = KindSandbox
 	} else if v.Name != "" && v.Name != v.Pod.Name {
@@ -60,6 +63,12 @@ func imageItem(image Image, why string) Item {
 	if image.BuildCache {
 		item.Kind = KindBuildCache
 	}
+	return item
+}
+
+func sparedImage(image Image, reason keep) Item {
+	item := imageItem(image, reason.why)
+	item.keep = reason
 	return item
 }
 

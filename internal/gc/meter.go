@@ -81,10 +81,19 @@ func readingOf(signal eviction.Signal, filesystem stats.Filesystem) stats.Readin
 	return filesystem.Bytes
 }
 
+// shortfall is what the filesystem is known to lack of the goal.
+func (g Goal) shortfall(filesystem stats.Filesystem) int64 {
+	reading := readingOf(g.Signal, filesystem)
+	if g.Device != filesystem.Device || reading.Time == 0 {
+		return 0
+	}
+	return max(g.Amount-reading.Available, 0)
+}
+
 // unmet returns the first goal that the filesystem is known to fall short of.
 func unmet(goals []Goal, filesystem stats.Filesystem) (Goal, bool) {
 	for _, goal := range goals {
-		if reading := readingOf(goal.Signal, filesystem); goal.Device == filesystem.Device && reading.Time != 0 && reading.Available < goal.Amount {
+		if goal.shortfall(filesystem) > 0 {
 			return goal, true
 		}
 	}

@@ -103,7 +103,7 @@ func TestWhatSparesAnImage(t *testing.T) {
 		{knownImage{Image{Pulled: ago(3)}, times{FirstSeen: noon}}, ""},
 		{knownImage{Image{}, times{FirstSeen: ago(60), Evicted: ago(31), LastUsed: noon}}, ""},
 	} {
-		if got := policy.keepReason(c.image, noon); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := policy.keepReason(c.image, noon).why; !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%+v: %q, want %q", c.image, got, c.want)
 		}
 	}

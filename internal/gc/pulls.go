@@ -44,6 +44,18 @@ func (p Pulls) Seen(id, name string) bool {
 	return seen
 }
 
+// Latest returns when each image was last pulled, by ID.
+func (p Pulls) Latest() map[string]time.Time {
+	p.usage.mu.Lock()
+	defer p.usage.mu.Unlock()
+	all := map[string]time.Time{}
+	for key, noted := range p.usage.all.Pulls[p.daemon] {
+		id, _, _ := strings.Cut(key, " ")
+		all[id] = latest(all[id], noted)
+	}
+	return all
+}
+
 // Prune forgets the images that a list lacks, unless they came after it was asked for.
 func (p Pulls) Prune(listed []Image, asked time.Time) {
 	present, u := map[string]bool{}, p.usage

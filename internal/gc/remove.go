@@ -65,7 +65,8 @@ func (s *sweep) remove(ctx context.Context, item Item, directory string, remove 
 		s.source.mu.Unlock()
 		s.Record(s.report(item, Failed))
 		if errors.Is(err, errHung) {
-			return s.fail(err)
+			s.fail(err)
+			return err
 		}
 		return s.source.Check()
 	}

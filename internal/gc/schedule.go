@@ -34,6 +34,9 @@ func (c *Collector) Notice(filesystems []stats.Filesystem) {
 		s.mu.Lock()
 		i := slices.IndexFunc(filesystems, func(f stats.Filesystem) bool { return f.Device == s.imageDevice })
 		s.mu.Unlock()
+		if i >= 0 && filesystems[i].Bytes.Time != 0 {
+			s.forgetFutility(func(f futility) bool { return f.goal.shortfall(filesystems[i]) == 0 })
+		}
 		if !s.PressureOnly && i >= 0 && len(c.lowMarks(filesystems[i])) > 0 {
 			s.wake.Send()
 		}
@@ -43,6 +46,7 @@ func (c *Collector) Notice(filesystems []stats.Filesystem) {
 // Resync has each store swept soon. Call it when the settings have changed.
 func (c *Collector) Resync() {
 	for _, s := range c.sources {
+		s.noteFutility(underPressure, futility{}) // Its threshold may have gone.
 		s.wake.Send()
 	}
 }

@@ -59,6 +59,8 @@ type source struct {
 	err, measureErr error
 	// imageDevice is zero until it has been measured.
 	imageDevice uint64
+	// futile has what the last sweep for the marks, and the last under pressure, left as of no help.
+	futile [manual]futility
 	// items is keyed by Item.key.
 	items map[string]*itemState
 }
@@ -173,6 +175,9 @@ func (s *source) warnings() (warnings []string) {
 	}
 	slices.Sort(warnings)
 	warnings = warnings[:min(len(warnings), maxWarnings)]
+	if futile := cmp.Or(s.futile[underPressure], s.futile[periodic]); futile.images > 0 {
+		warnings = append(warnings, futile.describe(s.Name))
+	}
 	if err := cmp.Or(s.err, s.measureErr); err != nil {
 		warnings = append(warnings, fmt.Sprintf("cannot collect the garbage of %s: %.300s", s.Name, err))
 	}

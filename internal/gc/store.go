@@ -18,6 +18,13 @@ type Store interface {
 	RemoveImage(ctx context.Context, image Image) error
 }
 
+// Surveyor is a Store that can also size what its inventory leaves out, such as volumes. That may take long, so
+// it is asked only after a collection by hand.
+type Surveyor interface {
+	// Survey may return what it did find with an error.
+	Survey(ctx context.Context) ([]Remainder, error)
+}
+
 // Inventory is what a store holds at one moment.
 type Inventory struct {
 	// ImageDirectory is on the filesystem that holds the images, and ContainerDirectory
@@ -29,6 +36,10 @@ type Inventory struct {
 	Images []Image
 	// Kubelet means that a kubelet's sandboxes are there, so that periodic collection is its own.
 	Kubelet bool
+	// Packed means that the images' sizes are those of their compressed layers.
+	Packed bool
+	// Incomplete is why a part is missing. The rest can still be collected.
+	Incomplete error
 }
 
 // Container is one that has ended, or a stopped sandbox.
@@ -57,12 +68,16 @@ type Image struct {
 	Description string
 	// Bytes includes the layers that it shares.
 	Bytes int64
-	// Pulled is when it came to this host, and Used when it was last used, if the
+	// Layers has the digests of its layers from the bottom up, if the daemon lists them.
+	Layers []string
+	// Created is when it was built, Pulled when it came to this host, and Used when it was last used, if the
 	// daemon knows.
-	Pulled, Used time.Time
+	Created, Pulled, Used time.Time
 
-	// InUse means that a container has it, running or dead.
-	InUse bool
+	// InUse means that a container has it, running or dead, and Dormant that only stopped ones do.
+	InUse, Dormant bool
+	// Stage means that it may be an earlier stage of a build that is under way.
+	Stage bool
 	// MaybeInUse means that the daemon has not said which images a live container has.
 	MaybeInUse bool
 	// Pinned marks what the runtime pins, and its sandbox image.
@@ -73,4 +88,7 @@ type Image struct {
 	// they have the image.
 	Confirm    func(context.Context) error
 	BuildCache bool
+
+	// newerVersions is set by rankVersions.
+	newerVersions int
 }

@@ -1,10 +1,9 @@
 package gc
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
@@ -44,6 +43,8 @@ type sweep struct {
 
 	inventory Inventory
 	images    []knownImage
+	// yields is keyed by the IDs of the images that may go for the goals.
+	yields map[string]yield
 	// unconfirmed has the images that would have gone, had their registries confirmed them. awaited is keyed by
 	// their IDs.
 	unconfirmed []knownImage
@@ -55,6 +56,11 @@ type sweep struct {
 	goalsMet bool
 	// unsettled means that the last removal may have more bytes to give back.
 	unsettled bool
+	// futile counts the images that stayed because their removal could not help.
+	futile futility
+	// lastResort is set once a pod would be next. An image that has only just arrived then stays until settledAt.
+	lastResort bool
+	settledAt  time.Time
 }
 
 // list takes the inventory.
@@ -72,9 +78,10 @@ func (s *sweep) list(ctx context.Context) error {
 	if err == nil || errors.Is(err, errHung) {
 		s.source.listDuration = time.Since(began)
 	}
-	if s.fail(err) != nil {
+	if s.fail(cmp.Or(err, s.inventory.Incomplete)); err != nil {
 		return err
 	}
+	rankVersions(s.inventory.Images)
 	s.images = byLastUsed(s.Usage.observe(s.source.Name, s.inventory.Images, time.Now()))
 	present := map[string]bool{}
 	for _, image := range s.inventory.Images {
@@ -87,11 +94,10 @@ func (s *sweep) list(ctx context.Context) error {
 	return nil
 }
 
-func (s *sweep) fail(err error) error {
+func (s *sweep) fail(err error) {
 	if s.source.noteFailure(err) {
 		s.Log.Warn("cannot collect garbage", "runtime", s.source.Name, "error", err)
 	}
-	return err
 }
 
 // measure returns unknown readings if it fails. They meet every goal, so nothing is removed for it.
@@ -138,86 +144,6 @@ func (s *sweep) sweepContainers(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// sweepImages waits for no registry. It asks only about an image that would otherwise go, as
-// a registry may count each question as a pull.
-func (s *sweep) sweepImages(ctx context.Context) error {
-	s.unconfirmed, s.awaited, s.dryRunFreed = nil, map[string]*confirmation{}, 0
-	return s.removeImages(ctx, s.images, func(image knownImage) bool {
-		c := s.confirm(image.Image)
-		_, err := c.Result()
-		if err != nil {
-			s.unconfirmed, s.awaited[image.ID] = append(s.unconfirmed, image), c
-		}
-		return err == nil
-	})
-}
-
-// sweepUnconfirmed waits for the registries that sweepImages has asked.
-func (s *sweep) sweepUnconfirmed(ctx context.Context) error {
-	// The daemon may have hung over a removal meanwhile.
-	if len(s.unconfirmed) == 0 || s.trigger == underPressure && !s.source.usable() {
-		return nil
-	}
-	return s.removeImages(ctx, s.unconfirmed, func(image knownImage) bool {
-		err := s.awaitConfirmation(ctx, s.awaited[image.ID])
-		if err != nil && ctx.Err() == nil {
-			item := imageItem(image.Image, fmt.Sprintf("no pull of it was seen, and no registry has confirmed it, so it needs --collect-local-images: %.300s", err))
-			item.unconfirmed = true
-			s.report(item, Spared)
-		}
-		return err == nil
-	})
-}
-
-// removeImages removes the images that may and need to go. One of unknown origin must also be confirmed.
-func (s *sweep) removeImages(ctx context.Context, images []knownImage, confirmed func(knownImage) bool) error {
-	directory := s.inventory.ImageDirectory
-	var filesystem stats.Filesystem
-	for i, measuredAt := 0, -1; i < len(images); i++ {
-		// The settings and the uses may have changed since the inventory.
-		settings, now := s.Settings(), time.Now()
-		image := s.Usage.recall(s.source.Name, images[i].Image, now)
-		if why := settings.keepReason(image, now); why != "" {
-			s.report(imageItem(image.Image, why), Spared)
-			continue
-		}
-		if len(s.goals) > 0 && measuredAt != s.removed {
-			filesystem = s.measure(ctx, directory)
-			filesystem.Bytes.Available += s.dryRunFreed
-			measuredAt = s.removed
-		}
-		item := imageItem(image.Image, image.describeLastUse(now))
-		switch goal, short := unmet(s.goals, filesystem); {
-		case s.trigger == manual:
-		case short:
-			item.Signal, item.Why = goal.Signal, goal.Why+"; "+item.Why
-		case s.trigger == periodic && settings.expired(image, now):
-			item.Why = fmt.Sprintf("it is past the maximum age of %s; %s", settings.MaxImageAge, item.Why)
-		default:
-			s.goalsMet = filesystem.Bytes.Time != 0 && slices.ContainsFunc(s.goals, func(goal Goal) bool { return goal.Device == filesystem.Device })
-			continue
-		}
-		if image.Confirm != nil && !settings.LocalImages && !confirmed(image) {
-			continue
-		}
-		if settings.DryRun {
-			s.dryRunFreed, measuredAt = s.dryRunFreed+image.Bytes, -1
-		}
-		remove := func(ctx context.Context) error { return s.source.Store.RemoveImage(ctx, image.Image) }
-		if err := s.remove(ctx, item, directory, remove); err != nil {
-			return err
-		}
-	}
-	// A pod is next, so all that the images give back has to show.
-	if s.unsettled && s.trigger == underPressure {
-		if _, short := unmet(s.goals, s.measure(ctx, directory)); short {
-			superblock.Settle(ctx, superblock.Unknown, directory)
-		}
-		s.unsettled = false
-	}
-	return context.Cause(ctx)
 }
 
 // lowMarks returns a goal for each high mark that the filesystem has passed.

@@ -29,7 +29,7 @@ func newCRIHost(t *testing.T, disks ...node.Disk) criHost {
 // criFlags keep collection out of tests that are not about it.
 func criFlags(flags ...string) []string {
 	return append([]string{
-		"--runtime=cri", "--image-gc-high-threshold=100", "--minimum-image-ttl-duration=1h", "--reserve-size=0", "--eviction-pressure-transition-period=0s",
+		"--runtime=cri", "--image-gc-high-threshold=100", "--keep-images=*", "--reserve-size=0", "--eviction-pressure-transition-period=0s",
 	}, flags...)
 }
 

@@ -71,14 +71,15 @@ func TestDocker29CollectsWhatARegistryWithAPortConfirms(t *testing.T) {
 
 func TestDocker29PullsThatWereSeenOutlastTheAgentAndTheRegistry(t *testing.T) {
 	h := newImageHost(t, "docker29")
-	unseen := h.pull("unseen")
+	layer := daemons.Layer{Size: 4 * node.MiB}
+	unseen := h.pull("unseen", layer)
 	h.registry.Withdraw(unseen)
 	a := h.agent(anyImageAge)
 	var byTag, byDigest string
 	// Nothing shows when the agent has begun to follow events, so the pulls may need repeating.
 	nodetest.Eventually(t, func() error {
-		pinned := h.registry.Push(daemons.Image{Name: "pinned:1"})
-		byTag, byDigest = h.pull("seen"), daemons.RegistryHost+"/pinned@"+h.registry.Digest(pinned)
+		pinned := h.registry.Push(daemons.Image{Name: "pinned:1", Layers: []daemons.Layer{layer}})
+		byTag, byDigest = h.pull("seen", layer), daemons.RegistryHost+"/pinned@"+h.registry.Digest(pinned)
 		h.engine.Pull(byDigest)
 		h.registry.Withdraw(byTag)
 		h.registry.Withdraw(pinned)

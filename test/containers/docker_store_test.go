@@ -15,14 +15,15 @@ import (
 func TestDockerTellsPulledImagesFromLocalOnes(t *testing.T) {
 	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
 		registry := daemons.StartRegistry(t, h.Node)
-		pull := func(name string) string { return h.Pull(registry.Push(daemons.Image{Name: name})) }
+		layers := []daemons.Layer{{Size: 4 * node.MiB}}
+		pull := func(name string) string { return h.Pull(registry.Push(daemons.Image{Name: name, Layers: layers})) }
 		pulled, retagged, used := pull("pulled:1"), pull("retagged:1"), pull("used:1")
 		h.CLI("tag", retagged, daemons.RegistryHost+"/retagged:mine")
 		h.CLI("tag", retagged, "localhost/third:1")
 		h.CLI("tag", used, "localhost/second:1")
 		h.CLI("create", "--name", "unstarted", "--network", "none", "--label", "evictd/disposable", used)
 		// As on a host with no way to the registry that the name gives.
-		loaded := h.Load(daemons.Image{Name: daemons.RegistryHost + "/loaded:1"})
+		loaded := h.Load(daemons.Image{Name: daemons.RegistryHost + "/loaded:1", Layers: layers})
 		await := func(gone ...string) {
 			t.Helper()
 			nodetest.Eventually(t, func() error {

@@ -26,7 +26,9 @@ func TestUnpinnedSandboxImageSurvives(t *testing.T) {
 	pinned := h.containerd.LoadPinned(daemons.Image{Name: "localhost/pinned:1"})
 	h.pullEach(node.MiB, "unused")
 	h.Run(node.Shell("touch -d '1 day ago' /var/lib/containerd/*.content/blobs/sha256/*"))
-	justPulled := h.pull("new")
+	// It is too small to go before a pod.
+	justPulled := h.registry.Push(daemons.Image{Name: "new:1", Bare: true, Layers: []daemons.Layer{{Size: node.KiB}}})
+	h.store.Pull(justPulled)
 	h.fillTo(10)
 	if h.containerd.Image(daemons.PauseImage).GetPinned() {
 		t.Fatal("the sandbox image is pinned")
@@ -170,7 +172,7 @@ func TestImagesPastTheMaximumAgeGoAndADryRunSaysSoOnce(t *testing.T) {
 
 func TestCollectionGoesOnPastAFailedRemoval(t *testing.T) {
 	h := newImageHost(t, "docker")
-	images := h.pullEach(node.MiB, "a", "b", "c")
+	images := h.pullEach(4*node.MiB, "a", "b", "c")
 	// A container takes the first image just before the daemon is asked to remove it.
 	var claim sync.Once
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "docker"})

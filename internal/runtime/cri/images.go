@@ -26,17 +26,22 @@ func (c *Client) listImages(ctx context.Context, sandboxes []Sandbox) ([]gc.Imag
 		return nil, fmt.Errorf("list images: %w", err)
 	}
 	used, pinned, uninspected := imageSet{}, c.pinnedImages(ctx), anyLiveUninspected(sandboxes)
+	live := imageSet{}
 	for _, s := range sandboxes {
 		used.add(s.images...)
 		for _, member := range s.Containers {
 			used.add(member.ImageID)
-			used.add(member.images...)
+			if used.add(member.images...); !member.Exited {
+				live.add(member.ImageID)
+				live.add(member.images...)
+			}
 		}
 	}
 	images := make([]gc.Image, 0, len(reply.GetImages()))
 	for _, item := range reply.GetImages() {
 		image := gc.Image{ID: item.GetId(), Names: slices.Concat(item.GetRepoTags(), item.GetRepoDigests()), Bytes: int64(min(item.GetSize(), math.MaxInt64))}
 		image.InUse, image.MaybeInUse = used.has(image), uninspected
+		image.Dormant = image.InUse && !live.has(image)
 		image.Pinned = item.GetPinned() || pinned.has(image) || slices.ContainsFunc(image.Names, isPauseImage)
 		images = append(images, image)
 	}

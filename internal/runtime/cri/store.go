@@ -38,7 +38,7 @@ func (s Store) Inventory(ctx context.Context) (gc.Inventory, error) {
 	if err != nil {
 		return gc.Inventory{}, err
 	}
-	inventory := gc.Inventory{ImageDirectory: layout.Images, ContainerDirectory: layout.Containers}
+	inventory := gc.Inventory{ImageDirectory: layout.Images, ContainerDirectory: layout.Containers, Packed: true}
 	for _, sandbox := range sandboxes {
 		inventory.Dead = append(inventory.Dead, s.dead(sandbox)...)
 		inventory.Kubelet = inventory.Kubelet || sandbox.ownedByKubelet()
@@ -54,12 +54,11 @@ func (s Store) dead(sandbox Sandbox) (dead []gc.Container) {
 		return nil
 	}
 	found, ended := sandbox.found(), !sandbox.isPod()
-	ref, disposable := sandbox.Pod, container.Patterns(s.Settings().Disposable).Disposable(found)
-	// With a pattern that matches all, only the pod's own labels keep it from being disposable.
-	ref.UID, found.Name = container.UIDOf(found), ""
-	if !(container.Patterns{"*"}).Disposable(found) {
+	if container.Spared(s.Settings(), found) {
 		return nil
 	}
+	ref, disposable := sandbox.Pod, container.Disposable(s.Settings(), found)
+	ref.UID = container.UIDOf(found)
 	if ended && len(sandbox.Containers) == 0 {
 		return []gc.Container{{ID: sandbox.ID, Pod: ref, Name: sandbox.Pod.Name, Created: sandbox.Created, PodEnded: true, Disposable: disposable, Sandbox: true}}
 	}
@@ -69,6 +68,24 @@ func (s Store) dead(sandbox Sandbox) (dead []gc.Container) {
 		}
 	}
 	return dead
+}
+
+// Survey implements [gc.Surveyor]. CRI gives no size for a container that has exited.
+func (s Store) Survey(ctx context.Context) ([]gc.Remainder, error) {
+	if s.ImagesOnly {
+		return nil, nil
+	}
+	sandboxes, err := s.Client.sandboxes(ctx, everySandbox)
+	var spared []gc.Item
+	for _, sandbox := range sandboxes {
+		for _, c := range sandbox.Containers {
+			if c.Exited && !sandbox.ownedByKubelet() && container.Spared(s.Settings(), sandbox.found()) {
+				spared = append(spared, gc.Item{Name: sandbox.Pod.String() + "/" + c.Name})
+			}
+		}
+	}
+	left := gc.Remainder{Kind: gc.KindContainer, Why: "stopped, and kept by a label or a rule", Remedy: "removing the pod with the runtime's own command"}
+	return []gc.Remainder{left.Of(spared)}, err
 }
 
 // RemoveContainer implements [gc.Store]. It checks the container again, since containerd would kill one that runs

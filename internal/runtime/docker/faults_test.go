@@ -31,6 +31,7 @@ func serveFaults(t *testing.T, answer func(*http.Request) any) *daemon {
 		}
 	})
 	d.host.Store(&host{root: t.TempDir()})
+	d.pulls = noPulls(t)
 	return d
 }
 

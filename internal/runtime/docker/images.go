@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,26 +10,27 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
-	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/gc"
 )
 
 // images counts an image that another is built on as in use, since removing it would only untag it.
-func (d *daemon) images(ctx context.Context, h *host, containers []api.Summary) (images []gc.Image, err error) {
+func (d *daemon) images(ctx context.Context, h *host, containers []listedForGC) (images []gc.Image, err error) {
 	asked := time.Now()
 	listed, err := d.api.ImageList(ctx, client.ImageListOptions{All: true})
 	if err != nil {
 		return nil, fmt.Errorf("list images: %w", err)
 	}
-	used, parents := map[string]bool{}, map[string]bool{}
+	used, running, parents := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, summary := range containers {
-		used[hexOf(summary.ImageID)] = true
+		id := hexOf(summary.ImageID)
+		used[id], running[id] = true, running[id] || isLive(summary.State)
 	}
 	for _, summary := range listed.Items {
 		parents[hexOf(summary.ParentID)] = true
 	}
+	pulled, neverNamed := d.pulls.Latest(), map[string]bool{}
 	for _, summary := range listed.Items {
 		id, tags, digests := hexOf(summary.ID), named(summary.RepoTags), named(summary.RepoDigests)
 		if parents[id] && len(tags)+len(digests) == 0 {
@@ -36,7 +38,8 @@ func (d *daemon) images(ctx context.Context, h *host, containers []api.Summary) 
 		}
 		image := gc.Image{
 			ID: summary.ID, Names: slices.Concat(tags, digests), Bytes: summary.Size,
-			InUse: used[id] || parents[id], Pinned: slices.ContainsFunc(tags, isPauseImage),
+			InUse: used[id] || parents[id], Dormant: used[id] && !running[id] && !parents[id],
+			Pinned: slices.ContainsFunc(tags, isPauseImage),
 		}
 		// An image that cannot be inspected is of unknown origin.
 		details, err := d.api.ImageInspect(ctx, summary.ID)
@@ -45,7 +48,9 @@ func (d *daemon) images(ctx context.Context, h *host, containers []api.Summary) 
 		}
 		switch {
 		case len(tags) == 0:
-			image.Description = d.describeUntagged(ctx, h, summary, details.Identity)
+			var wasNamed bool
+			image.Description, wasNamed = d.describeUntagged(ctx, h, summary, details.InspectResponse)
+			neverNamed[image.ID] = !wasNamed && len(digests) == 0
 		case err != nil:
 			image.Local = true
 		case h.snapshotter:
@@ -53,13 +58,15 @@ func (d *daemon) images(ctx context.Context, h *host, containers []api.Summary) 
 		default:
 			image.Local = !h.fromRegistry(details.InspectResponse)
 		}
-		image.Pulled = h.pulledAt(id, details.Metadata.LastTagTime)
+		image.Layers, image.Created = details.RootFS.Layers, cmp.Or(timeOf(details.Created), time.Unix(summary.Created, 0))
+		if image.Pulled = h.pulledAt(id, details.Metadata.LastTagTime); pulled[image.ID].After(image.Pulled) {
+			image.Pulled = pulled[image.ID]
+		}
 		images = append(images, image)
 	}
-	if h.snapshotter {
-		d.pulls.Prune(images, asked)
-	}
-	return images, nil
+	d.pulls.Prune(images, asked)
+	d.markStages(ctx, images, neverNamed, containers)
+	return images, ctx.Err()
 }
 
 // hexOf drops the algorithm, which Podman gives with some IDs and not with others.
@@ -145,7 +152,7 @@ func (d *daemon) extraNames(ctx context.Context, image gc.Image) ([]string, erro
 	if err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(containers, func(c api.Summary) bool { return hexOf(c.ImageID) == hexOf(image.ID) }) {
+	if slices.ContainsFunc(containers, func(c listedForGC) bool { return hexOf(c.ImageID) == hexOf(image.ID) }) {
 		return nil, errors.New("a container uses it")
 	}
 	return names[:len(names)-1], nil

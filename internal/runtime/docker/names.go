@@ -61,19 +61,22 @@ func directoryOf(id string, mounts []ociMount) string {
 
 // describeUntagged returns what is known of an image that has no tag: one that it has had, which only Podman
 // remembers, or the repository that it was pulled from, or else the title in its labels.
-func (d *daemon) describeUntagged(ctx context.Context, h *host, summary image.Summary, identity *image.Identity) string {
-	var details struct{ NamesHistory []string }
+// wasNamed means that it is known to have had a name.
+func (d *daemon) describeUntagged(ctx context.Context, h *host, summary image.Summary, details image.InspectResponse) (description string, wasNamed bool) {
+	var podman struct{ NamesHistory []string }
 	if h.podman {
-		_, _ = d.callPodman(ctx, http.MethodGet, "/v3.0.0/libpod/images/"+url.PathEscape(hexOf(summary.ID))+"/json", &details) // The ID will do.
+		_, _ = d.call(ctx, http.MethodGet, "/v3.0.0/libpod/images/"+url.PathEscape(hexOf(summary.ID))+"/json", &podman) // The ID will do.
 	}
-	if len(details.NamesHistory) > 0 {
-		return "formerly " + details.NamesHistory[0]
+	identity := cmp.Or(details.Identity, &image.Identity{})
+	if len(podman.NamesHistory) > 0 {
+		return "formerly " + podman.NamesHistory[0], true
 	}
-	if identity != nil && len(identity.Pull) > 0 {
-		return "untagged " + identity.Pull[0].Repository
+	if len(identity.Pull) > 0 {
+		return "untagged " + identity.Pull[0].Repository, true
 	}
 	if title := cmp.Or(summary.Labels["com.docker.compose.service"], summary.Labels["org.opencontainers.image.title"]); title != "" {
-		return "untagged " + title
+		description = "untagged " + title
 	}
-	return ""
+	// The containerd store gives every image a time of tagging.
+	return description, !h.snapshotter && !details.Metadata.LastTagTime.IsZero()
 }

@@ -107,15 +107,17 @@ func (d *daemon) followPulls(ctx context.Context, pulls <-chan events.Message) {
 }
 
 // notePull finds the image that a pull brought, since the event has only the name. If that
-// image has been tagged since, the name may have moved to it from the one that was pulled.
+// image has been tagged since, the name may have moved to it from the one that was pulled. That matters only
+// on the containerd store, where the note is evidence. Elsewhere it dates a pull that found the image up to date.
 func (d *daemon) notePull(ctx context.Context, name string, pulled time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, pullTimeout)
 	defer cancel()
-	if h, err := d.describeHost(ctx); err != nil || !h.snapshotter {
+	h, err := d.describeHost(ctx)
+	if err != nil {
 		return
 	}
 	details, err := d.api.ImageInspect(ctx, name)
-	if tagged := details.Metadata.LastTagTime; err == nil && !tagged.IsZero() && !tagged.After(pulled) {
+	if tagged := details.Metadata.LastTagTime; err == nil && (!h.snapshotter || !tagged.IsZero() && !tagged.After(pulled)) {
 		d.pulls.Note(time.Now(), details.ID, name)
 	}
 }

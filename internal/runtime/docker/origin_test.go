@@ -52,6 +52,20 @@ func TestPullRecordOnlyMakesARegistryWorthAsking(t *testing.T) {
 	}
 }
 
+func TestPullThatFindsAnImageUpToDateMakesItYoung(t *testing.T) {
+	d := serveFaults(t, func(r *http.Request) any {
+		if strings.HasSuffix(r.URL.Path, "/images/json") {
+			return []image.Summary{{ID: "sha256:aa", RepoTags: []string{"app:1"}}, {ID: "sha256:bb", RepoTags: []string{"other:1"}}}
+		}
+		return image.InspectResponse{ID: "sha256:aa"}
+	})
+	began := time.Now()
+	d.notePull(t.Context(), "app:1", began)
+	if images, err := d.images(t.Context(), d.host.Load(), nil); err != nil || images[0].Pulled.Before(began) || !images[1].Pulled.IsZero() {
+		t.Errorf("got %+v, %v", images, err)
+	}
+}
+
 func TestPullIsNotCreditedToAnImageThatTookTheNameSince(t *testing.T) {
 	pulled := time.Unix(100, 0)
 	for tagged, want := range map[time.Time]bool{pulled.Add(-time.Millisecond): true, pulled.Add(time.Millisecond): false, {}: false} {

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/containerd/errdefs"
 	api "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/gc"
@@ -33,11 +35,9 @@ func (d *daemon) Inventory(ctx context.Context) (gc.Inventory, error) {
 	}
 	layout := d.layout(h)
 	inventory := gc.Inventory{ImageDirectory: layout.Images, ContainerDirectory: layout.Containers}
-	patterns := container.Patterns(d.env.Settings().Disposable)
 	for _, summary := range containers {
 		inventory.Kubelet = inventory.Kubelet || container.OwnedByKubelet(summary.Labels)
-		if hasProcesses(summary.State) || len(summary.Names) == 0 ||
-			!patterns.Disposable(container.Found{Name: ownName(summary.Names), Labels: summary.Labels}) {
+		if hasProcesses(summary.State) || !d.isDisposable(summary) {
 			continue
 		}
 		// One that cannot be inspected is spared.
@@ -52,17 +52,30 @@ func (d *daemon) Inventory(ctx context.Context) (gc.Inventory, error) {
 	if inventory.Images, err = d.images(ctx, h, containers); err != nil || h.podman || !d.env.Settings().GC.BuildCache {
 		return inventory, err
 	}
+	// It also refuses to do so twice at once, which must not keep the images from going.
 	cache, err := d.buildCache(ctx)
-	inventory.Images = append(inventory.Images, cache...)
-	return inventory, err
+	inventory.Images, inventory.Incomplete = append(inventory.Images, cache...), err
+	return inventory, ctx.Err()
 }
 
-func (d *daemon) listAll(ctx context.Context) ([]api.Summary, error) {
-	listed, err := d.api.ContainerList(ctx, client.ContainerListOptions{All: true})
-	if err != nil {
+// listedForGC adds what only collection needs of a container in a list.
+type listedForGC struct {
+	listed
+	// Image is what it was made from, or the ID if that name has moved on.
+	Image, ImageID string
+	Created        int64
+}
+
+func (d *daemon) listAll(ctx context.Context) (all []listedForGC, err error) {
+	if err := d.get(ctx, "/containers/json", url.Values{"all": {"1"}}, &all); err != nil {
 		return nil, fmt.Errorf("list containers: %w", err)
 	}
-	return listed.Items, nil
+	return all, nil
+}
+
+// isDisposable goes by what a list shows, which saves inspecting the others.
+func (d *daemon) isDisposable(summary listedForGC) bool {
+	return len(summary.Names) > 0 && container.Disposable(d.env.Settings(), container.Found{Name: ownName(summary.Names), Labels: summary.Labels})
 }
 
 // ownName skips the names, such as "/web/db", that links from other containers add.
@@ -76,7 +89,7 @@ func ownName(names []string) string {
 }
 
 // deadContainer groups by Compose service, or else by image, since a job's name is seldom used twice.
-func deadContainer(h *host, summary api.Summary, created time.Time) gc.Container {
+func deadContainer(h *host, summary listedForGC, created time.Time) gc.Container {
 	name, group := ownName(summary.Names), summary.Image
 	if service := summary.Labels["com.docker.compose.service"]; service != "" {
 		group = summary.Labels["com.docker.compose.project"] + "/" + service
@@ -94,8 +107,7 @@ func (d *daemon) isGarbage(ctx context.Context, h *host, id string) (created tim
 	if err != nil {
 		return created, false, err
 	}
-	disposable := container.Patterns(d.env.Settings().Disposable).Disposable(found)
-	garbage = !found.Protected && !container.OwnedByKubelet(found.Labels) && disposable && hasEnded(details, time.Now())
+	garbage = !container.OwnedByKubelet(found.Labels) && container.Disposable(d.env.Settings(), found) && hasEnded(details, time.Now())
 	return timeOf(details.Created), garbage, nil
 }
 
@@ -134,19 +146,18 @@ func (d *daemon) RemoveContainer(ctx context.Context, dead gc.Container) error {
 
 // buildCache leaves out the entries that an image shares, whose removal frees nothing.
 func (d *daemon) buildCache(ctx context.Context) (entries []gc.Image, err error) {
-	usage, err := d.api.DiskUsage(ctx, client.DiskUsageOptions{BuildCache: true, Verbose: true})
+	usage, err := d.diskUsage(ctx, system.BuildCacheObject)
 	if err != nil {
 		return nil, fmt.Errorf("list the build cache: %w", err)
 	}
-	for _, record := range usage.BuildCache.Items {
+	for _, record := range usage.BuildCache {
 		if record.Shared {
 			continue
 		}
-		entry := gc.Image{ID: record.ID, Description: buildkit.Redact(record.Description), Bytes: record.Size, Pulled: record.CreatedAt, InUse: record.InUse, BuildCache: true}
-		if record.LastUsedAt != nil {
-			entry.Used = *record.LastUsedAt
-		}
-		entries = append(entries, entry)
+		entries = append(entries, gc.Image{
+			ID: record.ID, Description: buildkit.Redact(record.Description), Bytes: record.Size,
+			Pulled: record.CreatedAt, Used: record.LastUsedAt, InUse: record.InUse, BuildCache: true,
+		})
 	}
 	return entries, nil
 }
