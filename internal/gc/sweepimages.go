@@ -46,9 +46,10 @@ func (s *sweep) sweepUnconfirmed(ctx context.Context) error {
 	return s.removeImages(ctx, s.unconfirmed, func(image knownImage) bool {
 		err := s.awaitConfirmation(ctx, s.awaited[image.ID])
 		if err != nil && ctx.Err() == nil {
+			remedy := s.Settings().keepLocal(image.Image).remedy
 			item := sparedImage(image.Image, keep{
-				why:   fmt.Sprintf("no pull of it was seen, and no registry has confirmed it, so it needs --collect-local-images: %.300s", err),
-				group: "confirmed by no registry", remedy: s.Settings().keepLocal(image.Image).remedy,
+				why:   fmt.Sprintf("no pull of it was seen, and no registry has confirmed it, so it needs %s: %.300s", remedy, err),
+				group: "confirmed by no registry", remedy: remedy,
 			})
 			item.unconfirmed = true
 			s.report(item, Spared)

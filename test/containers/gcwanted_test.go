@@ -79,6 +79,24 @@ func TestMarksSpareTheStagesOfABuild(t *testing.T) {
 	})
 }
 
+func TestStagesOfPodmansBuildAreNoGarbage(t *testing.T) {
+	h := newImageHost(t, "podman")
+	h.agent(anyImageAge)
+	h.WriteFile("/tmp/context/Dockerfile", `FROM scratch AS first
+COPY Dockerfile /made
+FROM scratch
+COPY hog /
+RUN ["/hog", "--wait-file", "/cues/go", "--exit"]
+COPY --from=first /made /
+`)
+	h.Run(node.Shell("mkdir /run/cues; cp $(command -v hog) /tmp/context/"))
+	build := h.Start(h.engine.Command("build", "--network=none", "--volume=/run/cues:/cues", "--tag=localhost/app:1", "/tmp/context")).WaitOutput("ready")
+	agenttest.WantText(t, h.Run(node.Cmd("evictd", "gc")), "Nothing to remove.", "2 images perhaps needed by a build")
+	if h.WriteFile("/run/cues/go", ""); build.Wait() != 0 {
+		t.Errorf("the build failed: %s", build.Stderr())
+	}
+}
+
 func TestTinyImagesStayAndAYoungOneGoesBeforeAPod(t *testing.T) {
 	onImageHosts(t, "docker containerd", func(t *testing.T, h *imageHost) {
 		var tiny []string

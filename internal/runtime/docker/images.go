@@ -48,9 +48,9 @@ func (d *daemon) images(ctx context.Context, h *host, containers []listedForGC) 
 		}
 		switch {
 		case len(tags) == 0:
-			var wasNamed bool
-			image.Description, wasNamed = d.describeUntagged(ctx, h, summary, details.InspectResponse)
-			neverNamed[image.ID] = !wasNamed && len(digests) == 0
+			var finished bool
+			image.Description, finished = d.describeUntagged(ctx, h, summary, details.InspectResponse)
+			neverNamed[image.ID] = !finished && len(digests) == 0
 		case err != nil:
 			image.Local = true
 		case h.snapshotter:

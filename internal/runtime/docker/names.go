@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"github.com/moby/moby/api/types/image"
@@ -59,17 +60,20 @@ func directoryOf(id string, mounts []ociMount) string {
 	return ""
 }
 
+// temporaryName is what Podman's builder calls the image of a step while it commits it.
+var temporaryName = regexp.MustCompile(`/[0-9a-f]{64}-tmp:latest$`)
+
 // describeUntagged returns what is known of an image that has no tag: one that it has had, which only Podman
 // remembers, or the repository that it was pulled from, or else the title in its labels.
-// wasNamed means that it is known to have had a name.
-func (d *daemon) describeUntagged(ctx context.Context, h *host, summary image.Summary, details image.InspectResponse) (description string, wasNamed bool) {
+// finished means that it is no stage of a build, since it has had a name or BuildKit has exported it.
+func (d *daemon) describeUntagged(ctx context.Context, h *host, summary image.Summary, details image.InspectResponse) (description string, finished bool) {
 	var podman struct{ NamesHistory []string }
 	if h.podman {
 		_, _ = d.call(ctx, http.MethodGet, "/v3.0.0/libpod/images/"+url.PathEscape(hexOf(summary.ID))+"/json", &podman) // The ID will do.
 	}
 	identity := cmp.Or(details.Identity, &image.Identity{})
-	if len(podman.NamesHistory) > 0 {
-		return "formerly " + podman.NamesHistory[0], true
+	if names := slices.DeleteFunc(podman.NamesHistory, temporaryName.MatchString); len(names) > 0 {
+		return "formerly " + names[0], true
 	}
 	if len(identity.Pull) > 0 {
 		return "untagged " + identity.Pull[0].Repository, true
@@ -78,5 +82,5 @@ func (d *daemon) describeUntagged(ctx context.Context, h *host, summary image.Su
 		description = "untagged " + title
 	}
 	// The containerd store gives every image a time of tagging.
-	return description, !h.snapshotter && !details.Metadata.LastTagTime.IsZero()
+	return description, len(identity.Build) > 0 || !h.snapshotter && !details.Metadata.LastTagTime.IsZero()
 }
