@@ -96,6 +96,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		log.Info("started", "version", options.Version, "cgroups", h.hierarchy.Mode(), "runtimes", settings.Runtimes,
 			"socket", settings.Socket, "listen", address, "dryRun", settings.DryRun)
 		parts.controller.Run(ctx, func() {
+			workers.Go(func() { logWatch(ctx, parts.controller, log.Logger) })
 			workers.Go(func() { cancel(api.Serve(ctx, control, parts.routes.Control())) })
 			if public != nil {
 				workers.Go(func() { cancel(api.Serve(ctx, public, parts.routes.Public())) })

@@ -17,6 +17,7 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/sys/draw"
+	"github.com/evictd/evictd/internal/sys/quantity"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -117,15 +118,10 @@ func figure(resource eviction.Resource, amount *int64) string {
 	switch {
 	case amount == nil:
 		return "unknown"
-	case resource.Unit() == eviction.Count || *amount < 1<<10:
+	case resource.Unit() == eviction.Count:
 		return strconv.FormatInt(*amount, 10)
 	}
-	scaled, unit := float64(*amount)/1024, 0
-	// What would round up to 1024 belongs to the next unit.
-	for ; scaled >= 1023.95; unit++ {
-		scaled /= 1024
-	}
-	return strings.TrimSuffix(strconv.FormatFloat(scaled, 'f', 1, 64), ".0") + "KMGTPE"[unit:unit+1] + "i"
+	return quantity.Rounded(*amount)
 }
 
 // level spells how much of a signal is available.
