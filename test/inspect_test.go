@@ -139,6 +139,12 @@ func TestHistorySurvivesARestart(t *testing.T) {
 	wantKeys(t, records, "time", "action", "name", "namespace", "uid", "signal", "message", "freed", "dryRun")
 
 	a.Stop()
+	stored := n.Start(node.Cmd("evictd", "history", "--name=ci/greedy", "-o", "json"))
+	if agenttest.WantExit(t, stored, 0, "no agent answers"); stored.Stdout() != before {
+		t.Errorf("the history was:\n%s\nand with no agent is:\n%s", before, stored.Stdout())
+	}
+	agenttest.WantExit(t, n.Start(node.Cmd("evictd", "history", "--state-dir", agenttest.StateDir).As(1000)), 1, "try sudo")
+	agenttest.WantExit(t, n.Start(node.Cmd("evictd", "history", "--socket=/run/other.sock")), 1, "none is listening")
 	// As after a boot.
 	n.Run(node.Cmd("rm", "-r", "/run/evictd"))
 	agenttest.Start(t, n)

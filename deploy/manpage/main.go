@@ -54,7 +54,7 @@ func page(root *cobra.Command, version string) (string, error) {
 		if !cmd.IsAvailableCommand() {
 			continue
 		}
-		if shared := cmd.Flags().Lookup("state-dir"); shared != nil && !shared.Hidden {
+		if shared := cmd.Flags().Lookup("state-dir"); shared != nil && !shared.Hidden && cmd.Flags().Lookup("config") != nil {
 			cmd.Long += "\n\nIt takes the agent's options."
 			root.Flags().VisitAll(func(flag *pflag.Flag) { _ = cmd.Flags().MarkHidden(flag.Name) })
 		}

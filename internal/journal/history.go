@@ -63,7 +63,7 @@ type History struct {
 // OpenHistory reads the history of a state directory. It keeps what it can of a
 // damaged one.
 func OpenHistory(stateDir string, log *slog.Logger) *History {
-	h := &History{log: log, added: wait.NewSignal(), file: historyFile{path: filepath.Join(stateDir, "history.jsonl")}}
+	h := &History{log: log, added: wait.NewSignal(), file: historyFile{path: filepath.Join(stateDir, historyName)}}
 	var err error
 	if h.records, err = h.file.load(); err != nil {
 		log.Warn("the history is damaged; keeping its readable records and setting the file aside", "records", len(h.records), "error", err)

@@ -10,11 +10,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"syscall"
 
 	"github.com/evictd/evictd/internal/sys/jsonfile"
 )
 
 const (
+	historyName    = "history.jsonl"
 	historyVersion = 1
 	maxLine        = 1 << 20
 	maxHistorySize = 64 << 20
@@ -46,7 +49,27 @@ func (f *historyFile) load() (records []Record, err error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
+	return f.decode(file)
+}
 
+// ReadHistory is for a reader beside the agent, and so sets nothing aside. With an error, it returns the records that
+// could be read.
+func ReadHistory(stateDir string) ([]Record, error) {
+	f := historyFile{path: filepath.Join(stateDir, historyName)}
+	// Without O_NONBLOCK, opening a FIFO waits for a writer; see fifo(7).
+	file, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", f.path))
+	}
+	return f.decode(file)
+}
+
+// decode returns the readable records, and the first fault.
+func (f *historyFile) decode(file io.Reader) (records []Record, err error) {
 	scanner := bufio.NewScanner(io.LimitReader(file, maxHistorySize))
 	scanner.Buffer(nil, maxLine)
 	for scanner.Scan() {

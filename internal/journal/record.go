@@ -19,10 +19,13 @@ const (
 	Restart         = "restart"
 )
 
+// Actions lists them all.
+var Actions = []string{Evict, RemoveContainer, RemoveImage, TrimLog, Restart}
+
 // rankingKept is how many of the pods ranked are kept in a record, beside the victim.
 const rankingKept = 10
 
-// Record is one eviction or removal.
+// Record is one eviction, removal, trimming or restart.
 type Record struct {
 	Time   time.Time `json:"time"`
 	Action string    `json:"action"`
