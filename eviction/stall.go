@@ -7,7 +7,10 @@ func (s *shortage) describeStall() {
 	s.shortfall = max(s.Summary.Memory.Capacity/stallShare, 1)
 	for _, e := range s.ranking {
 		e.forecast = usedIn(watchPeriod, e.rate)
-		e.relief, s.shortfall = sum(e.relief, e.forecast), sum(s.shortfall, e.forecast)
+		// A pod loses the same pages over and over, as fast as the disk gives them back. Counting each time
+		// would make a need that only its own eviction could meet.
+		lacks := min(e.forecast, e.usage.Amount)
+		e.relief, s.shortfall = sum(e.relief, lacks), sum(s.shortfall, lacks)
 	}
 	s.relief = s.findRelief()
 }

@@ -59,7 +59,7 @@ func drawReadings(page *draw.Page, reason *eviction.Reason) {
 func describeNeed(reason *eviction.Reason) string {
 	amount := func(amount int64) string { return figure(reason.Signal.Resource(), &amount) }
 	if reason.Signal.Unit() == eviction.TimeShare {
-		return fmt.Sprintf("The need was %s: a twentieth of the memory, and 10 s of the %s/s that pods lost to reclaim.", amount(reason.Need), amount(reason.Decline))
+		return fmt.Sprintf("The need was %s: a twentieth of the memory, and 10 s of the %s/s that pods lost to reclaim, up to their own size.", amount(reason.Need), amount(reason.Decline))
 	}
 	short := "It was " + amount(reason.Shortfall) + " short"
 	if reclaim := reason.Shortfall - (reason.Threshold - reason.Available); reclaim > 0 {

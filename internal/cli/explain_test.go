@@ -33,7 +33,7 @@ func TestTheNeedIsAccountedFor(t *testing.T) {
 		"It was 20Mi short.": {
 			Code: eviction.CodeRunaway, Signal: eviction.MemoryAvailable, Threshold: 100 * mi, Available: 80 * mi, Shortfall: 20 * mi, Decline: mi, Need: 620 * mi,
 		},
-		"The need was 900Mi: a twentieth of the memory, and 10 s of the 50Mi/s that pods lost to reclaim.": {
+		"The need was 900Mi: a twentieth of the memory, and 10 s of the 50Mi/s that pods lost to reclaim, up to their own size.": {
 			Signal: eviction.MemoryStall, Threshold: 8000, Available: 7000, Shortfall: 400 * mi, Decline: 50 * mi, Need: 900 * mi,
 		},
 	} {
