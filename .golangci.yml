@@ -133,11 +133,16 @@ linters:
           files: ["${base-path}/internal/agent/**"]
           deny: *module
           allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, &agent github.com/evictd/evictd/internal/agent]
+        proposal:
+          list-mode: lax
+          files: ["${base-path}/internal/proposal/**"]
+          deny: *module
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *runtime, *config, *usage, &proposal github.com/evictd/evictd/internal/proposal]
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, *agent, &cli github.com/evictd/evictd/internal/cli]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, *agent, *proposal, &cli github.com/evictd/evictd/internal/cli]
         shipped:
           files: ["$all", "!${base-path}/test/**"]
           deny: [{pkg: github.com/evictd/evictd/test, desc: the harness is not part of the product}]

@@ -14,6 +14,7 @@ import (
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/sys/draw"
+	"github.com/evictd/evictd/pod"
 )
 
 func newReplayCommand() *cobra.Command {
@@ -41,7 +42,7 @@ under recordings, and an eviction's record names its own.`,
 			}
 			other = &recording.Settings{Policy: settings.Policy, WorkingSet: settings.WorkingSet, CountSwap: settings.CountSwap}
 		}
-		result, err := replayFile(args[0], other)
+		result, err := replayFile(args[0], other, nil)
 		if err != nil {
 			return result, usageError{err}
 		}
@@ -54,7 +55,7 @@ under recordings, and an eviction's record names its own.`,
 	return cmd
 }
 
-func replayFile(path string, other *recording.Settings) (recording.Result, error) {
+func replayFile(path string, other *recording.Settings, amend func(pod.Pod) pod.Pod) (recording.Result, error) {
 	file, err := os.Open(path)
 	if errors.Is(err, os.ErrPermission) {
 		return recording.Result{}, fmt.Errorf("%w; recordings are for the agent's user alone, so try sudo", err)
@@ -63,7 +64,7 @@ func replayFile(path string, other *recording.Settings) (recording.Result, error
 		return recording.Result{}, err
 	}
 	defer func() { _ = file.Close() }()
-	result, err := recording.Replay(file, other)
+	result, err := recording.ReplayAmended(file, other, amend)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}
@@ -118,22 +119,33 @@ func drawReplay(page *draw.Page, result recording.Result) {
 // maxReplayHeap is over twice what 4096 pods with the longest names take.
 const maxReplayHeap = 192 << 20
 
-// limitReplayHeap makes the command fail past maxReplayHeap. No limit on the file's size would do:
+var errReplayTooLarge = fmt.Errorf("replaying it takes more than the limit of %d MiB of memory", maxReplayHeap>>20)
+
+// withinReplayHeap gives up on a replay past maxReplayHeap. No limit on the file's size would do:
 // three bytes of JSON decode to a whole pod, and each threshold ranks every pod. Decoding cannot be
 // interrupted, so it runs on until the process exits.
+func withinReplayHeap(replay func() error) error {
+	debug.SetMemoryLimit(maxReplayHeap * 2 / 3) // So that garbage does not count.
+	done := make(chan error, 1)
+	go func() { done <- replay() }()
+	for memory := new(runtime.MemStats); memory.HeapAlloc <= maxReplayHeap; runtime.ReadMemStats(memory) {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return errReplayTooLarge
+}
+
+// limitReplayHeap holds the printing to the limit too.
 func limitReplayHeap(cmd *cobra.Command) {
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		debug.SetMemoryLimit(maxReplayHeap * 2 / 3) // So that garbage does not count.
-		done := make(chan error, 1)
-		go func() { done <- run(cmd, args) }()
-		for memory := new(runtime.MemStats); memory.HeapAlloc <= maxReplayHeap; runtime.ReadMemStats(memory) {
-			select {
-			case err := <-done:
-				return err
-			case <-time.After(5 * time.Millisecond):
-			}
+		err := withinReplayHeap(func() error { return run(cmd, args) })
+		if errors.Is(err, errReplayTooLarge) {
+			return usageError{fmt.Errorf("%s: %w", args[0], err)}
 		}
-		return usageError{fmt.Errorf("%s: replaying it takes more than the limit of %d MiB of memory", args[0], maxReplayHeap>>20)}
+		return err
 	}
 }

@@ -53,7 +53,7 @@ func NewRootCommand() *cobra.Command {
 		newRunCommand(), newJoinCommand(), newAdmitCommand(), newGateCommand(), newCheckCommand(),
 		newStatusCommand(), newHistoryCommand(), newGCCommand(), newReplayCommand(), newThawCommand(), newVersionCommand(),
 		newEventsCommand(), newHookCommand(), newEvictCommand(), newDrainCommand(), newUndrainCommand(), newUntaintCommand(), newTopCommand(), newExplainCommand(),
-		newDuCommand(),
+		newDuCommand(), newInitCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"}) // It has just been added.

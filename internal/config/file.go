@@ -103,12 +103,30 @@ func (l *loader) readLayer(flag, path string) (layer, error) {
 	if err != nil {
 		return layer{}, err
 	}
-	y := layer{origin: path, dir: filepath.Dir(path), values: map[string]*document.Node{}}
+	// On a reload, a drained pipe would otherwise undo every setting.
+	if info, err := file.Stat(); root.Kind == document.Null && err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+		return layer{}, fmt.Errorf("%s %q: the pipe is empty and has no writer", flag, path)
+	}
+	return l.layerOf(root)
+}
+
+// Parse returns the settings of an agent that has no flags, and the text as its only file.
+func Parse(source, text string) (*Settings, error) {
+	root, err := document.Read(source, strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	l := newLoader(os.Geteuid())
+	file, err := l.layerOf(root)
+	if err == nil {
+		err = l.load(file)
+	}
+	return new(l.Settings), err
+}
+
+func (l *loader) layerOf(root *document.Node) (y layer, err error) {
+	y = layer{origin: root.Source, dir: filepath.Dir(root.Source), values: map[string]*document.Node{}}
 	if root.Kind == document.Null {
-		// On a reload, a drained pipe would otherwise undo every setting.
-		if info, err := file.Stat(); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
-			return layer{}, fmt.Errorf("%s %q: the pipe is empty and has no writer", flag, path)
-		}
 		return y, nil
 	}
 	if y.kubelet, err = isKubelet(root); err != nil {

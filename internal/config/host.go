@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -56,4 +57,16 @@ func measureDisk(path string) (bytes, inodes int64, err error) {
 		return bytes, inodes, cmp.Or(parentErr, err)
 	}
 	return int64(total), int64(totalInodes), err
+}
+
+// UsualDockerSockets returns the sockets of Docker and Podman that a host has, each once.
+func UsualDockerSockets(root fs.FS) (sockets []string) {
+	for _, usual := range dockerSockets {
+		_, err := fs.Stat(root, usual.path[1:])
+		// One in a closed directory may be there, which the attempt to ask it will say.
+		if (err == nil || errors.Is(err, fs.ErrPermission)) && !slices.ContainsFunc(sockets, func(path string) bool { return sameSocket(root, path, usual.path) }) {
+			sockets = append(sockets, usual.path)
+		}
+	}
+	return sockets
 }

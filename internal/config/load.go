@@ -52,6 +52,14 @@ func newLoader(uid int) *loader {
 // Load reads the defaults, --config, --config-dir and the flags, later ones
 // winning. It changes nothing on the host, and reads the files anew each time.
 func (f *Flags) Load() (*Settings, error) {
+	l, err := f.load()
+	if err != nil {
+		return nil, err
+	}
+	return new(l.Settings), nil
+}
+
+func (f *Flags) load() (*loader, error) {
 	l := newLoader(f.uid)
 	layers, err := l.readFiles(f.config, f.configDir)
 	if err := cmp.Or(err, f.err); err != nil {
@@ -61,7 +69,7 @@ func (f *Flags) Load() (*Settings, error) {
 		return nil, err
 	}
 	l.readBackstop()
-	return new(l.Settings), nil
+	return l, nil
 }
 
 // RunDir finds the run directory even when Load would fail, for cleaning up after

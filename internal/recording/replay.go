@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -35,7 +36,10 @@ type Result struct {
 }
 
 // Replay decides again on each recorded input, with the recorded settings if other is nil.
-func Replay(file io.Reader, other *Settings) (Result, error) {
+func Replay(file io.Reader, other *Settings) (Result, error) { return ReplayAmended(file, other, nil) }
+
+// ReplayAmended is Replay with each pod as amend, if not nil, returns it.
+func ReplayAmended(file io.Reader, other *Settings, amend func(pod.Pod) pod.Pod) (Result, error) {
 	r, err := newReader(file)
 	if err != nil {
 		return Result{}, err
@@ -59,6 +63,12 @@ func Replay(file io.Reader, other *Settings) (Result, error) {
 			policy = other.Policy
 			// These two decide which outcomes were recorded, and not who is evicted.
 			policy.DryRun, policy.BeforeEvictionTimeout = r.settings.Policy.DryRun, r.settings.Policy.BeforeEvictionTimeout
+		}
+		if amend != nil {
+			input.Pods = slices.Clone(input.Pods)
+			for i, recorded := range input.Pods {
+				input.Pods[i] = amend(recorded)
+			}
 		}
 		hypothetical := result.PartedAt != nil
 		if hypothetical {

@@ -46,6 +46,10 @@ func TestDebFromInstallationToPurge(t *testing.T) {
 	s.wantFlagsInManPage()
 	agenttest.WantText(t, run(t, "sh", "-c", "evictd check 2>&1"), "add --config "+configFile)
 
+	t.Log("the settings of init reach the unit")
+	run(t, "sh", "-c", "evictd init | tee "+configFile+" && systemctl restart evictd")
+	s.await("memory.stall>10% for 20s", func() string { return s.journal() })
+
 	t.Log("an upgrade keeps the pods, the history and the settings")
 	keeper := s.startPod(podUser, "keeper", "-- hog --disk-initial 1Mi --disk 1Mi")
 	s.startPod(podUser, "greedy", "--limit ephemeral-storage=1Mi -- hog --disk 8Mi")
