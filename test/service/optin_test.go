@@ -90,11 +90,14 @@ func testUnitIsEvictedByHand(s installed) {
 	const unit = "job@byhand.service"
 	output := s.startUnit(unit, glutton)
 	s.await("holding", output)
-	s.await(unit, func() string { return fmt.Sprint(s.status().Pods) })
+	s.startUnit("part.service", "sleep infinity", "[Unit]", "PartOf=job@client.service")
+	s.startUnit("job@client.service", "sleep infinity", "[Unit]", "Requires="+unit)
+	s.await("evicting systemd/"+unit+" would also stop job@client.service, part.service", func() string { return fmt.Sprint(s.status().Warnings) })
 	run(s.T, "evictd", "evict", "systemd/"+unit)
 	if record := s.awaitEvictions(unit); record.Signal != "manual" || record.GraceSeconds != 3600 {
 		s.Errorf("the record is %+v, want the signal manual and the unit's own grace", record)
 	}
+	s.awaitProperty("part.service", "ActiveState", "inactive")
 	s.wantStaysDown(unit, output)
 }
 
