@@ -98,6 +98,7 @@ func TestInstalledAgent(t *testing.T) {
 	t.Run("local pods", func(t *testing.T) { testLocalPods(installed{T: t}) })
 	t.Run("units as pods", func(t *testing.T) { testUnitsAndCgroupsAsPods(installed{T: t}) })
 	t.Run("unit", func(t *testing.T) { testUnit(installed{T: t}) })
+	t.Run("logs", func(t *testing.T) { testLogsAreTrimmedFromTheSandbox(installed{T: t}) })
 
 	run(t, "dpkg", "--purge", "evictd")
 	s.wantPaths(false, "/etc/evictd", agenttest.StateDir, "/run/evictd", enablingLink, "/sys/fs/cgroup/"+unitName)
