@@ -162,6 +162,7 @@ func testLogFlood(t *testing.T, h engineHost) {
 	a.Stop()
 
 	testLogFloodOnAFullDisk(t, service)
+	testLogThatIsRotated(t, h)
 }
 
 // testLogFloodOnAFullDisk begins when there is no block left even for root.
@@ -190,10 +191,35 @@ func testLogFloodOnAFullDisk(t *testing.T, s *talker) {
 	// An agent that does not trim still keeps the log readable.
 	a.Stop()
 	s.say(3)
-	s.agent("--eviction-hard=")
+	defer s.agent("--eviction-hard=").Stop()
 	s.awaitLines(func() string { // The lines that found the disk full are missing.
 		lines := strings.SplitAfter(s.logs(), "\n")
 		return strings.Join(lines[max(len(lines)-9, 0):], "")
 	})
 	s.wantState("running", s.name)
+}
+
+// testLogThatIsRotated has a daemon write at an offset of its own, which it does once it has rotated the file.
+func testLogThatIsRotated(t *testing.T, h engineHost) {
+	h.Node.Run(node.Cmd("rm", "/var/lib/ballast"))
+	options := "--label evictd/protected=true --log-opt max-size=3m"
+	if h.Name == "docker" {
+		options += " --log-opt max-file=2"
+	}
+	s := h.talker("rotated", options)
+	s.say(5*perMebibyte + perMebibyte/2)
+	a := h.agent(h.diskBelow(-100), trimTo)
+	nodetest.Eventually(t, func() error {
+		status, _ := a.Get("/v1/status")
+		refused := strings.Contains(status, "/rotated: its daemon has rotated it")
+		trimmed := slices.ContainsFunc(a.History(), func(r agenttest.Record) bool { return r.Name == s.name && r.Action == "trim-log" })
+		if refused == strings.HasSuffix(t.Name(), "29") || trimmed != (h.Name == "docker") {
+			return fmt.Errorf("trimmed is %t, and the warnings are %q", trimmed, a.Status().Warnings)
+		}
+		return nil
+	})
+	s.begin(2)
+	if count := s.awaitLines(func() string { return s.logs() }); count > 3*perMebibyte {
+		t.Errorf("%d lines are left, which is more than one file has", count)
+	}
 }

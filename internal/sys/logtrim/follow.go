@@ -71,8 +71,8 @@ func (l Log) watch() (*os.File, error) {
 // catchUp reports whether a mirror remains.
 func (l Log) catchUp() (active bool, err error) {
 	err = l.eachMirror(unix.O_RDWR, func(f *file, m mirror) error {
-		closed := f.lease() == nil
-		if err := f.extendMirror(&m); err != nil || !closed {
+		// The lease comes after the long part, since a container that starts has to wait for it.
+		if err := f.extendMirror(&m); err != nil || f.lease() != nil {
 			active = true
 			return err
 		}

@@ -86,8 +86,11 @@ func (f *file) extendMirror(m *mirror) error {
 	return nil
 }
 
-// endMirror makes an ordinary file of a copy that is complete. dockerd must not have the file open.
+// endMirror makes an ordinary file of the copy. dockerd must not have the file open.
 func (f *file) endMirror(m mirror) error {
+	if err := f.extendMirror(&m); err != nil {
+		return err
+	}
 	// The gap goes first: after a crash a header with no gap is ignored, but a gap with no header would stay.
 	if err := f.os.Truncate(m.copyEnd); err != nil {
 		return err
