@@ -26,14 +26,16 @@ func (h engineHost) call(method, path, body string) int {
 // The docker command spells a range out, but an image or another client need not.
 func TestContainerThatExposesARangeOfPortsIsEvicted(t *testing.T) {
 	h := newDockerHost(t, daemons.DockerConfig{})
-	h.call(http.MethodPost, "/containers/create?name=ranged", `{"Image": "`+daemons.HogImage+`", "Cmd": ["--memory", "160Mi"],
+	h.call(http.MethodPost, "/containers/create?name=ranged", `{"Image": "`+daemons.HogImage+`", "Cmd": ["--memory", "200Mi", "--wait-signal"],
 		"ExposedPorts": {"9091-9092/tcp": {}}, "HostConfig": {"NetworkMode": "none"}}`)
 	h.CLI("start", "ranged")
-	h.WaitOutput("ranged", "holding")
+	h.WaitOutput("ranged", "ready")
 	if exposed := h.CLI("inspect", "--format", "{{.Config.ExposedPorts}}", "ranged"); !strings.Contains(exposed, "9091-9092/tcp") {
 		t.Fatalf("the daemon did not keep the range: %s", exposed)
 	}
-	a := h.agent("--eviction-hard=" + h.memoryBelow(-80))
+	a := h.agent("--eviction-hard=" + h.memoryBelow(100))
+	a.AwaitPods("ranged")
+	h.CLI("kill", "--signal", "USR1", "ranged")
 	awaitEngineVictims(t, a, "ranged")
 	h.WaitState("ranged", "exited")
 }
