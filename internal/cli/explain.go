@@ -50,11 +50,12 @@ func drawExplanation(page *draw.Page, explanation inspect.Explanation, named boo
 		page.Sayf(0, "Nothing has been evicted.")
 	}
 	page.Gap()
-	if explanation.Pod != nil {
+	switch {
+	case explanation.Pod != nil:
 		drawLiving(page, *explanation.Pod, explanation.Places)
-	} else if named && len(explanation.Evictions) > 0 {
+	case named && len(explanation.Evictions) > 0:
 		drawRuleForVictim(page, explanation.Evictions[len(explanation.Evictions)-1].Record)
-	} else if !named {
+	case !named:
 		drawCauses(page, 0, "Who is using up the node:", explanation.Causes)
 		page.Gap()
 		drawNext(page, explanation.Next)

@@ -121,6 +121,7 @@ func (r *restarter) handleEvent(event events.Message) {
 		}
 	case events.ActionDestroy, events.ActionRemove: // The last is Podman's.
 		delete(r.signalled, id)
+	default:
 	}
 	r.mu.Unlock()
 	switch {
