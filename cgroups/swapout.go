@@ -8,7 +8,7 @@ import (
 )
 
 // SwapOut has the kernel reclaim this much of the group's memory, and waits for that. It takes v2's
-// memory.reclaim, from Linux 5.19. It fails if less could be taken, and does nothing where the group has
+// memory.reclaim, from Linux 5.19. It fails with EAGAIN if less could be taken, and does nothing where the group has
 // no swap to go to, as that would only drop cache.
 func (g *Group) SwapOut(bytes int64) error {
 	var info unix.Sysinfo_t

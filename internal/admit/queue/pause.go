@@ -10,9 +10,6 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// reclaimChunk bounds how long a reclaim goes on after the pod has been resumed.
-const reclaimChunk = 16 << 20
-
 // freezeKey keeps a pause apart from the core's short freeze of the same pod.
 func (m *member) freezeKey() string { return "pause-" + m.UID }
 
@@ -66,27 +63,6 @@ func (q *Queue) keepPaused(m *member) {
 	if m.Paused() && !m.Leaving {
 		_ = q.Evictor.Freezer.Freeze(m.freezeKey(), m.entry.Target.Cgroups...) // The thresholds remain.
 	}
-}
-
-// reclaim moves a paused pod's memory to swap, where the kernel can do that.
-func (q *Queue) reclaim(ctx context.Context, m *member) {
-	ctx, cancel := context.WithCancel(ctx)
-	groups, left := m.entry.Target.Cgroups, m.Memory.Resident
-	m.Reclaiming, m.stopReclaim = true, cancel
-	q.workers.Go(func() {
-		defer cancel()
-		for _, group := range groups {
-			// It fails once there is no more to take, and where it is not offered.
-			for asked := int64(0); asked < 2*left && ctx.Err() == nil && group.SwapOut(reclaimChunk) == nil; {
-				asked += reclaimChunk
-			}
-		}
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		if ctx.Err() == nil {
-			m.Reclaiming = false
-		}
-	})
 }
 
 // unpause reports whether the pod runs. A thaw that fails is tried again at the next look.

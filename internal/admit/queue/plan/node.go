@@ -18,6 +18,8 @@ type Room struct {
 
 func (r Room) margin() int64 { return r.Usable / marginShare }
 
+func (r Room) jitter() int64 { return leastBrake + r.Usable/jitterShare }
+
 // Node is the node at one moment.
 type Node struct {
 	Now             stats.Instant

@@ -50,7 +50,7 @@ func (s *Pacer) Step(node Node, pods []*Pod, maxPause time.Duration) (actions []
 		if p.Kind == Other {
 			break
 		}
-		need, brake := p.need(node.Now), p.Memory.rate*brakeTime.Milliseconds()/1000+leastBrake
+		need, brake := p.need(node.Now), p.Memory.rate*brakeTime.Milliseconds()/1000+node.Memory.jitter()
 		if i > 0 || p.Kind != Job {
 			brake += node.Memory.margin()
 		}

@@ -9,8 +9,9 @@ const (
 	rateWindow = 100 * time.Millisecond
 	// brakeTime is how long a pod may go on growing before a pause takes hold, on a busy machine.
 	brakeTime = 100 * time.Millisecond
-	// leastBrake is kept above the threshold for the kernel's and the host's jitter.
-	leastBrake = 4 << 20
+	// leastBrake and 1/jitterShare of the usable memory are kept above the threshold, for the kernel's and the host's jitter.
+	leastBrake  = 4 << 20
+	jitterShare = 128
 	// marginShare is the part of the usable memory, as a divisor, that only the oldest job may use.
 	marginShare = 32
 	// settleTime without a new peak means that a job has reached its size, for now.
