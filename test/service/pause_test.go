@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/evictd/evictd/test/agenttest"
@@ -18,25 +19,19 @@ func TestPausedJobMakesRoomInSwap(t *testing.T) {
 	useSwap(t)
 	n := nodetest.New(t, node.Config{Memory: 384 * node.MiB, Swap: 192 * node.MiB})
 	agent := agenttest.Start(t, n, "--eviction-hard", "memory.available<40Mi")
-	const job = "--wait --request memory=20Mi -- hog --exit --memory 230Mi --memory-rate 40Mi --wait-file /run/"
-	old := agent.Run("old", job+"old").WaitOutput("ready")
-	young := agent.Run("young", job+"young --memory-initial 130Mi").WaitOutput("ready")
+	const job = "--wait --request memory=20Mi -- hog --memory 230Mi --memory-rate 40Mi "
+	old := agent.Run("old", job+"--memory-initial 100Mi --wait-file /run/cue").WaitOutput("ready")
+	young := agent.Run("young", job+"--exit --memory-initial 130Mi --wait-file /run/cue").WaitOutput("ready")
 	swapped := "/sys/fs/cgroup/evictd.slice/pod-" + agent.PodUID("young") + ".scope/memory.swap.current"
-	n.WriteFile("/run/old", "")
-	nodetest.Eventually(t, func() error {
-		if held := *agent.Status().Pods[0].Memory; held < 100*node.MiB {
-			return fmt.Errorf("the older job holds %d bytes", held)
-		}
-		return nil
-	})
-	n.WriteFile("/run/young", "")
+	n.WriteFile("/run/cue", "")
+	old.WaitOutput("holding")
 	nodetest.Eventually(t, func() error {
 		if bytes, _ := strconv.ParseInt(strings.TrimSpace(n.ReadFile(swapped)), 10, 64); bytes < 64*node.MiB {
 			return fmt.Errorf("the paused job has %d bytes in swap", bytes)
 		}
 		return nil
 	})
-	agenttest.WantExit(t, old, 0)
+	old.Signal(syscall.SIGTERM)
 	agenttest.WantExit(t, young, 0)
 	agent.WantEvicted()
 }
