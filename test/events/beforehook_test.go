@@ -104,7 +104,7 @@ func TestSlowHogRunsWhileItsHookDoes(t *testing.T) {
 }
 
 func TestFastHogIsHeldUntilItsHungHookIsKilled(t *testing.T) {
-	n, agent := startWithHook(t, "sleep 1000 & echo $! >/tmp/child; wait", "1500ms")
+	n, agent := startWithHook(t, "sleep 1000 & echo $! >/tmp/child; wait", fmt.Sprint(2*node.Slowdown(), "s"))
 	agenttest.WantExit(t, leak(agent, 1024, 256), 137, "The before-eviction hook timed out. The pod was frozen")
 	wantHookRecorded(t, n, agent, "timed-out")
 	awaitGone(t, n, "/tmp/child")
