@@ -4,6 +4,7 @@ package containers
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,13 +78,18 @@ func (s *talker) wantTrimmed() {
 	if count := s.awaitLines(func() string { return s.logs() }); count < perMebibyte*2/5 || count > perMebibyte {
 		s.t.Errorf("%s has %d lines, want about %d", s.name, count, perMebibyte/2)
 	}
-	for _, flags := range []string{"-f", "-f --tail=3"} {
-		follower := s.Node.Start(s.Command(strings.Fields("logs " + flags + " " + s.name)...))
-		s.awaitLines(follower.Stdout)
-		s.begin(2)
-		s.awaitLines(follower.Stdout)
-	}
+	s.wantFollowed("--tail=-1")
+	s.wantFollowed("--tail=3")
 	s.awaitLines(func() string { return s.logs() })
+}
+
+func (s *talker) wantFollowed(flag string) {
+	s.t.Helper()
+	follower := s.Node.Start(s.Command("logs", "-f", flag, s.name))
+	defer follower.Signal(os.Kill)
+	s.awaitLines(follower.Stdout)
+	s.begin(2)
+	s.awaitLines(follower.Stdout)
 }
 
 func awaitTrims(t *testing.T, a *agenttest.Agent, dryRun bool, names ...string) (records []agenttest.Record) {
@@ -145,7 +151,7 @@ func testLogFlood(t *testing.T, h engineHost) {
 			s.wantTrimmed()
 		}
 	}
-	attached.WaitOutput(fmt.Sprintf(lineFormat, float64(service.last)))
+	attached.WaitOutput(fmt.Sprintf(lineFormat, float64(service.last))).Signal(os.Kill)
 	if count := ended.awaitLines(func() string { return ended.logs() }); count > perMebibyte/2 {
 		t.Errorf("the container that has ended has %d lines", count)
 	}
@@ -182,10 +188,7 @@ func testLogFloodOnAFullDisk(t *testing.T, s *talker) {
 	s.awaitFree(4 * node.MiB)
 	a.AwaitCondition("DiskPressure", "False")
 	s.say(3)
-	follower := s.Node.Start(s.Command("logs", "-f", "--tail=1", s.name))
-	s.awaitLines(follower.Stdout)
-	s.begin(2)
-	s.awaitLines(follower.Stdout)
+	s.wantFollowed("--tail=1")
 	a.WantEvicted()
 
 	// An agent that does not trim still keeps the log readable.
