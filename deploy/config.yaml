@@ -1,5 +1,5 @@
 # Settings for evictd. The values that are not commented out are the defaults.
-# See what is in effect with:
+# "evictd init" proposes a file for this host. See what is in effect with:
 #   evictd check --config /etc/evictd/config.yaml --config-dir /etc/evictd/conf.d
 apiVersion: evictd/v1
 kind: EvictdConfiguration
@@ -36,6 +36,9 @@ evictionMaxPodGracePeriod: 30
 # How long a condition such as DiskPressure outlasts its cause.
 evictionPressureTransitionPeriod: 5m
 
+# Clear a condition sooner, once its signals have recovered far for this long. Off by default.
+# evictionPressureRecoveryPeriod: 30s
+
 # Evict a pod that passes its own ephemeral-storage limit.
 localStorageCapacityIsolation: true
 
@@ -52,6 +55,20 @@ countSwap: false
 
 # "local" pods are started by "evictd run". Add "systemd" to use systemdPods.
 runtime: [local]
+
+# For containers, by name or label. A reload applies them to those that run.
+# containerRules:
+#   - name: "postgres*"
+#     protected: true
+#   - label: com.docker.compose.project=shop
+#     priority: 100
+#     restart: true
+
+# These two delete for good, so they are off by default. Under disk pressure, cut
+# containers' logs to their last lines:
+# trimContainerLogs: 10Mi
+# Keep only the newest images of each repository that was built here:
+# keepLocalImageVersions: 2
 
 # The units and cgroups that may be evicted. No others are.
 # systemdPods:
@@ -103,6 +120,10 @@ cleanupAllowance: 16Mi
 #     reclaims: [nodefs.available]
 #     command: [/usr/local/bin/prune-cache, --older-than, 1h]
 #     timeout: 30s
+#   - name: dump
+#     when: before-eviction
+#     command: [/usr/local/bin/dump-heap]
+#     timeout: 1m
 
 # The cgroup that stands for the node. Its limits bound memory and PIDs.
 nodeCgroup: /
