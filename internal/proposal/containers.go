@@ -21,6 +21,9 @@ const (
 	namesShown = 3
 )
 
+// unitMayWrite has the data roots that the sandbox of the packaged unit leaves writable.
+var unitMayWrite = []string{"/var/lib/containers", "/var/lib/docker"}
+
 func (p *proposer) proposeRuntimes() {
 	runtimes := p.set("runtime", listOf(p.runtimes(p.Given)...), `Whose pods may be evicted. "local" pods are those that "evictd run" starts.`)
 	var sockets []string
@@ -68,6 +71,12 @@ func (p *proposer) proposeTrimming() {
 	}
 	if names != nil {
 		trimming.explain("Logs that are never rotated: %s. The log option max-size bounds one.", abridged(names))
+	}
+	for _, d := range p.handedOver(p.Given) {
+		writable := slices.ContainsFunc(unitMayWrite, func(path string) bool { return strings.HasPrefix(d.Layout.Root+"/", path+"/") })
+		if d.Err == nil && !writable && (p.TrimLogsTo > 0 || !p.Chooses("trimContainerLogs")) {
+			p.warn(trimming, `The packaged unit cannot trim logs until "systemctl edit evictd" gives it ReadWritePaths=%s`, d.Layout.Root)
+		}
 	}
 }
 

@@ -157,6 +157,24 @@ func TestEachOfTheDaemonsDisksIsWatchedOnce(t *testing.T) {
 	}
 }
 
+func TestDataRootOutsideTheUnitsSandboxIsWarnedOf(t *testing.T) {
+	host := dockerHost()
+	host.Daemons[0].Layout.Root = "/var/lib/docker-data"
+	if p := propose(t, host, givenBy(t)); len(p.Warnings) != 1 || !strings.HasSuffix(p.Warnings[0], "ReadWritePaths=/var/lib/docker-data") {
+		t.Errorf("the warnings are %q", p.Warnings)
+	}
+	if p := propose(t, host, givenBy(t, "--trim-container-logs=0")); p.Warnings != nil {
+		t.Errorf("with no trimming, the warnings are %q", p.Warnings)
+	}
+	unit, err := os.ReadFile("../../deploy/evictd.service")
+	check(t, err)
+	for _, path := range unitMayWrite {
+		if !slices.Contains(strings.Fields(string(unit)), "-"+path) {
+			t.Errorf("the unit does not open %s", path)
+		}
+	}
+}
+
 func TestOtherDisksAreNamedOnce(t *testing.T) {
 	table, err := mountinfo.GetMountsFromReader(strings.NewReader(`1 0 0:30 /@ / rw - btrfs /dev/sda2 rw
 2 1 0:31 /@home /home rw - btrfs /dev/sda2 rw
