@@ -93,14 +93,14 @@ func (p *proposer) threshold(signal eviction.Signal, value eviction.Value, readi
 
 func (p *proposer) proposeStall() {
 	const stall = string(eviction.MemoryStall)
-	switch soft := p.section("evictionSoft"); {
+	switch soft, grace := p.section("evictionSoft"), p.section("evictionSoftGracePeriod"); {
 	case p.Chooses("evictionHard", stall), p.Chooses("evictionSoft", stall):
 	case p.StallErr != nil:
 		soft.explain("Thrashing cannot be seen here, which may take booting with psi=1: %v", p.StallErr)
 	default:
 		soft.explain("Evict when tasks wait for memory this much of the time, for this long. That is thrashing.")
 		soft.addEntry(stall, stallShare, "")
-		p.section("evictionSoftGracePeriod").addEntry(stall, stallGrace, "")
+		grace.addEntry(stall, stallGrace, "")
 	}
 }
 
