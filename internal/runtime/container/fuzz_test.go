@@ -1,6 +1,10 @@
 package container
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/evictd/evictd/internal/runtime"
+)
 
 // A label that cannot be read protects its pod, and one that can gives no negative amount.
 func FuzzLabels(f *testing.F) {
@@ -18,7 +22,7 @@ func FuzzLabels(f *testing.F) {
 		if err == nil && min(p.Requests.Memory, p.Requests.EphemeralStorage, p.Limits.EphemeralStorage, int64(p.GracePeriod)) < 0 {
 			t.Fatalf("negative amount in %+v", p)
 		}
-		if !p.Evictable() && (Patterns{pattern}).Disposable(found) {
+		if !p.Evictable() && Disposable(&runtime.Settings{Disposable: []string{pattern}}, found) {
 			t.Fatalf("%q makes a protected pod disposable", pattern)
 		}
 	})

@@ -114,11 +114,6 @@ func readSwitch(value string) (bool, error) { return document.Bool(cmp.Or(value,
 // LABEL=PATTERN for a label's value.
 type Patterns []string
 
-// Disposable knows of no containerRules. Use the function [Disposable] instead.
-func (p Patterns) Disposable(found Found) bool {
-	return Disposable(&runtime.Settings{Disposable: p}, found)
-}
-
 func (p Patterns) match(found Found) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool {
 		subject, present := found.Name, true
