@@ -39,9 +39,13 @@ func (s *sweep) estimateYields() map[string]yield {
 	var staying layerTree
 	var going []Image
 	for _, image := range s.images {
+		// A base follows the last image that is built on it, so its layers count as theirs.
+		if image.OnlyBase {
+			image.InUse, image.LastUsed = false, time.Time{}
+		}
 		if s.keepReason(image, now).why != "" || s.trigger == periodic && settings.justUsed(image, now) {
 			staying.add(image.Image)
-		} else {
+		} else if !image.OnlyBase {
 			going = append(going, image.Image)
 		}
 	}

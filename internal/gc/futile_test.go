@@ -120,3 +120,29 @@ func TestImagesGoThoughAPartOfTheStoreCannotBeListed(t *testing.T) {
 		h.wantAsked(t, "a b")
 	})
 }
+
+func TestBaseCountsTowardsTheImagesThatHoldIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		layers string
+		local  bool
+		want   string
+	}{
+		"a thin layer":      {layers: "os app", want: "built"},
+		"no layer":          {layers: "os", want: "built"},
+		"a base that stays": {layers: "os app", local: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := newFakeHost(t, 100, "")
+				h.images = []Image{
+					{ID: "base", Layers: []string{"os"}, Bytes: 300, InUse: true, OnlyBase: true, Local: c.local},
+					{ID: "built", Layers: strings.Fields(c.layers), Bytes: 301},
+				}
+				if more := h.reclaim(t, 200); more != (c.want != "") {
+					t.Errorf("there is more to take: %t", more)
+				}
+				h.wantAsked(t, c.want)
+			})
+		})
+	}
+}

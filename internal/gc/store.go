@@ -76,6 +76,8 @@ type Image struct {
 
 	// InUse means that a container has it, running or dead, and Dormant that only stopped ones do.
 	InUse, Dormant bool
+	// OnlyBase means that it is in use only as the parent of other images, and so is free once they have gone.
+	OnlyBase bool
 	// Stage means that it may be an earlier stage of a build that is under way.
 	Stage bool
 	// MaybeInUse means that the daemon has not said which images a live container has.

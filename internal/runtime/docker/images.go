@@ -39,7 +39,7 @@ func (d *daemon) images(ctx context.Context, h *host, containers []listedForGC) 
 		image := gc.Image{
 			ID: summary.ID, Names: slices.Concat(tags, digests), Bytes: summary.Size,
 			InUse: used[id] || parents[id], Dormant: used[id] && !running[id] && !parents[id],
-			Pinned: slices.ContainsFunc(tags, isPauseImage),
+			OnlyBase: parents[id] && !used[id], Pinned: slices.ContainsFunc(tags, isPauseImage),
 		}
 		// An image that cannot be inspected is of unknown origin.
 		details, err := d.api.ImageInspect(ctx, summary.ID)
