@@ -48,6 +48,7 @@ type keep struct {
 // keepReason says why an image must stay.
 func (p Policy) keepReason(image knownImage, now time.Time) keep {
 	kept := slices.IndexFunc(p.KeepImages, image.matches)
+	young := p.MinImageAge > 0 && now.Sub(image.arrived()) < p.MinImageAge
 	switch {
 	case image.Pinned:
 		return keep{why: "it is pinned, or is the sandbox image"}
@@ -68,11 +69,13 @@ func (p Policy) keepReason(image knownImage, now time.Time) keep {
 	case image.Stage:
 		return keep{
 			why: "it may be a stage of a build that is under way", group: "perhaps needed by a build", remedy: "evictd gc, 10 minutes after the build",
-			weak: now.Sub(image.Created) > longestBuild,
+			weak: !young && now.Sub(image.Created) > longestBuild,
 		}
-	case p.MinImageAge > 0 && now.Sub(image.arrived()) < p.MinImageAge:
+	case young:
+		// What cannot be pulled again keeps its time, in which it may be pushed or named.
+		pullable := len(image.Names) > 0 && !image.Local
 		group := fmt.Sprintf("newer than the minimum age of %s", p.MinImageAge)
-		return keep{why: "it is " + group, group: group, remedy: "evictd gc later, or a lower --minimum-image-ttl-duration", weak: true}
+		return keep{why: "it is " + group, group: group, remedy: "evictd gc later, or a lower --minimum-image-ttl-duration", weak: pullable}
 	default:
 		return keep{}
 	}

@@ -112,7 +112,8 @@ func (s *sweep) removeImages(ctx context.Context, images []knownImage, confirmed
 			measuredAt = s.removed
 		}
 		item, due := s.judge(image, filesystem, now)
-		if !due || image.Confirm != nil && !settings.mayTakeLocal(image.Image) && !confirmed(image) {
+		mustBePullable := !settings.mayTakeLocal(image.Image) || settings.keepReason(image, now).weak
+		if !due || image.Confirm != nil && mustBePullable && !confirmed(image) {
 			continue
 		}
 		if settings.DryRun {

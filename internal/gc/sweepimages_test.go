@@ -1,6 +1,8 @@
 package gc
 
 import (
+	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,6 +11,9 @@ import (
 func newHostWithMinimumAge(t *testing.T, images ...Image) *fakeHost {
 	h := newFakeHost(t, 100, "")
 	h.images = images
+	for i, image := range images {
+		images[i].Names = []string{"registry.example/" + image.ID + ":1"}
+	}
 	h.change(func(p *Policy) { p.MinImageAge = 2 * time.Minute })
 	return h
 }
@@ -85,4 +90,29 @@ func TestOnlyAnOldStageGoesBeforeAPod(t *testing.T) {
 		h.reclaim(t, 190)
 		h.wantAsked(t, "cached")
 	})
+}
+
+func TestYoungImageGoesOnlyIfItCanBePulledAgain(t *testing.T) {
+	answer := func(err error) func(context.Context) error { return func(context.Context) error { return err } }
+	for name, c := range map[string]struct {
+		change func(*Image)
+		want   string
+	}{
+		"pulled":                          {func(*Image) {}, "a"},
+		"confirmed":                       {func(i *Image) { i.Confirm = answer(nil) }, "a"},
+		"unconfirmed":                     {func(i *Image) { i.Confirm = answer(errors.New("not found")) }, ""},
+		"local":                           {func(i *Image) { i.Local = true }, ""},
+		"nameless":                        {func(i *Image) { i.Names = nil }, ""},
+		"loaded by its ID during a build": {func(i *Image) { i.Names, i.Stage, i.Created = nil, true, time.Now().Add(-2*longestBuild) }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := newHostWithMinimumAge(t, Image{ID: "a", Bytes: 50, Pulled: time.Now().Add(-time.Minute)})
+				c.change(&h.images[0])
+				h.change(func(p *Policy) { p.LocalImages = true })
+				h.reclaim(t, 140)
+				h.wantAsked(t, c.want)
+			})
+		})
+	}
 }
