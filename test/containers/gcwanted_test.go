@@ -137,3 +137,19 @@ func TestTinyImagesStayAndAYoungOneGoesBeforeAPod(t *testing.T) {
 		h.wantImages(tiny...)
 	})
 }
+
+func TestThinImageAndItsBaseGoBeforeAPod(t *testing.T) {
+	h := newImageHost(t, "docker")
+	base := h.pull("base", daemons.Layer{Size: 30 * node.MiB})
+	h.WriteFile("/tmp/context/Dockerfile", "FROM "+base+"\nCOPY Dockerfile /\n")
+	command := h.engine.Command("build", "--network=none", "--tag=localhost/thin:1", "/tmp/context")
+	command.Env = append(command.Env, "DOCKER_BUILDKIT=0")
+	h.Run(command)
+
+	a := h.agent(anyImageAge, noMarks, "--collect-local-images", fmt.Sprintf("--eviction-hard=imagefs.available<%d", h.Space("/var/lib").Available+15*node.MiB))
+	awaitRemovals(t, a, "remove-image", 2)
+	awaitRelief(t, a, "imagefs.available")
+	if left := h.present(base, "localhost/thin:1"); len(left) > 0 {
+		t.Errorf("%q are left", left)
+	}
+}
