@@ -16,7 +16,6 @@ import (
 	"github.com/evictd/evictd/internal/sys/logtrim"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
-	"github.com/evictd/evictd/test/node/nodetest"
 )
 
 const (
@@ -41,6 +40,12 @@ func (d disk) Logs(context.Context) (logs []runtime.ContainerLog, _ error) {
 	return logs, errors.New("the daemon hangs")
 }
 
+func (d disk) write(t *testing.T, name, text string) {
+	if err := os.WriteFile(filepath.Join(d.directory, name), []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func (d disk) measure(context.Context, string) (stats.Filesystem, error) {
 	filesystem := stats.Filesystem{Device: device}
 	for name, size := range d.sizes {
@@ -57,7 +62,7 @@ func start(t *testing.T, keep int64, dryRun bool, goal gc.Goal) (*Trimmer, disk,
 	d, trims := disk{directory: t.TempDir(), sizes: map[string]int{"small": 1, "medium": 2, "large": 3, "huge": 4}}, make(chan Trim, 100)
 	line := `{"log":"` + strings.Repeat("x", 1013) + "\"}\n"
 	for name, size := range d.sizes {
-		nodetest.Check(t, os.WriteFile(filepath.Join(d.directory, name), []byte(strings.Repeat(line, size<<10)), 0o600))
+		d.write(t, name, strings.Repeat(line, size<<10))
 	}
 	var workers sync.WaitGroup
 	t.Cleanup(workers.Wait)
@@ -104,7 +109,7 @@ func TestLargestLogsGoUntilTheGoalIsMet(t *testing.T) {
 
 func TestLogThatFailsIsNamedAndPassedOver(t *testing.T) {
 	trimmer, d, trims := start(t, 10_000, false, shortBy(50))
-	nodetest.Check(t, os.WriteFile(filepath.Join(d.directory, "huge"), []byte(strings.Repeat("x", 4*mebibyte)), 0o600))
+	d.write(t, "huge", strings.Repeat("x", 4*mebibyte))
 	trimmer.Notice()
 	if failed, next := <-trims, <-trims; failed.Err == nil || next.Err != nil || next.Pod.Name != "large" {
 		t.Errorf("the trims are %+v and %+v", failed, next)

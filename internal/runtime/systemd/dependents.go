@@ -30,7 +30,7 @@ func dependentsOf(units []string, properties func(unit string) (map[string]any, 
 	dependents, known := map[string][]string{}, map[string]map[string]any{}
 	for _, unit := range units {
 		reached := []string{unit}
-		for i := 0; i < min(len(reached), maxVisited); i++ {
+		for i := 0; i < len(reached) && i < maxVisited; i++ {
 			name := reached[i]
 			if known[name] == nil {
 				var err error

@@ -3,7 +3,6 @@ package logtrim
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -52,18 +51,13 @@ func (l Log) Mirror(ctx context.Context) error {
 
 // watch returns a file that can be read whenever the log has been written.
 func (l Log) watch() (*os.File, error) {
-	d, err := l.openDirectory()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = d.Close() }()
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return nil, os.NewSyscallError("inotify_init", err)
 	}
-	if _, err := unix.InotifyAddWatch(fd, fmt.Sprint("/proc/thread-self/fd/", d.fd()), unix.IN_MODIFY); err != nil {
+	if _, err := unix.InotifyAddWatch(fd, filepath.Join(l.Directory, filepath.Dir(l.Path)), unix.IN_MODIFY|unix.IN_ONLYDIR); err != nil {
 		unix.Close(fd)
-		return nil, fmt.Errorf("inotify_add_watch: %v", err) //nolint:errorlint // It must not pass for a log that has gone.
+		return nil, os.NewSyscallError("inotify_add_watch", err)
 	}
 	return os.NewFile(uintptr(fd), "inotify"), nil
 }

@@ -14,16 +14,17 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/evictd/evictd/internal/sys/logtrim"
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
 // kinds has a log for each way of cutting.
-var kinds = map[string]Log{
-	"json": {Format: JSON}, "mirrored json": {Format: JSON, FixedOffsets: true},
-	"local": {Format: Local, FixedOffsets: true}, "cri": {Format: CRI},
+var kinds = map[string]logtrim.Log{
+	"json": {Format: logtrim.JSON}, "mirrored json": {Format: logtrim.JSON, FixedOffsets: true},
+	"local": {Format: logtrim.Local, FixedOffsets: true}, "cri": {Format: logtrim.CRI},
 }
 
-func onEachKind(t *testing.T, test func(*testing.T, Log)) {
+func onEachKind(t *testing.T, test func(*testing.T, logtrim.Log)) {
 	for name, log := range kinds {
 		t.Run(name, func(t *testing.T) {
 			log.Directory, log.Path = t.TempDir(), "id/log"
@@ -32,16 +33,16 @@ func onEachKind(t *testing.T, test func(*testing.T, Log)) {
 	}
 }
 
-func (l Log) name() string { return filepath.Join(l.Directory, l.Path) }
+func pathOf(l logtrim.Log) string { return filepath.Join(l.Directory, l.Path) }
 
 // lineOf varies the length, so that cuts fall anywhere.
 func lineOf(number int) string { return fmt.Sprint(number, " ", strings.Repeat("x", 300+number%701)) }
 
-func encode(format Format, line string) []byte {
+func encode(format logtrim.Format, line string) []byte {
 	switch format {
-	case JSON:
+	case logtrim.JSON:
 		return fmt.Appendf(nil, `{"log":"%s\n","stream":"stdout","time":"2026-01-02T03:04:05Z"}`+"\n", line)
-	case CRI:
+	case logtrim.CRI:
 		return fmt.Appendf(nil, "2026-01-02T03:04:05.000000000+00:00 stdout F %s\n", line)
 	default:
 		body := protowire.AppendString([]byte("\x0a\x06stdout\x1a"), line)
@@ -53,20 +54,20 @@ func encode(format Format, line string) []byte {
 // writer appends numbered lines, and like dockerd counts only the writes that succeed.
 type writer struct {
 	*os.File
-	format Format
+	format logtrim.Format
 	next   int
 	count  int64
 }
 
-func openWriter(l Log) (*writer, error) {
-	if err := os.MkdirAll(filepath.Dir(l.name()), 0o700); err != nil {
+func openWriter(l logtrim.Log) (*writer, error) {
+	if err := os.MkdirAll(filepath.Dir(pathOf(l)), 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(l.name(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(pathOf(l), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	return &writer{File: file, format: l.Format}, err
 }
 
-func startWriter(t *testing.T, l Log, bytes int64) *writer {
+func startWriter(t *testing.T, l logtrim.Log, bytes int64) *writer {
 	t.Helper()
 	w, err := openWriter(l)
 	nodetest.Check(t, err)
@@ -87,9 +88,9 @@ func (w *writer) add(bytes int64) error {
 }
 
 // decode returns the lines that a daemon would show, and why it would stop short.
-func decode(format Format, text []byte) (lines []string, err error) {
+func decode(format logtrim.Format, text []byte) (lines []string, err error) {
 	switch format {
-	case JSON:
+	case logtrim.JSON:
 		for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
 			var record struct{ Log, Stream string }
 			if err := decoder.Decode(&record); err == io.EOF {
@@ -100,7 +101,7 @@ func decode(format Format, text []byte) (lines []string, err error) {
 				lines = append(lines, strings.TrimSuffix(record.Log, "\n"))
 			}
 		}
-	case CRI:
+	case logtrim.CRI:
 		var part string
 		for record := range strings.Lines(string(text)) {
 			fields := strings.SplitN(strings.TrimSuffix(record, "\n"), " ", 4)
