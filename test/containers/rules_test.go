@@ -3,6 +3,7 @@
 package containers
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -132,6 +133,31 @@ func TestRuleRestartsAVictimUnlessSomebodyChangedIt(t *testing.T) {
 			t.Errorf("the restart policy has become %q", web.HostConfig.RestartPolicy.Name)
 		}
 	})
+}
+
+func TestDockerStopDuringTheGraceCancelsTheRestart(t *testing.T) {
+	h := newDockerHost(t, daemons.DockerConfig{})
+	const flags = "--memory 200Mi --ignore-term"
+	growStopped := h.waiting("stopped", "--stop-timeout 600", flags)
+	growWeb := h.waiting("web", "--stop-timeout 1", flags)
+	a := h.ruledAgent(`containerRules: [{name: "*", restart: true}]`, "--eviction-soft="+h.memoryBelow(140),
+		"--eviction-soft-grace-period=memory.available=100ms", "--eviction-max-pod-grace-period=600", "--eviction-pressure-transition-period=1h")
+	a.AwaitPods("stopped", "web")
+
+	growStopped()
+	nodetest.Eventually(t, func() error {
+		if h.CLI("events", "--since", "1h", "--until", "0s", "--filter", "event=kill") == "" {
+			return errors.New("the grace has not begun")
+		}
+		return nil
+	})
+	h.CLI("stop", "-t", "0", "stopped")
+	awaitEngineVictims(t, a, "stopped")
+
+	// The agent's own signals cancel nothing, even when the grace runs out.
+	growWeb()
+	awaitEngineVictims(t, a, "stopped", "web")
+	h.awaitPendingRestarts(a, "web")
 }
 
 func TestPausableContainerWaitsForAnOlderJob(t *testing.T) {

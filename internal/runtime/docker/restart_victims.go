@@ -21,6 +21,8 @@ var noRestart = []eviction.Signal{"", eviction.Manual, eviction.PodStorageLimit,
 // reloadSignals are SIGHUP, SIGUSR1 and SIGUSR2, as dockerd's events give them. Any other may be meant to stop.
 var reloadSignals = []string{"1", "10", "12"}
 
+const killSignal = "9"
+
 // managerLabels mark a container whose own manager replaces or starts it.
 var managerLabels = []string{"com.docker.swarm.task.id", "com.hashicorp.nomad.alloc_id", podmanUnit}
 
@@ -63,6 +65,30 @@ func (r *restarter) noteStopping(victim runtime.Victim, answer inspected) {
 	r.add(victim.Handle, noted)
 }
 
+// noteOwnStop comes before each stop that the agent asks of dockerd.
+func (r *restarter) noteOwnStop(victim runtime.Victim, timeout time.Duration) {
+	r.update(victim.ID, victim.Pod.UID, func(v *restart) {
+		if kill := r.now().Add(timeout); v.ownKill.IsZero() || kill.Before(v.ownKill) {
+			v.ownKill = kill
+		}
+		v.ownStops++
+	})
+}
+
+// signalledByOthers takes in a kill event. It does not say who asked, but a stop sends one signal at once and
+// SIGKILL only after its timeout, so any other is not the agent's. The first may be SIGKILL too.
+func (r *restart) signalledByOthers(signal string, at time.Time) bool {
+	switch {
+	case signal == killSignal:
+		return r.ownStops == 0 && at.Before(r.ownKill)
+	case r.ownStops > 0:
+		r.ownStops--
+		return false
+	default:
+		return true
+	}
+}
+
 // add needs r.mu held.
 func (r *restarter) add(run runtime.Handle, victim restart) {
 	victim.Since = r.now().UTC()
@@ -102,6 +128,9 @@ func (r *restarter) noteStopped(ctx context.Context, victim runtime.Victim) erro
 		r.abandon(victim.ID, victim.Pod, "somebody has changed it")
 	default:
 		r.update(victim.ID, victim.Pod.UID, func(v *restart) {
+			if v.Phase != restartStopping { // An event has come meanwhile.
+				return
+			}
 			v.Phase, v.Left, v.Since = restartWaiting, fingerprintOf(answer), r.now().UTC()
 			v.Due, r.unverified = v.Since.Add(v.backoff()), true
 		})
@@ -113,18 +142,26 @@ func (r *restarter) noteStopped(ctx context.Context, victim runtime.Victim) erro
 func (r *restarter) handleEvent(event events.Message) {
 	id, at := event.Actor.ID, time.Unix(0, event.TimeNano)
 	r.mu.Lock()
-	victim := r.victims[id]
-	switch event.Action {
+	victim, stopped := r.victims[id], false
+	switch signal := event.Actor.Attributes["signal"]; event.Action {
 	case events.ActionKill:
-		if !slices.Contains(reloadSignals, event.Actor.Attributes["signal"]) {
-			r.signalled[id] = at
+		if slices.Contains(reloadSignals, signal) {
+			break
 		}
+		if r.signalled[id] = at; victim.Pod.Namespace == dockerNamespace && victim.Phase != restartOver {
+			stopped = victim.signalledByOthers(signal, at)
+			r.victims[id] = victim
+		}
+	case events.ActionStop: // Podman reports no signal of a stop, which may come while a hook holds the eviction up.
+		r.signalled[id] = at
 	case events.ActionDestroy, events.ActionRemove: // The last is Podman's.
 		delete(r.signalled, id)
 	default:
 	}
 	r.mu.Unlock()
 	switch {
+	case stopped:
+		r.abandon(id, victim.Pod, "somebody has stopped it")
 	case victim.Phase != restartWaiting:
 	case event.Action == events.ActionUpdate && at.After(victim.Since):
 		r.abandon(id, victim.Pod, "somebody has changed it")

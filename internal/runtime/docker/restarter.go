@@ -62,6 +62,11 @@ type restart struct {
 	Left fingerprint `json:"left,omitzero"`
 	// Error is that of the last start.
 	Error string `json:"error,omitempty"`
+
+	// ownStops counts the agent's stops whose signal dockerd has yet to report, and ownKill is the earliest that
+	// one of them can come to SIGKILL.
+	ownStops int
+	ownKill  time.Time
 }
 
 func (r restart) backoff() time.Duration {
@@ -76,7 +81,7 @@ type restarter struct {
 	wake   wait.Signal
 
 	mu sync.Mutex
-	// victims and signalled are keyed by container ID. The latter has when dockerd last asked one to end.
+	// victims and signalled are keyed by container ID. The latter has when the daemon last asked one to end.
 	victims   map[string]restart
 	signalled map[string]time.Time
 	// node is the latest decision, made at observed.

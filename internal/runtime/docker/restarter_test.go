@@ -2,6 +2,7 @@ package docker
 
 import (
 	"encoding/json"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"os"
@@ -218,6 +219,7 @@ func TestWhatSomebodyStoppedOrChangedIsNotStarted(t *testing.T) {
 			g.observe(runtime.Observation{Decision: eviction.Decision{Actions: []eviction.Action{{Kind: eviction.Evict, Pod: v.Pod, Signal: eviction.Manual}}}})
 		}},
 		"being stopped":          {before: func(g *restartRig, _ *runtime.Victim) { g.event(events.ActionKill, "15", 0) }},
+		"stopped during a hook":  {before: func(g *restartRig, _ *runtime.Victim) { g.event(events.ActionStop, "", 0) }},
 		"stopped in another run": {before: func(g *restartRig, _ *runtime.Victim) { g.event(events.ActionKill, "15", -time.Hour) }, want: "web"},
 		"told to reload":         {before: func(g *restartRig, _ *runtime.Victim) { g.event(events.ActionKill, "1", 0) }, want: "web"},
 		"being stopped by Podman": {before: func(g *restartRig, _ *runtime.Victim) {
@@ -262,6 +264,50 @@ func TestChangeDuringTheEvictionIsNotUndone(t *testing.T) {
 		g.change("web", func(c *api.InspectResponse) { c.HostConfig.RestartPolicy.Name = policy })
 		g.evict(victim)
 		g.after(time.Minute, want)
+	}
+}
+
+func TestStopDuringTheGraceIsNotUndone(t *testing.T) {
+	const grace = 30 * time.Second
+	type kill struct {
+		signal string
+		at     time.Duration
+	}
+	for name, c := range map[string]struct {
+		// escalated means that the agent asks for a second stop, with no timeout.
+		escalated bool
+		kills     []kill
+		want      string
+	}{
+		"the agent's alone":          {false, []kill{{"15", 0}, {"9", grace}}, "web"},
+		"two of the agent's":         {true, []kill{{"15", 0}, {"9", grace}, {"15", grace}, {"9", grace}}, "web"},
+		"a stop signal of SIGKILL":   {false, []kill{{"9", 0}, {"9", grace}}, "web"},
+		"a reload":                   {false, []kill{{"15", 0}, {"1", time.Second}}, "web"},
+		"docker stop":                {false, []kill{{"15", 0}, {"15", time.Second}}, ""},
+		"docker stop and escalation": {true, []kill{{"15", 0}, {"15", time.Second}, {"15", grace}}, ""},
+		"docker kill":                {false, []kill{{"15", 0}, {"9", time.Second}}, ""},
+	} {
+		for _, late := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", heard late: ", late), func(t *testing.T) {
+				g := newRestartRig(t)
+				victim := g.victim("web")
+				victim.Grace = grace
+				if err := g.daemon.Stop(t.Context(), victim); err != nil {
+					t.Fatal(err)
+				}
+				if c.escalated {
+					g.noteOwnStop(victim, 0)
+				}
+				if late {
+					g.evict(victim)
+				}
+				for _, k := range c.kills {
+					g.event(events.ActionKill, k.signal, k.at)
+				}
+				g.evict(victim)
+				g.after(time.Minute, c.want)
+			})
+		}
 	}
 }
 

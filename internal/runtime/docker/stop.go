@@ -74,6 +74,7 @@ func (d *daemon) halt(ctx context.Context, victim runtime.Victim, state api.Cont
 	if victim.Pod.Namespace == podmanNamespace {
 		return d.stopPodman(ctx, victim.ID, state == api.StatePaused, seconds)
 	}
+	d.restarter.noteOwnStop(victim, time.Duration(seconds)*time.Second)
 	_, err = d.api.ContainerStop(ctx, victim.ID, client.ContainerStopOptions{Timeout: &seconds})
 	return err == nil, err
 }
