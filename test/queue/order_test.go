@@ -83,3 +83,13 @@ func TestJobWithinAJobGoesFirst(t *testing.T) {
 	agenttest.WantExit(t, outer, 0)
 	next.WaitOutput("running")
 }
+
+func TestJobWithinAJobDoesNotWaitForItsParentsMemory(t *testing.T) {
+	a := agenttest.Start(t, nodetest.New(t, node.Config{Memory: 768 * node.MiB}))
+	outer := a.Node.Start(node.Shell(`exec evictd run --strict --wait --name outer -- sh -c '
+		hog --memory 250Mi & until [ -e /run/cue ]; do sleep 0.05; done
+		evictd run --strict --wait=10s --name inner --request memory=500Mi -- true; status=$?
+		kill $!; exit $status'`).As(user)).WaitOutput("holding")
+	a.Node.WriteFile("/run/cue", "")
+	agenttest.WantExit(t, outer, 0)
+}

@@ -173,7 +173,8 @@ func (q *Queue) enter(application Application, caller peer.Caller) *ticket {
 }
 
 func newTicket(stored storedTicket) *ticket {
-	return &ticket{storedTicket: stored, Waiter: plan.Waiter{User: stored.Owner, Requests: stored.Declared, Hold: plan.HoldOrder}, askedAt: stats.Now()}
+	waiter := plan.Waiter{User: stored.Owner, Requests: stored.Declared, Nested: stored.Parent != "", Hold: plan.HoldOrder}
+	return &ticket{storedTicket: stored, Waiter: waiter, askedAt: stats.Now()}
 }
 
 func (q *Queue) drop(t *ticket) {

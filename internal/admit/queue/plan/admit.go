@@ -12,6 +12,8 @@ type Waiter struct {
 	Absent, OverQuota bool
 	// Starting means that it has had its turn, and is on its way to being a pod.
 	Starting bool
+	// Nested means that a running job has started it, and cannot end before it.
+	Nested bool
 
 	// These are set by Admit. For a hold on a resource, Needs and Free have the figures.
 	Hold        Hold
@@ -95,11 +97,13 @@ func (l *ledger) take(memory, storage int64) {
 
 func (l *ledger) judge(w *Waiter) {
 	// An estimate keeps no job from running alone.
-	memory, free := w.Requests.Memory, l.free.Memory
+	memory, storage, free := w.Requests.Memory, w.Requests.EphemeralStorage, l.free.Memory
 	if l.jobs > 0 {
 		memory, free = max(w.Size, w.Guess), free-l.Memory.margin()
+	} else if w.Nested { // What it lacks is held by jobs that wait for it, or for others like it.
+		memory, storage = 0, 0
 	}
-	switch storage := w.Requests.EphemeralStorage; {
+	switch {
 	case l.Met != "":
 		w.Hold = HoldPressure
 	case l.paused:
@@ -114,6 +118,6 @@ func (l *ledger) judge(w *Waiter) {
 }
 
 func (l *ledger) fitsOnceDrained(w *Waiter) bool {
-	return (!l.Memory.Known || w.Requests.Memory <= max(l.drained.Memory, 0)) &&
+	return w.Nested && l.jobs > 0 || (!l.Memory.Known || w.Requests.Memory <= max(l.drained.Memory, 0)) &&
 		(!l.Storage.Known || w.Requests.EphemeralStorage <= max(l.drained.EphemeralStorage, 0))
 }

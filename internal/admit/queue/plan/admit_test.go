@@ -34,6 +34,7 @@ func with[T any](value *T, change func(*T)) *T {
 
 func TestAdmit(t *testing.T) {
 	guessing := func(age time.Duration) *Pod { return &Pod{Started: start.Add(-age), Guess: 800 * mi} }
+	nested := func() *Waiter { return with(requesting(400), func(w *Waiter) { w.Nested = true }) }
 	storing := &Waiter{Requests: pod.Resources{EphemeralStorage: 200 * mi}}
 	for name, c := range map[string]struct {
 		node    Node
@@ -62,6 +63,12 @@ func TestAdmit(t *testing.T) {
 		"an absent client is passed":  {nodeWith(900), nil, []*Waiter{{Absent: true, Size: 900 * mi}, requesting(800)}, []Hold{HoldAbsent, ""}},
 		"a quota holds up its own user alone": {
 			nodeWith(900), nil, []*Waiter{{OverQuota: true}, {}, {User: 1}}, []Hold{HoldQuota, HoldOrder, ""},
+		},
+		"the jobs of a job that holds their room take turns": {
+			nodeWith(300), nil, []*Waiter{nested(), nested()}, []Hold{"", HoldMemory},
+		},
+		"and are not starved": {
+			nodeWith(200), []*Pod{holding(Job, 100, 100)}, []*Waiter{nested(), requesting(10)}, []Hold{HoldMemory, HoldOrder},
 		},
 		"a job that is starting keeps its room": {
 			nodeWith(900), nil, []*Waiter{requesting(600), with(requesting(600), func(w *Waiter) { w.Starting = true })}, []Hold{HoldMemory, ""},
