@@ -77,12 +77,12 @@ func (r *restarter) noteOwnStop(victim runtime.Victim, timeout time.Duration) {
 
 // signalledByOthers takes in a kill event. It does not say who asked, but a stop sends one signal at once and
 // SIGKILL only after its timeout, so any other is not the agent's. The first may be SIGKILL too.
-func (r *restart) signalledByOthers(signal string, at time.Time) bool {
+func signalledByOthers(victim *restart, signal string, at time.Time) bool {
 	switch {
 	case signal == killSignal:
-		return r.ownStops == 0 && at.Before(r.ownKill)
-	case r.ownStops > 0:
-		r.ownStops--
+		return victim.ownStops == 0 && at.Before(victim.ownKill)
+	case victim.ownStops > 0:
+		victim.ownStops--
 		return false
 	default:
 		return true
@@ -149,7 +149,7 @@ func (r *restarter) handleEvent(event events.Message) {
 			break
 		}
 		if r.signalled[id] = at; victim.Pod.Namespace == dockerNamespace && victim.Phase != restartOver {
-			stopped = victim.signalledByOthers(signal, at)
+			stopped = signalledByOthers(&victim, signal, at)
 			r.victims[id] = victim
 		}
 	case events.ActionStop: // Podman reports no signal of a stop, which may come while a hook holds the eviction up.

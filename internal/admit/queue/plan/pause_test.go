@@ -14,10 +14,10 @@ func simulate(programs ...*program) {
 	(&machine{usable: 1000 * mi, programs: programs}).run(time.Hour)
 }
 
-func wantFate(t *testing.T, name string, p *program, finished bool, evictions int, paused bool) {
+func wantFate(t *testing.T, name string, p *program, evictions int, paused bool) {
 	t.Helper()
-	if p.finished != finished || p.evictions != evictions || p.longestPause > 0 != paused {
-		t.Errorf("%s: finished %t, evicted %d times, paused for %s; want %t, %d, paused %t", name, p.finished, p.evictions, p.longestPause, finished, evictions, paused)
+	if !p.finished || p.evictions != evictions || p.longestPause > 0 != paused {
+		t.Errorf("%s: finished %t, evicted %d times, paused for %s; want true, %d, paused %t", name, p.finished, p.evictions, p.longestPause, evictions, paused)
 	}
 }
 
@@ -25,23 +25,23 @@ func TestJobsWithinTheirRequestsAreNeverPaused(t *testing.T) {
 	programs := []*program{job(320, 320, 0), job(320, 320, 0), job(320, 320, 0), job(990, 990, 0)}
 	simulate(programs...)
 	for _, p := range programs {
-		wantFate(t, "a job", p, true, 0, false)
+		wantFate(t, "a job", p, 0, false)
 	}
 }
 
 func TestYoungerJobWaitsForTheOlder(t *testing.T) {
 	old, young := job(560, 0, 0), job(560, 0, time.Second)
 	simulate(old, young)
-	wantFate(t, "old", old, true, 0, false)
-	wantFate(t, "young", young, true, 0, true)
+	wantFate(t, "old", old, 0, false)
+	wantFate(t, "young", young, 0, true)
 }
 
 func TestDeadlockCostsTheLeastWork(t *testing.T) {
 	old, middle, young := job(700, 10, 0), job(300, 10, time.Second), job(300, 10, 2*time.Second)
 	simulate(old, middle, young)
-	wantFate(t, "old", old, true, 0, true)
-	wantFate(t, "middle", middle, true, 0, true)
-	wantFate(t, "young", young, true, 1, true)
+	wantFate(t, "old", old, 0, true)
+	wantFate(t, "middle", middle, 0, true)
+	wantFate(t, "young", young, 1, true)
 }
 
 func TestLeakerCostsNoJobThatKeepsToItsRequest(t *testing.T) {
@@ -75,8 +75,8 @@ func TestPausableContainerYieldsAndIsNeverEvicted(t *testing.T) {
 	service, batch := job(600, 0, 0), job(700, 0, 0)
 	service.kind, service.hold, service.rate, batch.kind = Other, 20*time.Second, 500*mi, Pausable
 	simulate(service, batch)
-	wantFate(t, "service", service, true, 0, false)
-	wantFate(t, "batch", batch, true, 0, true)
+	wantFate(t, "service", service, 0, false)
+	wantFate(t, "batch", batch, 0, true)
 }
 
 // Whatever jobs request, each finishes if it fits alone. Only one that is far beyond its request may be left to the threshold.
