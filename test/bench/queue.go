@@ -13,9 +13,10 @@ import (
 
 const queuePart = "queue"
 
-// Each compiler takes about 300 MiB, so the node holds three of the nine.
+// Each compiler takes about 300 MiB, so the node holds three. Their number is a multiple of each
+// parallelism, so that no way ends with a round that leaves a processor idle.
 const (
-	compileJobs = 9
+	compileJobs = 12
 	compileNode = node.GiB
 	mostAtOnce  = 3
 
@@ -63,9 +64,9 @@ func measureQueue(j *job) {
 			j.addFigure(compileEvictions+by+way, float64(len(agent.Evicted())-before))
 		}
 		agent.Stop()
-		// Those that the kernel spares can thrash for good.
-		compile(allAtOnce, compileJobs, "timeout 60")
 	}
+	// Those that the kernel spares can thrash for good.
+	compile(allAtOnce, compileJobs, "timeout 60")
 }
 
 // leastFinished is NaN for a way that was not run.

@@ -95,7 +95,7 @@ func TestExitStatusesAreStillOffered(t *testing.T) {
 		}
 	}
 	run("with no agent", 0,
-		"version -o json", "completion bash", "check -o json", "thaw",
+		"version -o json", "completion bash", "check -o json", "thaw", "init --runtime local", "init /dev/null",
 		"wrong", "--wrong", "--eviction-hard=wrong", "check --eviction-hard=wrong", "status -o wrong",
 		"run -- true", "gate", "evict", "replay /dev/null", "admit -f /dev/null",
 		"admit -o json", "admit --strict -o json", "run --name job -- true", "run --name job --strict -- true",
