@@ -24,7 +24,7 @@ other than a default. Never send the output straight to a file that --config nam
 
 On standard error it says which thresholds are met now, and what the settings would
 have done in the recordings that are named, or else in the agent's latest.`,
-		Example: `  sudo evictd init | sudo tee /etc/evictd/config.yaml && sudo systemctl restart evictd
+		Example: `  sudo evictd init >evictd.yaml && sudo cp evictd.yaml /etc/evictd/config.yaml && sudo systemctl restart evictd
   evictd init --runtime local --filesystem builds=/srv/builds`,
 		Args: argumentsThat(func(args []string) bool { return len(args) <= maxRecordingsNamed }, "init takes 64 recordings at most"),
 	}
