@@ -82,6 +82,8 @@ func watchSurvivesRestartAndExpiry(t *testing.T, f *fixture) {
 	defer a.Signal(syscall.SIGCONT)
 	f.APIServer.Kill()
 	f.APIServer.Restart()
+	// After the earlier outages the kubelet's own watch backs off for up to a minute. A new one lists at once.
+	f.Kubelet.Restart()
 	f.Kubectl("delete", "pod", "ending", "--wait=false")
 	f.launch(hogPod("missed", "", pastScheduler))
 	before := len(f.Requests(agentNamespace, agentAccount))
