@@ -85,7 +85,7 @@ func (f *fixture) reset() {
 	}
 	f.agent = nil
 	if !f.APIServer.Running() {
-		f.APIServer.Restart()
+		f.restartAPIServer()
 	}
 	f.Kubectl("delete", "replicasets,daemonsets,poddisruptionbudgets,events", "--all", "--wait=false")
 	for _, p := range f.pods() {

@@ -15,6 +15,14 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
+// restartAPIServer also restarts its clients, whose watches back off for up to a minute after outages.
+func (f *fixture) restartAPIServer() {
+	f.APIServer.Restart()
+	f.ControllerManager.Restart()
+	f.Scheduler.Restart()
+	f.Kubelet.Restart()
+}
+
 func (f *fixture) awaitConnected(want bool) {
 	f.t.Helper()
 	nodetest.Eventually(f.t, func() error {
@@ -55,7 +63,7 @@ func growthIsStoppedWithoutAPIServer(t *testing.T, f *fixture) {
 	a.Signal(syscall.SIGKILL)
 	a.Wait()
 
-	f.APIServer.Restart()
+	f.restartAPIServer()
 	f.Kubectl("delete", "pod", "reused", "--force", "--grace-period=0")
 	f.launch(hogPod("reused", ""))
 	// No threshold is left, so only the earlier verdict can delete the pod.
@@ -81,9 +89,7 @@ func watchSurvivesRestartAndExpiry(t *testing.T, f *fixture) {
 	a.Signal(syscall.SIGSTOP)
 	defer a.Signal(syscall.SIGCONT)
 	f.APIServer.Kill()
-	f.APIServer.Restart()
-	// After the earlier outages the kubelet's own watch backs off for up to a minute. A new one lists at once.
-	f.Kubelet.Restart()
+	f.restartAPIServer()
 	f.Kubectl("delete", "pod", "ending", "--wait=false")
 	f.launch(hogPod("missed", "", pastScheduler))
 	before := len(f.Requests(agentNamespace, agentAccount))
