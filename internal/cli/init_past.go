@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
@@ -70,7 +69,7 @@ func drawLivePods(page *draw.Page, proposed proposal.Proposal, pods []inspect.Po
 	}
 	text := fmt.Sprintf("The running agent may evict %d of its %d pods.", evictable, len(pods))
 	if spared != nil {
-		text += " These settings would protect " + someOf(spared) + "."
+		text += " These settings would protect " + draw.Abridged(spared, podsNamed) + "."
 	}
 	page.Sayf(0, "%s", text)
 }
@@ -119,12 +118,5 @@ func victimsOf(events []recording.Event, from time.Time) string {
 			victims = append(victims, fmt.Sprintf("%s at +%.1fs", event.Pod, event.Time.Sub(from).Seconds()))
 		}
 	}
-	return cmp.Or(someOf(victims), "nobody")
-}
-
-func someOf(names []string) string {
-	if more := len(names) - podsNamed; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:podsNamed], ", "), more)
-	}
-	return strings.Join(names, ", ")
+	return cmp.Or(draw.Abridged(victims, podsNamed), "nobody")
 }

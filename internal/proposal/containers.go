@@ -9,6 +9,7 @@ import (
 
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/internal/runtime/docker"
+	"github.com/evictd/evictd/internal/sys/draw"
 	"github.com/evictd/evictd/internal/sys/quantity"
 )
 
@@ -70,7 +71,7 @@ func (p *proposer) proposeTrimming() {
 		names = append(names, c.Name)
 	}
 	if names != nil {
-		trimming.explain("Logs that are never rotated: %s. The log option max-size bounds one.", abridged(names))
+		trimming.explain("Logs that are never rotated: %s. The log option max-size bounds one.", draw.Abridged(names, namesShown))
 	}
 	for _, d := range p.handedOver(p.Given) {
 		writable := slices.ContainsFunc(unitMayWrite, func(path string) bool { return strings.HasPrefix(d.Layout.Root+"/", path+"/") })
@@ -126,13 +127,6 @@ func literalPattern(text string) string {
 		pattern.WriteRune(r)
 	}
 	return pattern.String()
-}
-
-func abridged(names []string) string {
-	if more := len(names) - namesShown; more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown], ", "), more)
-	}
-	return strings.Join(names, ", ")
 }
 
 func counted(n int, noun string) string {

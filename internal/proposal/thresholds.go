@@ -7,6 +7,7 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/sys/draw"
 	"github.com/evictd/evictd/internal/sys/quantity"
 	"github.com/evictd/evictd/stats"
 )
@@ -50,7 +51,7 @@ func (p *proposer) proposeHard() {
 		p.section("filesystems").addEntry(f.Name, f.Path, "")
 	}
 	if len(p.OtherDisks) > 0 {
-		p.section("filesystems").explain("Not watched: %s. To watch one, run init with --filesystem NAME=PATH.", abridged(p.OtherDisks))
+		p.section("filesystems").explain("Not watched: %s. To watch one, run init with --filesystem NAME=PATH.", draw.Abridged(p.OtherDisks, namesShown))
 	}
 }
 

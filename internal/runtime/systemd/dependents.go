@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
+
+	"github.com/evictd/evictd/internal/sys/draw"
 )
 
 const (
@@ -81,7 +82,7 @@ func (r *Runtime) followDependents(ctx context.Context) {
 		defer r.mu.Unlock()
 		for unit, others := range dependents {
 			if !slices.Equal(others, r.dependents[unit]) {
-				r.env.Log.Warn("evicting a unit would stop others too", "unit", unit, "others", named(others))
+				r.env.Log.Warn("evicting a unit would stop others too", "unit", unit, "others", draw.Abridged(others, maxNamed))
 			}
 		}
 		r.dependents = dependents
@@ -106,14 +107,7 @@ func (r *Runtime) Warnings() (warnings []string) {
 		if i == maxWarned {
 			return append(warnings, fmt.Sprintf("evicting any of %d more units would stop others too; the agent's log names them", len(r.dependents)-i))
 		}
-		warnings = append(warnings, fmt.Sprintf("evicting %s/%s would also stop %s", Name, unit, named(r.dependents[unit])))
+		warnings = append(warnings, fmt.Sprintf("evicting %s/%s would also stop %s", Name, unit, draw.Abridged(r.dependents[unit], maxNamed)))
 	}
 	return warnings
-}
-
-func named(units []string) string {
-	if len(units) > maxNamed {
-		return fmt.Sprintf("%s and %d more", strings.Join(units[:maxNamed], ", "), len(units)-maxNamed)
-	}
-	return strings.Join(units, ", ")
 }
