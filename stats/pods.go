@@ -25,6 +25,9 @@ type Target struct {
 	OutsideAllocatable bool
 	// ScratchInMemory means that the tmpfs which the runtime gave the pod goes with it.
 	ScratchInMemory bool
+	// Ancestor, unless zero, is the process from which all the pod's others descend. While it lives, their counters say
+	// what the pod has written. A container has none: the counters of its earlier runs and its execs are lost.
+	Ancestor int
 }
 
 // podReader is one pod's history. Its fields are guarded by the provider's mutex.

@@ -1,5 +1,28 @@
 package stats
 
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/evictd/evictd/internal/sys/kernelfile"
+)
+
+// bytesWritten returns what a pod's processes, and the children that they have reaped, have written to any disk.
+// A clone adds nothing to it; see write_bytes in proc_pid_io(5). It is known only while the pod's ancestor lives.
+func bytesWritten(proc string, target Target) (total int64, known bool) {
+	if target.Ancestor == 0 {
+		return 0, false
+	}
+	processes, _ := target.Cgroups.Processes()
+	for _, pid := range processes {
+		counters, _ := os.ReadFile(filepath.Join(proc, strconv.Itoa(pid), "io")) // A process can end at any time.
+		written, found := kernelfile.Field(counters, "write_bytes")
+		total, known = total+written, known || found && pid == target.Ancestor
+	}
+	return total, known
+}
+
 // sharing is how a pod's bytes on a device were split at its last measurement.
 type sharing struct{ own, shared, borrowed int64 }
 

@@ -147,6 +147,11 @@ func sizePod(ctx context.Context, proc string, target Target, watched []uint64) 
 	}
 	for device, shared := range sizer.Shared() {
 		if sum := found[device]; sum != nil {
+			if shared.Repeated > 0 {
+				if written, known := bytesWritten(proc, target); known {
+					shared = shared.MadeAtMost(written)
+				}
+			}
 			sum.kept.Bytes += shared.Stays.Bytes
 			sum.kept.Inodes += shared.Stays.Inodes
 			sum.borrowed = shared.Borrowed

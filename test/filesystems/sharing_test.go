@@ -13,10 +13,11 @@ const original = "mkdir original; head -c 60M /dev/zero >original/large; head -c
 
 func TestPodWhoseBlocksAreSharedIsNoRelief(t *testing.T) {
 	for name, c := range map[string]struct{ filesystem, sharer string }{
-		"hard links on ext4": {"ext4", "cp -al /var/lib/original ."},
-		"reflinks on xfs":    {"xfs", "cp -r --reflink=always /var/lib/original ."},
-		"deleted on xfs":     {"xfs", "cp --reflink=always /var/lib/original/large .; exec 3<large; rm large"},
-		"snapshot on btrfs":  {"btrfs", original + "; btrfs subvolume snapshot /var/lib /var/lib/snapshot"},
+		"hard links on ext4":  {"ext4", "cp -al /var/lib/original ."},
+		"reflinks on xfs":     {"xfs", "cp -r --reflink=always /var/lib/original ."},
+		"two reflinks on xfs": {"xfs", "cp -r --reflink=always /var/lib/original one; cp -r --reflink=always /var/lib/original two"},
+		"deleted on xfs":      {"xfs", "cp --reflink=always /var/lib/original/large .; exec 3<large; rm large"},
+		"snapshot on btrfs":   {"btrfs", original + "; btrfs subvolume snapshot /var/lib /var/lib/snapshot"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := newNode(t, c.filesystem)
@@ -38,4 +39,18 @@ func TestPodThatSharesOnlyWithItselfIsRelief(t *testing.T) {
 		wantSoleVictim(t, restartShortBy(t, a, 80), copier, "copier", 120)
 		agenttest.WantUnharmed(t, other)
 	}, "xfs", "btrfs")
+}
+
+// What the command wrote is in no process's counters once it has ended.
+func TestClonesOfACommandThatHasEndedAreStillItsOwn(t *testing.T) {
+	n := newNode(t, "xfs")
+	a := agenttest.Start(t, n, noThresholds)
+	n.Run(node.Cmd("evictd", "run", "--name", "copier", "--", "sh", "-ec",
+		`cd "$TMPDIR"; `+original+"; cp -r --reflink=always original copy; sleep 600 >/dev/null 2>&1 &"))
+	other := a.Hold("other", "--priority 5 -- hog --disk 100Mi")
+	a = restartShortBy(t, a, 80)
+	a.AwaitSettled()
+	a.AwaitCondition("DiskPressure", "False")
+	a.WantEvicted("copier")
+	agenttest.WantUnharmed(t, other)
 }

@@ -36,7 +36,7 @@ func (r *Runtime) Join(ctx context.Context, uid string, spec Spec, caller peer.C
 		return Joined{}, err
 	}
 
-	p := &localPod{record: record{Pod: spec.Pod(), Owner: caller.UID, Charge: spec.Charge, Started: time.Now().UTC(), Scope: r.bus != nil}}
+	p := &localPod{record: record{Pod: spec.Pod(), Owner: caller.UID, Charge: spec.Charge, Started: time.Now().UTC(), Scope: r.bus != nil, PID: caller.PID}}
 	p.Pod.UID = uid
 	p.Cgroup = r.cgroupPath(p.Pod.UID)
 	r.joining.Lock()

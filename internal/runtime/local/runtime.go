@@ -34,6 +34,8 @@ type record struct {
 	Cgroup  string    `json:"cgroup"`
 	// Scope means that the cgroup is the service manager's to remove.
 	Scope bool `json:"scope,omitempty"`
+	// PID is that of the command, or zero if it is not known.
+	PID int `json:"pid,omitempty"`
 }
 
 type podState int
@@ -102,7 +104,10 @@ func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
 	}
 	r.env.Put(runtime.Entry{
 		Pod: p.Pod, Started: p.Started, User: &p.Owner,
-		Target: stats.Target{UID: p.Pod.UID, Started: p.Started, Cgroups: cgroups.Set{group}, Directories: directories, ScratchInMemory: r.scratchInMemory},
+		Target: stats.Target{
+			UID: p.Pod.UID, Started: p.Started, Cgroups: cgroups.Set{group}, Directories: directories,
+			ScratchInMemory: r.scratchInMemory, Ancestor: p.PID,
+		},
 	})
 }
 

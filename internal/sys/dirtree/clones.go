@@ -134,7 +134,9 @@ func (c *clones) total() (total Shared) {
 		}
 		scale := files.all / files.examined
 		total.Borrowed += int64(max(files.shared-own[i], 0) * scale)
+		total.Repeated += int64(min(own[i], files.shared) * scale)
 		if i&keptClass == 0 {
+			total.repeatedFreed += int64(min(freed[i], files.shared) * scale)
 			total.Stays.Bytes += int64(max(files.shared-freed[i], 0) * scale)
 		}
 	}

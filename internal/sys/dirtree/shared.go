@@ -6,6 +6,21 @@ type Shared struct {
 	Stays Size
 	// Borrowed is how many bytes of all the trees may have been there before them, and so took no space.
 	Borrowed int64
+	// Repeated is the bytes that the trees have more than once, counted once. They are not in Borrowed, though a
+	// further copy may lie elsewhere.
+	Repeated int64
+	// repeatedFreed is the part of Repeated that is neither in Stays nor in a kept tree.
+	repeatedFreed int64
+}
+
+// MadeAtMost corrects s for an owner that has written no more than the bytes given. Whatever it has repeated beyond
+// them came from a file elsewhere. That is taken first from the trees that are kept, which may be older than the owner.
+func (s Shared) MadeAtMost(written int64) Shared {
+	made, freed := min(s.Repeated, written), min(s.repeatedFreed, written)
+	s.Borrowed += s.Repeated - made
+	s.Stays.Bytes += s.repeatedFreed - freed
+	s.Repeated, s.repeatedFreed = made, freed
+	return s
 }
 
 // linked is a file that has several names.

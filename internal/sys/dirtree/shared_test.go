@@ -29,3 +29,13 @@ func TestFileWithANameThatStaysIsNotFreed(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestRepeatedBlocksBeyondWhatWasWrittenAreBorrowed(t *testing.T) {
+	// There are two files of 10 bytes, each with a clone. One pair is in a tree that is kept.
+	found := Shared{Stays: Size{Bytes: 10}, Borrowed: 20, Repeated: 20, repeatedFreed: 10}
+	for _, c := range []struct{ written, stays, borrowed int64 }{{0, 20, 40}, {4, 16, 36}, {10, 10, 30}, {20, 10, 20}, {99, 10, 20}} {
+		if got := found.MadeAtMost(c.written); got.Stays.Bytes != c.stays || got.Borrowed != c.borrowed {
+			t.Errorf("after writing %d: %+v, want %d to stay and %d borrowed", c.written, got, c.stays, c.borrowed)
+		}
+	}
+}
