@@ -37,15 +37,26 @@ func hasEnded(p corev1.Pod) bool {
 	return p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded
 }
 
+// touch has the kubelet sync a pod. A sync that follows another waits up to a second for the next look at the
+// containers, and then restarts those that have died, even if the pod has been deleted meanwhile.
+func (f *fixture) touch(pod string) {
+	f.Kubectl("annotate", "--overwrite", "pod", pod, fmt.Sprintf("example.com/touched=%d", time.Now().UnixNano()))
+}
+
 // The finalizer keeps the evidence, and must stall nothing.
 func hardEvictionOverridesBudget(t *testing.T, f *fixture) {
 	a := f.startAgent("--eviction-hard=" + f.podMemoryThreshold(96*node.MiB))
 	f.launch(hogPod("hog", "--memory 128Mi --ignore-term"+onCue, withFinalizer), hogPod("quiet", "", requestingMemory("32Mi")))
 	f.forbidDisruption("hog")
 	a.AwaitPods("hog", "quiet")
+	f.touch("hog")
+	f.touch("hog")
 	f.giveCue()
 
-	victim := f.awaitPod("hog", "ended", hasEnded)
+	victim := f.awaitPod("hog", "ended", func(p corev1.Pod) bool {
+		f.touch("hog")
+		return hasEnded(p)
+	})
 	status := victim.Status.ContainerStatuses[0]
 	killed := status.RestartCount == 0 && status.State.Terminated.ExitCode == 137
 	// A kubelet that is slow to take in the deletion may try a restart, which must not get to run.

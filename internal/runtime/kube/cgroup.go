@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"iter"
 	"path"
 	"strings"
 
@@ -34,22 +35,29 @@ func podCgroups(parent, id string) []string {
 	return paths
 }
 
+// openPodCgroups yields each cgroup that a pod has, and the parent that it is under. The caller closes it.
+func openPodCgroups(hierarchy cgroups.Hierarchy, parents []string, id string) iter.Seq2[*cgroups.Group, string] {
+	return func(yield func(*cgroups.Group, string) bool) {
+		if !kubeletIDs.MatchString(id) {
+			return
+		}
+		for _, parent := range parents {
+			for _, candidate := range podCgroups(parent, id) {
+				if group, err := hierarchy.Open(candidate); err == nil && !yield(group, parent) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // openRunning returns a pod's cgroup and the parent that it is under, or nil if it has no process.
 func openRunning(hierarchy cgroups.Hierarchy, parents []string, id string) (*cgroups.Group, string) {
-	if !kubeletIDs.MatchString(id) {
-		return nil, ""
-	}
-	for _, parent := range parents {
-		for _, candidate := range podCgroups(parent, id) {
-			group, err := hierarchy.Open(candidate)
-			if err != nil {
-				continue
-			}
-			if empty, err := group.Empty(); err == nil && !empty {
-				return group, parent
-			}
-			group.Close()
+	for group, parent := range openPodCgroups(hierarchy, parents, id) {
+		if empty, err := group.Empty(); err == nil && !empty {
+			return group, parent
 		}
+		group.Close()
 	}
 	return nil, ""
 }

@@ -32,6 +32,7 @@ func (r *Runtime) keepDown(ctx context.Context, victim runtime.Victim) {
 		if len(parents()) == 0 {
 			parents = r.parents()
 		}
+		r.forbidStarts(uid, parents())
 		if running := r.killRevived(ctx, uid, parents()); !running && !r.active(uid) {
 			return
 		}
@@ -42,6 +43,25 @@ func (r *Runtime) keepDown(ctx context.Context, victim runtime.Victim) {
 			interval = longestInterval
 		}
 		wait.Sleep(ctx, interval)
+	}
+}
+
+// forbidStarts sets pids.max to 0 on a pod whose deletion has shown, so that runc can start nothing in it. A sync that
+// the kubelet began earlier still restarts the containers, up to a second later. The limit goes with the pod's cgroup.
+// A pod that is not yet deleted gets none, or it could never run again if the agent went away.
+func (r *Runtime) forbidStarts(uid string, parents []string) {
+	r.mu.Lock()
+	p := r.pods[uid]
+	deleted := p != nil && (p.pod.Terminating || p.deleted)
+	r.mu.Unlock()
+	if !deleted {
+		return
+	}
+	for group := range openPodCgroups(r.env.Hierarchy, parents, uid) {
+		if !group.HoldsVitalProcess() {
+			_ = group.SetTaskLimit(0) // Without it, what starts is killed.
+		}
+		group.Close()
 	}
 }
 

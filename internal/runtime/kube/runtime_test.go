@@ -89,6 +89,26 @@ func TestVictimThatWasDeletedByForceIsForgotten(t *testing.T) {
 	}
 }
 
+func TestVictimLosesItsPIDsOnlyOnceItIsDeleted(t *testing.T) {
+	r := idleRuntime(t, neverAsked)
+	hear, limit := r.podChanged(t.Context(), nil), r.env.Settings().RootDir+"/kubepods/pod6f1c/pids.max"
+	check(t, os.WriteFile(limit, []byte("9"), 0o600))
+	wantLimit := func(when, want string) {
+		t.Helper()
+		r.forbidStarts("6f1c", r.parents()())
+		if got, err := os.ReadFile(limit); string(got) != want {
+			t.Errorf("%s, pids.max is %q (%v), want %s", when, got, err, want)
+		}
+	}
+	wantLimit("before the pod is listed", "9")
+	victim := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{UID: "6f1c"}}
+	hear(watch.Added, victim)
+	wantLimit("before its deletion", "9")
+	victim.DeletionTimestamp = new(metav1.Now())
+	hear(watch.Modified, victim)
+	wantLimit("after its deletion", "0")
+}
+
 func TestFinishedInitContainerIsChargedForItsLogsAlone(t *testing.T) {
 	r := idleRuntime(t, neverAsked)
 	charged := []stats.Directory{{Kind: stats.KindLayer, Name: "main"}, {Kind: stats.KindLogs, Name: "init"}, {Kind: stats.KindLayer, Name: "init"}}
