@@ -22,6 +22,8 @@ const (
 func Harden(log *slog.Logger) {
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxProcessors))
 	debug.SetGCPercent(heapSlack)
+	// Transparent huge pages would swell a locked heap, as one that is partly given back stays whole.
+	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) // It only saves memory.
 	ReserveThreads(spareThreads)
 	keepOwnPages()
 	// ONFAULT locks only what is used, which is a fraction of what is mapped.
