@@ -35,6 +35,10 @@ type account struct {
 	// Balanced is the time of the newest of the pods' figures behind Unowned, or zero if it has to start from
 	// the next ones.
 	Balanced stats.Instant `json:"balanced,omitempty"`
+	// PerCPUFree is the summary's at the last update. It is read with the pods, so the figure from which Unowned
+	// started may have been out of date. PerCPUSettled means that a later one has taken its place.
+	PerCPUFree    int64 `json:"perCPUFree,omitempty"`
+	PerCPUSettled bool  `json:"perCPUSettled,omitempty"`
 }
 
 func (p *pass) accountOf(signal Signal) *account {
@@ -93,7 +97,10 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	}
 
 	p.noteEndedRuns(a)
-	unowned, oldest, newest := o.reading.Capacity-o.reading.Available, p.Now, stats.Instant(0)
+	perCPUFree := p.perCPUFree(o)
+	a.Unowned.From -= when(!a.PerCPUSettled, perCPUFree-a.PerCPUFree)
+	a.PerCPUFree = perCPUFree
+	unowned, oldest, newest := o.reading.Capacity-o.reading.Available-perCPUFree, p.Now, stats.Instant(0)
 	pods := make([]growth, 0, len(p.Pods))
 	for i := range p.Pods {
 		listed := &p.Pods[i]
@@ -122,6 +129,9 @@ func (p *pass) updateAccount(a *account, o *observation) {
 			if measured.Started != 0 && measured.Started > a.Opened.Add(-reactionTime) {
 				// All that a new pod holds is a gain, but for what would stay, which may have been there before it.
 				g.From = usage.Kept
+			} else if measured.Started == 0 && g.From >= noise {
+				// It may have started since the last balance, and then what it holds was never in Unowned.
+				a.Balanced = 0
 			}
 			a.Unowned.From -= g.From
 			fallthrough
@@ -154,13 +164,21 @@ func (p *pass) updateAccount(a *account, o *observation) {
 		a.Balanced = 0
 	case a.Balanced == 0:
 		a.Unowned.From, a.Balanced, a.Latest = unowned-a.Unowned.Gained, max(newest, oldest), [2]int64{a.Unowned.Gained, a.Unowned.Gained}
+		a.PerCPUSettled = false
 	case oldest > a.Balanced:
 		// Every pod must have been measured anew, or its growth would seem to be nobody's.
 		three := []int64{a.Latest[0], a.Latest[1], unowned - a.Unowned.From}
 		a.Balanced, a.Latest = max(newest, oldest), [2]int64(three[1:])
+		a.PerCPUSettled = perCPUFree != 0 && (a.PerCPUSettled || newest != 0)
 		slices.Sort(three)
 		a.Unowned.record(p.Now, a.Window, a.Unowned.From+three[1], noise)
 	}
+}
+
+// perCPUFree returns what a signal counts as in use though it is free, on the kernel's per-processor lists. They
+// fill slowly enough to pass for a leak.
+func (p *pass) perCPUFree(o *observation) int64 {
+	return when(o.Threshold.Signal == MemoryAvailable, p.Summary.PerCPUFree)
 }
 
 // usageStamp changes when any pod is measured anew, or restarted. Most Steps have only a new node reading.

@@ -108,3 +108,37 @@ func TestCreepOfTheHostsMemoryDoesNotHoldReliefBack(t *testing.T) {
 	w.hostGrowth = 300 * ki
 	w.run(watchPeriod+time.Second).want(Evict, "hog")
 }
+
+func TestFillingOfThePerProcessorListsIsNoLeak(t *testing.T) {
+	for _, listed := range []bool{false, true} {
+		w := newWorld(t, MemoryAvailable, 2*gi, 2*gi-128*mi, &tenant{name: "hog", used: 256 * mi})
+		before := w.host
+		w.adjust = func(in *Input) { in.Summary.PerCPUFree = when(listed, mi+w.host-before) }
+		w.run(secondLook).host += 20 * mi
+		w.hostGrowth = 500 * ki
+		if w.run(2 * watchPeriod); listed {
+			w.want(Evict, "hog")
+		} else {
+			w.want(Evict)
+		}
+	}
+}
+
+func TestLateFigureForThePerProcessorListsIsNoGrowth(t *testing.T) {
+	w := newWorld(t, MemoryAvailable, 2*gi, 2*gi-128*mi, &tenant{name: "hog", used: 256 * mi})
+	listed := 30 * mi
+	w.adjust = func(in *Input) { in.Summary.PerCPUFree, listed = listed, 5*mi }
+	if gained := w.run(secondLook * 3).last.Thresholds[0].Reason.UnownedGained; gained != 0 {
+		t.Errorf("what belongs to no pod has gained %d", gained)
+	}
+}
+
+// A systemd unit has no known start.
+func TestPodThatAppearsFullGrownIsNoGrowthOfTheHosts(t *testing.T) {
+	w := newWorld(t, MemoryAvailable, 2*gi, 2*gi-512*mi, &tenant{name: "small", used: 4 * mi})
+	w.run(2 * time.Second)
+	w.tenants = append(w.tenants, &tenant{name: "unit", used: 256 * mi})
+	if gained := w.run(time.Second).last.Thresholds[0].Reason.UnownedGained; gained != 0 {
+		t.Errorf("what belongs to no pod has gained %d", gained)
+	}
+}

@@ -60,5 +60,5 @@ func (s *shortage) unowned() *int64 {
 	if s.row.stall || slices.ContainsFunc(s.ranking, func(e *entry) bool { return !e.known || e.partial }) {
 		return nil
 	}
-	return new(max(s.reading.Capacity-s.reading.Available-s.total(func(e *entry) int64 { return e.usage.Amount }), 0))
+	return new(max(s.reading.Capacity-s.reading.Available-s.perCPUFree(s.observation)-s.total(func(e *entry) int64 { return e.usage.Amount }), 0))
 }

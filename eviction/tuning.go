@@ -43,7 +43,7 @@ const (
 	// gain so far, or what is left of a margin.
 	minorShare = 8
 	// memoryCreep is how much memory a real host's own use may creep up by as it settles: the
-	// kernel's per-processor page lists and slabs, and the agent's heap.
+	// kernel's slabs, and the agent's heap.
 	memoryCreep = 16 << 20
 	// stallShare is the part of the node's memory, as a divisor, that an eviction must free to be
 	// worth making against a stall.

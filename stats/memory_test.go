@@ -3,6 +3,7 @@ package stats
 import (
 	"fmt"
 	"maps"
+	"os"
 	"strings"
 	"testing"
 )
@@ -127,4 +128,30 @@ func FuzzARCAndZram(f *testing.F) {
 			t.Errorf("a byte of swap is worth %v", worth)
 		}
 	})
+}
+
+func TestPerProcessorListsAreReadWhereTheyLowerTheSignal(t *testing.T) {
+	const zone = `Node 0, zone   Normal
+  pages free     9000
+  pagesets
+    cpu: 0
+              count:    268
+              high:     2190
+  vm stats threshold: 24
+    cpu: 1
+              count: 32
+`
+	for name, c := range map[string]struct {
+		accounting Accounting
+		limit      string
+		pages      int
+	}{"a host": {Accounting{}, "max", 600}, "a limit": {Accounting{}, fmt.Sprint(4 * gi), 0}, "the working set": {Accounting{WorkingSet: true}, "max", 0}} {
+		h := newHost(t, c.accounting, map[string]string{
+			"proc/zoneinfo": zone + zone, "cgroup/memory.max": c.limit, "cgroup/memory.current": "0", "cgroup/pod/memory.current": "0",
+		})
+		h.track()
+		if got := h.read().PerCPUFree; got != int64(c.pages*os.Getpagesize()) {
+			t.Errorf("with %s, %d bytes are on the lists, want %d pages", name, got, c.pages)
+		}
+	}
 }

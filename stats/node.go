@@ -24,6 +24,7 @@ type nodeReader struct {
 	podsTriedAt Instant
 	// These say whether the node's cgroup, and the pods' parent, had a limit at the last reading.
 	memoryLimited, podsLimited bool
+	pagesetsDue                Instant
 
 	memory, allocatable, pids trend.Gauge
 	stall, reclaim            trend.Series

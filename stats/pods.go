@@ -194,6 +194,7 @@ func (p *Provider) samplePods(pods []podProbe, accounting Accounting, moversOnly
 		pods, pacer = findMovers(pods), &p.moversPacer
 	} else {
 		keepFilesOpen(pods)
+		p.measurePagesets(accounting)
 	}
 	p.nodeMu.Lock()
 	swapWorth := p.node.swapWorth(accounting)

@@ -41,6 +41,9 @@ type Summary struct {
 	// Stall has as Available the share of time in which no task waited for memory.
 	Stall       Reading
 	Filesystems []Filesystem
+	// PerCPUFree is the free memory on the kernel's per-processor lists, which Memory counts as in use. It is read
+	// with the pods' memory.
+	PerCPUFree int64 `json:",omitzero"`
 	// Pods is keyed by UID. It is shared between summaries and must not be changed.
 	Pods map[string]Pod
 }
