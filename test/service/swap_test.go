@@ -28,7 +28,8 @@ func TestSwappedPodGoesFirstWhenSwapCounts(t *testing.T) {
 	} {
 		t.Run(victim, func(t *testing.T) {
 			n := nodetest.New(t, node.Config{Memory: 384 * node.MiB, Swap: 192 * node.MiB})
-			agent := agenttest.Start(t, n, "--eviction-hard", "memory.available<1Mi")
+			// With a threshold, the first agent would pass on the growth of the set-up, which the next would wait out.
+			agent := agenttest.Start(t, n, "--eviction-hard=")
 			agent.Run("swapped", "-- hog --memory 160Mi").WaitOutput("holding")
 			cgroup := "/sys/fs/cgroup/evictd.slice/pod-" + agent.Status().Pods[0].UID + ".scope"
 			n.Run(node.Shell("echo 40M >" + cgroup + "/memory.max"))
