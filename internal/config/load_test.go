@@ -130,7 +130,7 @@ func TestDefaultsApplyWithNoFileOrFlag(t *testing.T) {
 		Settings: runtime.Settings{
 			Runtimes: []string{"local"}, NodeName: "node-1", NodeCgroup: "/", RootDir: "/var/lib/evictd",
 			CRISocket: "/run/containerd/containerd.sock", ImageSocket: "/run/containerd/containerd.sock", NRISocket: "/run/nri/nri.sock",
-			DockerSockets: []string{"/run/docker.sock"}, RuncRoots: []string{"/run/runc"}, MemoryTaintEffect: "PreferNoSchedule",
+			DockerSockets: []string{"/run/docker.sock"}, RuncRoots: []string{"/run/runc"}, MemoryTaintEffect: "PreferNoSchedule", EvictedPods: "delete",
 			GC: gc.Policy{
 				HighPercent: 85, LowPercent: 80, MinImageAge: 2 * time.Minute, MaxDead: -1, MaxDeadPerContainer: 1,
 				ImagePeriod: 5 * time.Minute, ContainerPeriod: time.Minute,
@@ -218,7 +218,7 @@ protectingNamespaces: [db-*]`))
 			RootDir: "/r", CRISocket: "/c.sock", ImageSocket: "/i.sock",
 			NRIGate: true, NRISocket: "/n.sock", DockerSockets: []string{"/d.sock", "/p.sock"},
 			RuncRoots: []string{"/rr"}, Disposable: []string{"ci-*", "job=*"}, Kubeconfig: "/kc",
-			MemoryTaintEffect: "NoSchedule", ProtectingNamespaces: []string{"db-*"}, GC: gc.Policy{
+			MemoryTaintEffect: "NoSchedule", EvictedPods: "delete", ProtectingNamespaces: []string{"db-*"}, GC: gc.Policy{
 				HighPercent: 70, LowPercent: 60, MinImageAge: time.Minute, MaxImageAge: time.Hour, KeepImages: []string{"postgres"},
 				LocalImages: true, BuildCache: true, MinContainerAge: 3 * time.Second, MaxDead: 9, MaxDeadPerContainer: 2,
 				ImagePeriod: 2 * time.Second, ContainerPeriod: 4 * time.Second,

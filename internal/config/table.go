@@ -133,6 +133,12 @@ func (l *loader) table() []*field {
 			help: "the agent's DaemonSet, as `NAMESPACE/NAME`; if it is gone when the agent stops, the taints and conditions go too"},
 		{name: "memoryTaintEffect", flag: "memory-taint-effect", initial: "PreferNoSchedule", readBy: []string{kube.Name},
 			store: scalar(&l.MemoryTaintEffect, oneOf("PreferNoSchedule", "NoSchedule")), help: "`effect` of the memory taint: PreferNoSchedule or NoSchedule"},
+		{name: "autoscalerTaints", flag: "autoscaler-taints", initial: "false", readBy: []string{kube.Name},
+			store: toggle(&l.AutoscalerTaints), help: "name the taints so that cluster-autoscaler leaves them out of its templates"},
+		{name: "evictedPods", flag: "evicted-pods", initial: "delete", readBy: []string{kube.Name},
+			store: scalar(&l.EvictedPods, oneOf("delete", "keep")), help: "`fate` of a victim's Pod object: delete, or keep it as Failed and Evicted"},
+		{name: "reportDryRun", flag: "report-dry-run", initial: "false", readBy: []string{kube.Name},
+			store: toggle(&l.ReportDryRun), help: "in a dry run, tell the cluster what would have been done, for \"evictd cluster\""},
 		{name: "protectingNamespaces", flag: "protecting-namespaces", readBy: []string{kube.Name},
 			store: listOf(&l.ProtectingNamespaces, parsePattern), help: "`list` of patterns for the namespaces whose pods may protect themselves by annotation"},
 

@@ -34,6 +34,12 @@ type Settings struct {
 	Kubeconfig string
 	// MemoryTaintEffect is "PreferNoSchedule" or "NoSchedule".
 	MemoryTaintEffect string
+	// AutoscalerTaints gives the taints the prefix that cluster-autoscaler ignores.
+	AutoscalerTaints bool
+	// EvictedPods is "delete" or "keep".
+	EvictedPods string
+	// ReportDryRun lets a dry run write events and its own status to the cluster.
+	ReportDryRun bool
 	// ProtectingNamespaces has patterns for the namespaces whose pods may protect themselves.
 	ProtectingNamespaces []string
 }
