@@ -19,6 +19,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch]
+  # The kubelet's settings. Unlike nodes/proxy, this opens nothing else of the kubelet's.
+  - apiGroups: [""]
+    resources: [nodes/configz]
+    verbs: [get]
   - apiGroups: [""]
     resources: [pods/status, nodes/status]
     verbs: [patch]
