@@ -266,7 +266,7 @@ func evictionsBackOffPerOwner(t *testing.T, f *fixture) {
 	if pause := history[1].Time.Sub(history[0].Time); pause < 10*time.Second {
 		t.Errorf("the replacement was evicted after %v, want a pause of 10s", pause)
 	}
-	if event := f.awaitEvent(history[1].Name, "Evicted", "EmptyDir"); event.Count != 2 || len(f.events("Evicted")) != 1 {
-		t.Errorf("want one event that counts two: %s", f.encode(f.events("Evicted")))
+	if f.awaitEvent(history[0].Name, "Evicted", "EmptyDir").Count != 1 || f.awaitEvent(history[1].Name, "Evicted", "EmptyDir").Count != 1 {
+		t.Errorf("want an event for each victim: %s", f.encode(f.events("Evicted")))
 	}
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -29,8 +30,9 @@ const (
 	// the API server keeps one by default. At most seriesKept are.
 	seriesMemory = time.Hour
 	seriesKept   = 256
-	// eventInterval is the least time between two rounds of sending.
-	eventInterval = time.Second
+	// eventInterval is the least time between two rounds of sending, each of at most eventsPerRound.
+	eventInterval  = time.Second
+	eventsPerRound = 20
 	// eventNameStem leaves room for the time in a name of 253 characters.
 	eventNameStem = 200
 )
@@ -42,6 +44,15 @@ type event struct {
 	about                 corev1.ObjectReference
 	kind, reason, message string
 	annotations           map[string]string
+	// once marks what can happen to a pod only once. Its Event has the same name after a restart of the agent.
+	once bool
+}
+
+// victimEvent is the one Event of an evicted pod.
+func victimEvent(p pod.Pod, message string) event {
+	e := podEvent(p, corev1.EventTypeWarning, reasonEvicted, message)
+	e.series, e.once = "victim "+p.UID, true
+	return e
 }
 
 // podEvent is in one series with those of the owner's other pods.
@@ -50,6 +61,14 @@ func podEvent(p pod.Pod, kind, reason, message string) event {
 		series: reason + " " + cmp.Or(p.Owner, p.UID), kind: kind, reason: reason, message: message,
 		about: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: types.UID(p.UID)},
 	}
+}
+
+func (e event) name(now time.Time) string {
+	stem := strings.TrimRight(e.about.Name[:min(len(e.about.Name), eventNameStem)], "-.")
+	if e.once {
+		return fmt.Sprintf("%s.%.8x", stem, sha256.Sum256([]byte(e.series)))
+	}
+	return fmt.Sprintf("%s.%x", stem, now.UnixNano())
 }
 
 // nodeEvent has the name for a UID, as the kubelet's do and as "kubectl describe" expects.
@@ -89,12 +108,14 @@ func (r *eventRecorder) record(e event) {
 	maps.DeleteFunc(r.series, func(_ string, s *series) bool { return now.Sub(s.last) > seriesMemory })
 	if r.series[e.series] == nil {
 		if len(r.series) >= seriesKept {
-			delete(r.series, r.oldestFirst()[0].latest.series)
+			delete(r.series, r.leastNeeded().latest.series)
 		}
-		stem := strings.TrimRight(e.about.Name[:min(len(e.about.Name), eventNameStem)], "-.")
-		r.series[e.series] = &series{name: fmt.Sprintf("%s.%x", stem, now.UnixNano()), first: now}
+		r.series[e.series] = &series{name: e.name(now), first: now}
 	}
 	s := r.series[e.series]
+	if e.once && s.count > 0 {
+		return
+	}
 	s.latest, s.last, s.count = e, now, s.count+1
 	r.due.Send()
 }
@@ -104,12 +125,22 @@ func (r *eventRecorder) oldestFirst() []*series {
 	return slices.SortedFunc(maps.Values(r.series), func(a, b *series) int { return a.last.Compare(b.last) })
 }
 
+// leastNeeded keeps a flood of refusals from pushing out a victim's event that is yet to be sent. It needs r.mu held.
+func (r *eventRecorder) leastNeeded() *series {
+	all := r.oldestFirst()
+	return all[max(slices.IndexFunc(all, func(s *series) bool { return !s.latest.once || s.sent > 0 }), 0)]
+}
+
 func (r *eventRecorder) run(ctx context.Context) { serve(ctx, r.due, eventInterval, r.flush) }
 
 func (r *eventRecorder) flush(ctx context.Context) error {
 	r.mu.Lock()
 	unsent := slices.DeleteFunc(r.oldestFirst(), func(s *series) bool { return s.sent == s.count })
 	r.mu.Unlock()
+	if len(unsent) > eventsPerRound {
+		unsent = unsent[:eventsPerRound]
+		r.due.Send()
+	}
 	for _, s := range unsent {
 		r.mu.Lock()
 		snapshot := *s

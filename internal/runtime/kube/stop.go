@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/cri"
 	"github.com/evictd/evictd/internal/sys/wait"
@@ -76,7 +74,7 @@ func (r *Runtime) describeEviction(victim runtime.Victim) (announce func(), disc
 	held := cmp.Or(r.pods[victim.Pod.UID], &heldPod{announced: true})
 	described, cgroups, disconnected := held.description, r.files[held.id].cgroups, r.disconnected
 	r.mu.Unlock()
-	evicted := podEvent(described.pod, corev1.EventTypeWarning, reasonEvicted, victim.Message)
+	evicted := victimEvent(described.pod, victim.Message)
 	evicted.annotations = r.offenders(described, cgroups, victim.Signal)
 	return func() {
 		r.mu.Lock()
