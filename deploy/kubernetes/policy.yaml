@@ -30,7 +30,9 @@ spec:
     - name: both
       expression: "[dyn(oldObject), dyn(object)].filter(o, o != null)"
     - name: taints
-      expression: variables.both.map(o, o.spec.?taints.orValue([]).filter(t, !t.key.startsWith('evictd/')))
+      expression: >-
+        variables.both.map(o, o.spec.?taints.orValue([]).filter(t, !t.key.startsWith('evictd/') &&
+        !t.key.matches('^status-taint[.]cluster-autoscaler[.]kubernetes[.]io/evictd-((memory|disk|pid)-pressure|drain)$')))
     - name: conditions
       expression: variables.both.map(o, o.status.?conditions.orValue([]).filter(c, !c.type.startsWith('Evictd')))
   validations:
@@ -60,7 +62,7 @@ spec:
       message: evictd may change only the taints and conditions of a node
       reason: Forbidden
     - expression: "!variables.ofNode || variables.taints.all(a, variables.taints.all(b, a.all(taint, taint in b)))"
-      message: evictd may change only taints named evictd/*
+      message: evictd may change only taints named evictd/*, and its four status taints for cluster-autoscaler
       reason: Forbidden
     - expression: "!variables.ofNode || variables.conditions.all(a, variables.conditions.all(b, a.all(condition, condition in b)))"
       message: evictd may change only conditions named Evictd*

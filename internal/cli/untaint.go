@@ -15,9 +15,9 @@ import (
 func newUntaintCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "untaint [agent flags] [NODE...]", Short: "Remove the agent's taints and conditions from Kubernetes nodes",
-		Long: `Untaint removes the taints evictd/* and the conditions Evictd*Pressure, and nothing
-else, from the named nodes or from this one. Stop the agent first, or it puts them
-back. Given no node and settings that do not use Kubernetes, it does nothing.`,
+		Long: `Untaint removes the agent's taints, with either prefix, and the conditions
+Evictd*Pressure from the named nodes or from this one. Stop the agent first, or it
+puts them back. Given no node and settings that do not use Kubernetes, it does nothing.`,
 		Example: `  evictd untaint --config /etc/evictd/config.yaml --config-dir /etc/evictd/conf.d
   evictd untaint --kubeconfig ~/.kube/config $(kubectl get nodes -o name)`,
 	}

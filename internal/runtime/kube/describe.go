@@ -70,7 +70,7 @@ func describe(p *corev1.Pod) description {
 }
 
 func toleratesMemoryTaint(t corev1.Toleration) bool {
-	return t.Key == memoryTaint && (t.Operator == corev1.TolerationOpExists || t.Value == "")
+	return namesTaint(t.Key, memoryTaint) && (t.Operator == corev1.TolerationOpExists || t.Value == "")
 }
 
 // addVolumes takes those that the kubelet counts as ephemeral storage.

@@ -10,11 +10,7 @@ import (
 	"github.com/evictd/evictd/eviction"
 )
 
-const (
-	conditionPrefix = "Evictd"
-	memoryTaint     = "evictd/memory-pressure"
-	drainTaint      = "evictd/drain"
-)
+const conditionPrefix = "Evictd"
 
 // pressure is how one condition appears on the Node.
 type pressure struct {
@@ -32,11 +28,11 @@ var pressures = [...]pressure{
 		wording{"HasInsufficientMemory", "has insufficient memory available"}, wording{"HasSufficientMemory", "has sufficient memory available"},
 	},
 	{
-		eviction.DiskPressure, "evictd/disk-pressure",
+		eviction.DiskPressure, diskTaint,
 		wording{"HasDiskPressure", "has disk pressure"}, wording{"HasNoDiskPressure", "has no disk pressure"},
 	},
 	{
-		eviction.PIDPressure, "evictd/pid-pressure",
+		eviction.PIDPressure, pidTaint,
 		wording{"HasInsufficientPID", "has insufficient PID available"}, wording{"HasSufficientPID", "has sufficient PID available"},
 	},
 }
@@ -59,33 +55,29 @@ func (p pressure) wording(status corev1.ConditionStatus) wording {
 // nodeState is what the Node should show.
 type nodeState struct {
 	// statuses go with the pressures. One that is empty leaves its condition and taint as they are.
-	statuses     [len(pressures)]corev1.ConditionStatus
-	memoryEffect corev1.TaintEffect
-	cordoned     bool
+	statuses [len(pressures)]corev1.ConditionStatus
+	style    TaintStyle
+	cordoned bool
 }
 
 // taints returns what the Node's taints should be, with those of others as they are.
 func (s nodeState) taints(current []corev1.Taint) (wanted []corev1.Taint, differ bool) {
 	wanted = slices.Clone(current)
-	set := func(key string, effect corev1.TaintEffect, on bool) {
-		before := len(wanted)
-		wanted = slices.DeleteFunc(wanted, func(t corev1.Taint) bool { return t.Key == key && (!on || t.Effect != effect) })
+	set := func(name string, on bool) {
+		taint, before := s.style.taint(name), len(wanted)
+		wanted = slices.DeleteFunc(wanted, func(t corev1.Taint) bool { return namesTaint(t.Key, name) && (!on || !t.MatchTaint(&taint)) })
 		differ = differ || len(wanted) != before
-		if on && !slices.ContainsFunc(wanted, func(t corev1.Taint) bool { return t.Key == key }) {
-			wanted, differ = append(wanted, corev1.Taint{Key: key, Effect: effect}), true
+		if on && !hasTaint(wanted, name) {
+			wanted, differ = append(wanted, taint), true
 		}
 	}
 	for i, p := range pressures {
-		effect := corev1.TaintEffectNoSchedule
-		if p.taint == memoryTaint {
-			effect = s.memoryEffect
-		}
 		// As in admission, a condition that is Unknown closes nothing.
 		if s.statuses[i] != "" {
-			set(p.taint, effect, s.statuses[i] == corev1.ConditionTrue)
+			set(p.taint, s.statuses[i] == corev1.ConditionTrue)
 		}
 	}
-	set(drainTaint, corev1.TaintEffectNoSchedule, s.cordoned)
+	set(drainTaint, s.cordoned)
 	return wanted, differ
 }
 

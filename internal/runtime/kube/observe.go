@@ -29,7 +29,8 @@ func (r *Runtime) observe(decision runtime.Observation) {
 		r.node.wanted.Store(nil)
 		return
 	}
-	wanted := nodeState{cordoned: decision.Cordoned, memoryEffect: corev1.TaintEffect(r.env.Settings().MemoryTaintEffect)}
+	settings := r.env.Settings()
+	wanted := nodeState{cordoned: decision.Cordoned, style: TaintStyle{settings.AutoscalerTaints, corev1.TaintEffect(settings.MemoryTaintEffect)}}
 	for i, p := range pressures {
 		for _, condition := range decision.Conditions {
 			if condition.Type == p.condition && (decision.Ready || condition.Status == eviction.True) {
