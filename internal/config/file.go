@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,7 +34,7 @@ var dropInExtensions = []string{".conf", ".yaml", ".yml", ".json"}
 func (l *loader) readFiles(file, dir string) (layers []layer, err error) {
 	if file != "" {
 		main, err := l.readLayer("--config", file)
-		if err != nil {
+		if err := cmp.Or(err, main.misplaced); err != nil {
 			return nil, err
 		}
 		layers = append(layers, main)
@@ -47,7 +48,7 @@ func (l *loader) readFiles(file, dir string) (layers []layer, err error) {
 	}
 	for _, path := range paths {
 		dropIn, err := l.readLayer("--config-dir", path)
-		if err != nil {
+		if err := cmp.Or(err, dropIn.misplaced); err != nil {
 			return nil, err
 		}
 		if dropIn.kubelet && filepath.Ext(path) != ".conf" {
@@ -99,15 +100,15 @@ func (l *loader) readLayer(flag, path string) (layer, error) {
 	defer file.Close()
 	// Only pipes and terminals take a deadline, and only they need one.
 	_ = file.SetReadDeadline(time.Now().Add(pipeTimeout))
-	root, err := document.Read(path, file)
+	documents, err := document.ReadAll(path, file)
 	if err != nil {
 		return layer{}, err
 	}
 	// On a reload, a drained pipe would otherwise undo every setting.
-	if info, err := file.Stat(); root.Kind == document.Null && err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
+	if info, err := file.Stat(); documents[0].Kind == document.Null && err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
 		return layer{}, fmt.Errorf("%s %q: the pipe is empty and has no writer", flag, path)
 	}
-	return l.layerOf(root)
+	return l.layerOf(documents...)
 }
 
 // Parse returns the settings of an agent that has no flags, and the text as its only file.
@@ -124,20 +125,33 @@ func Parse(source, text string) (*Settings, error) {
 	return new(l.Settings), err
 }
 
-func (l *loader) layerOf(root *document.Node) (y layer, err error) {
-	y = layer{origin: root.Source, dir: filepath.Dir(root.Source), values: map[string]*document.Node{}}
-	if root.Kind == document.Null {
+// layerOf takes the documents of one file.
+func (l *loader) layerOf(documents ...*document.Node) (y layer, err error) {
+	y = layer{origin: documents[0].Source, dir: filepath.Dir(documents[0].Source), values: map[string]*document.Node{}}
+	if documents[0].Kind == document.Null {
 		return y, nil
 	}
-	if y.kubelet, err = isKubelet(root); err != nil {
+	found, err := l.findSettings(documents)
+	if err != nil {
 		return layer{}, err
 	}
-	return y, l.pickValues(root, y)
+	if y.kubelet, err = isKubelet(found.root, found.kind); err != nil {
+		return layer{}, err
+	}
+	y.misplaced = l.findMisplaced(slices.Concat(documents, found.embedded), found.root)
+	if found.effective {
+		// The kubelet has filled in its defaults, and leaves out a map that is empty.
+		y.values["evictionHard"] = &document.Node{Source: y.origin, Kind: document.Map}
+	}
+	if err := l.pickValues(found.root, y); err != nil {
+		return layer{}, cmp.Or(y.misplaced, err)
+	}
+	return y, nil
 }
 
-// isKubelet checks a document's kind and version.
-func isKubelet(root *document.Node) (bool, error) {
-	kind, err := ownKind, root.Expect(document.Map)
+// isKubelet checks a document's kind and version. Without a kind it is of the one given.
+func isKubelet(root *document.Node, kind string) (bool, error) {
+	err := root.Expect(document.Map)
 	if n := root.Get("kind"); n.Kind != document.Null {
 		kind, err = document.Parse(n, oneOf(ownKind, kubeletKind))
 	}

@@ -23,6 +23,8 @@ type layer struct {
 	dir     string
 	kubelet bool
 	dropIn  bool
+	// misplaced names a threshold that stands where nothing reads it. A kubelet starts regardless.
+	misplaced error
 }
 
 // loader applies layers, one over another, to the settings.

@@ -1,9 +1,8 @@
-// Package document reads one YAML or JSON document into a tree whose nodes know
+// Package document reads YAML or JSON documents into trees whose nodes know
 // where they came from, so that every error can name its source and field.
 package document
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +23,18 @@ const (
 
 // Read parses the only document in r. With none, the result is a Null node.
 func Read(source string, r io.Reader) (*Node, error) {
+	all, err := ReadAll(source, r)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(all) > 1:
+		return nil, all[1].Errorf("a second document begins here; give only one")
+	}
+	return all[0], nil
+}
+
+// ReadAll parses the documents in r. With none, the result is one Null node.
+func ReadAll(source string, r io.Reader) ([]*Node, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
@@ -31,25 +42,35 @@ func Read(source string, r io.Reader) (*Node, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("%s: larger than the limit of %d MiB", source, MaxSize>>20)
 	}
-	root := &Node{Source: source}
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+	return (&Node{Source: source, Text: string(data), literal: true, budget: new(maxExpandedSize)}).Documents()
+}
+
+// Documents parses the text of a scalar that was read, such as a file in a ConfigMap. Errors give the lines and
+// fields of the outer file.
+func (n *Node) Documents() (all []*Node, err error) {
+	e := expander{n}
+	for decoder := yaml.NewDecoder(strings.NewReader(n.Text)); ; {
+		root := &Node{Source: n.Source, Key: n.Key, parent: n.parent, line: n.line}
 		var parsed yaml.Node
-		if err := decoder.Decode(&parsed); errors.Is(err, io.EOF) {
-			return root, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: not valid YAML or JSON: %w%s", source, err, likelyCause(string(data)))
+		switch err := decoder.Decode(&parsed); {
+		case errors.Is(err, io.EOF) && len(all) == 0:
+			return []*Node{root}, nil
+		case errors.Is(err, io.EOF):
+			return all, nil
+		case err != nil:
+			return nil, n.Errorf("not valid YAML or JSON: %w%s", err, likelyCause(n.Text))
 		}
 		content := parsed.Content[0]
 		if content.ShortTag() == "!!null" {
 			continue // a stray "---"
 		}
-		if root.Kind != Null {
-			return nil, fmt.Errorf("%s:%d: a second document begins here; give only one", source, content.Line)
+		if len(all) > 0 {
+			root.line = e.lineOf(content)
 		}
-		e := expander{budget: maxExpandedSize}
 		if err := e.fill(root, content, 0); err != nil {
 			return nil, err
 		}
+		all = append(all, root)
 	}
 }
 
@@ -70,12 +91,22 @@ func likelyCause(text string) string {
 
 // expander copies the parser's tree, resolving aliases and merge keys. Decoding
 // into Go values instead would lose line numbers and the spelling of numbers.
-type expander struct{ budget int }
+type expander struct {
+	// text is the scalar that is being parsed.
+	text *Node
+}
+
+func (e *expander) lineOf(n *yaml.Node) int {
+	if e.text.literal {
+		return e.text.line + n.Line
+	}
+	return e.text.line
+}
 
 func (e *expander) fill(n *Node, from *yaml.Node, depth int) error {
-	e.budget -= nodeSize + len(n.Key) + len(from.Value)
-	if e.budget < 0 || depth > maxDepth {
-		return fmt.Errorf("%s:%d: too large or too deeply nested once aliases are expanded", n.Source, from.Line)
+	n.budget = e.text.budget
+	if *n.budget -= nodeSize + len(n.Key) + len(from.Value); *n.budget < 0 || depth > maxDepth {
+		return fmt.Errorf("%s:%d: too large or too deeply nested once aliases are expanded", n.Source, e.lineOf(from))
 	}
 	switch {
 	case from.Kind == yaml.AliasNode:
@@ -87,7 +118,7 @@ func (e *expander) fill(n *Node, from *yaml.Node, depth int) error {
 		n.Kind = List
 		for _, item := range from.Content {
 			child := n.Add("", "")
-			child.line = item.Line
+			child.line = e.lineOf(item)
 			if err := e.fill(child, item, depth+1); err != nil {
 				return err
 			}
@@ -95,7 +126,7 @@ func (e *expander) fill(n *Node, from *yaml.Node, depth int) error {
 	case from.ShortTag() == "!!null":
 		n.Kind = Null
 	default:
-		n.Kind, n.Text = Scalar, from.Value
+		n.Kind, n.Text, n.literal = Scalar, from.Value, from.Style&yaml.LiteralStyle != 0
 	}
 	return nil
 }
@@ -106,14 +137,14 @@ func (e *expander) fillMap(n *Node, from *yaml.Node, depth int) error {
 	for i := 0; i < len(from.Content); i += 2 {
 		key := from.Content[i]
 		if key.Kind != yaml.ScalarNode {
-			return fmt.Errorf("%s:%d: a key must be plain text", n.Source, key.Line)
+			return fmt.Errorf("%s:%d: a key must be plain text", n.Source, e.lineOf(key))
 		}
 		child := n.Add(key.Value, "")
-		child.line = key.Line
+		child.line = e.lineOf(key)
 		if first, ok := lines[key.Value]; ok {
 			return child.Errorf("duplicate key, first given on line %d", first)
 		}
-		lines[key.Value] = key.Line
+		lines[key.Value] = e.lineOf(key)
 		if err := e.fill(child, from.Content[i+1], depth+1); err != nil {
 			return err
 		}

@@ -35,6 +35,10 @@ type Node struct {
 
 	parent *Node
 	line   int
+	// literal means that the lines of Text follow line in the file, one for one.
+	literal bool
+	// budget is what is left of the expanded size, for the whole file and any documents within it.
+	budget *int
 }
 
 // Add appends a scalar to a map or, with no key, to a list.
