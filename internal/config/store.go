@@ -18,6 +18,8 @@ type store struct {
 	// neither, as they are shown by threshold.
 	show func() string
 	rows func(*field) []Setting
+	// choices, if set, are all the values that it takes.
+	choices []string
 }
 
 func (s store) isBySignal() bool { return s.show == nil && s.rows == nil }
@@ -38,6 +40,12 @@ func formatted[T any](target *T, parse func(string) (T, error), format func(T) s
 
 func scalar[T any](target *T, parse func(string) (T, error)) store {
 	return formatted(target, parse, func(value T) string { return fmt.Sprint(value) })
+}
+
+func choice(target *string, choices ...string) store {
+	s := scalar(target, oneOf(choices...))
+	s.choices = choices
+	return s
 }
 
 func toggle(target *bool) store {
