@@ -14,21 +14,29 @@ import (
 
 func newUntaintCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "untaint [agent flags] [NODE...]", Short: "Remove the agent's taints and conditions from Kubernetes nodes",
+		Use: "untaint [agent flags] [NODE... | --all]", Short: "Remove the agent's taints and conditions from Kubernetes nodes",
 		Long: `Untaint removes the agent's taints, with either prefix, and the conditions
 Evictd*Pressure from the named nodes or from this one. Stop the agent first, or it
 puts them back. Given no node and settings that do not use Kubernetes, it does nothing.`,
 		Example: `  evictd untaint --config /etc/evictd/config.yaml --config-dir /etc/evictd/conf.d
-  evictd untaint --kubeconfig ~/.kube/config $(kubectl get nodes -o name)`,
+  evictd untaint --kubeconfig ~/.kube/config --all`,
 	}
 	flags := config.AddFlags(cmd.Flags())
 	listOnly(cmd, "config", "config-dir", "kubeconfig", "hostname-override", "runtime", "dry-run")
+	all := cmd.Flags().Bool("all", false, "remove them from every node of the cluster")
 	cmd.RunE = func(cmd *cobra.Command, nodes []string) error {
 		settings, err := flags.Load()
 		if err != nil {
 			return usageError{err}
 		}
-		if len(nodes) == 0 && (settings.Uses(kube.Name) || settings.Kubeconfig != "") {
+		switch {
+		case *all && len(nodes) > 0:
+			return usageError{errors.New("give either --all or the names of nodes")}
+		case *all && settings.DryRun:
+			warn("leaving the nodes as they are, as this is a dry run")
+		case *all:
+			return kube.WithdrawAll(cmd.Context(), settings.Kubeconfig)
+		case len(nodes) == 0 && (settings.Uses(kube.Name) || settings.Kubeconfig != ""):
 			nodes = []string{settings.NodeName}
 		}
 		var failures []error
