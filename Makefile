@@ -16,6 +16,12 @@ package:
 image: build
 	GOARCH= go run ./deploy/image -name '$(or $(IMAGE),localhost/evictd:latest)' -version '$(VERSION)' bin/evictd bin/evictd-image.tar
 
+# The chart's schema, and deploy/kubernetes from the chart.
+.PHONY: manifests
+manifests:
+	test/tools helm
+	go run ./deploy/manifests -helm .cache/tools/bin/helm
+
 run: build
 	bin/evictd $(ARGS)
 

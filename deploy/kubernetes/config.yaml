@@ -1,3 +1,4 @@
+# Made from deploy/helm/evictd/values.yaml by "make manifests".
 apiVersion: evictd/v1
 kind: EvictdConfiguration
 

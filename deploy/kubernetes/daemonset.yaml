@@ -1,8 +1,11 @@
+# Made from deploy/helm/evictd/templates/daemonset.yaml by "make manifests".
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: evictd
   namespace: evictd
+  labels:
+    app.kubernetes.io/name: evictd
 spec:
   selector:
     matchLabels:
@@ -21,7 +24,7 @@ spec:
       nodeSelector:
         kubernetes.io/os: linux
       tolerations:
-        - operator: Exists
+      - operator: Exists
       # To signal the pods' processes, see who writes, and reach the host's directories through PID 1.
       hostPID: true
       # To start while the pod network is down.
@@ -45,7 +48,6 @@ spec:
             # On cgroup v2, nothing less keeps a container in the host's cgroup namespace.
             privileged: true
             readOnlyRootFilesystem: true
-          # No limits: the agent must not be throttled or killed when the node needs it.
           resources:
             requests:
               cpu: 50m
@@ -70,19 +72,19 @@ spec:
             - {name: state, mountPath: /var/lib/evictd}
             - {name: run, mountPath: /run/evictd}
             - {name: cgroups, mountPath: /sys/fs/cgroup}
-            - {name: kubelet, mountPath: /var/lib/kubelet, readOnly: true, mountPropagation: HostToContainer}
-            - {name: logs, mountPath: /var/log/pods, readOnly: true}
+            - {name: kubelet, mountPath: "/var/lib/kubelet", readOnly: true, mountPropagation: HostToContainer}
+            - {name: logs, mountPath: "/var/log/pods", readOnly: true}
             # Writable for the reserve file, should it be on a disk of its own.
-            - {name: runtime-root, mountPath: /var/lib/containerd, mountPropagation: HostToContainer}
-            - {name: runtime-socket, mountPath: /run/containerd, readOnly: true, mountPropagation: HostToContainer}
+            - {name: runtime-root, mountPath: "/var/lib/containerd", mountPropagation: HostToContainer}
+            - {name: runtime-socket, mountPath: "/run/containerd", readOnly: true, mountPropagation: HostToContainer}
       volumes:
         - {name: config, configMap: {name: evictd-config}}
         - {name: state, hostPath: {path: /var/lib/evictd, type: DirectoryOrCreate}}
         # The marks of frozen pods outlast the container, so that the next one thaws them.
         - {name: run, hostPath: {path: /run/evictd, type: DirectoryOrCreate}}
         - {name: cgroups, hostPath: {path: /sys/fs/cgroup, type: Directory}}
-        - {name: kubelet, hostPath: {path: /var/lib/kubelet, type: Directory}}
-        - {name: logs, hostPath: {path: /var/log/pods, type: Directory}}
-        - {name: runtime-root, hostPath: {path: /var/lib/containerd, type: Directory}}
+        - {name: kubelet, hostPath: {path: "/var/lib/kubelet", type: Directory}}
+        - {name: logs, hostPath: {path: "/var/log/pods", type: Directory}}
+        - {name: runtime-root, hostPath: {path: "/var/lib/containerd", type: Directory}}
         # The directory, as the runtime makes a new socket when it restarts.
-        - {name: runtime-socket, hostPath: {path: /run/containerd, type: Directory}}
+        - {name: runtime-socket, hostPath: {path: "/run/containerd", type: Directory}}

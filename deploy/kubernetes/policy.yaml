@@ -1,9 +1,12 @@
+# Made from deploy/helm/evictd/templates/policy.yaml by "make manifests".
 # Confines each agent to its own node. An agent's node is the one that its token is bound to, or
 # the NAME of the user evictd:node:NAME. Credentials that name no node may change nothing.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: evictd
+  labels:
+    app.kubernetes.io/name: evictd
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -68,20 +71,14 @@ spec:
       message: evictd may change only conditions named Evictd*
       reason: Forbidden
 ---
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: evictd
-spec:
-  policyName: evictd
-  validationActions: [Deny]
----
 # An Eviction holds only the pod's name, and no policy sees the deletion that follows. So this one
 # takes the pods of the request's namespace as its parameters, and finds the pod among them.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: evictd-evictions
+  labels:
+    app.kubernetes.io/name: evictd
 spec:
   # Parameters are fetched before the user is looked at: Fail could hold up anyone's drain.
   failurePolicy: Ignore
@@ -114,7 +111,19 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
+  name: evictd
+  labels:
+    app.kubernetes.io/name: evictd
+spec:
+  policyName: evictd
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
   name: evictd-evictions
+  labels:
+    app.kubernetes.io/name: evictd
 spec:
   policyName: evictd-evictions
   validationActions: [Deny]

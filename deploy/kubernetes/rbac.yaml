@@ -1,14 +1,19 @@
+# Made from deploy/helm/evictd/templates/rbac.yaml by "make manifests".
 # RBAC cannot say "its own node". policy.yaml does, and names the same two subjects.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: evictd
   namespace: evictd
+  labels:
+    app.kubernetes.io/name: evictd
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: evictd
+  labels:
+    app.kubernetes.io/name: evictd
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -34,6 +39,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: evictd
+  labels:
+    app.kubernetes.io/name: evictd
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -53,6 +60,8 @@ kind: Role
 metadata:
   name: evictd
   namespace: evictd
+  labels:
+    app.kubernetes.io/name: evictd
 rules:
   - apiGroups: [apps]
     resources: [daemonsets]
@@ -64,6 +73,8 @@ kind: RoleBinding
 metadata:
   name: evictd
   namespace: evictd
+  labels:
+    app.kubernetes.io/name: evictd
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

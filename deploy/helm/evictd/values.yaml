@@ -1,0 +1,109 @@
+# Decide and report, but evict nobody and taint nothing. "evictd cluster history" shows what would
+# have happened. Set it to false to enforce.
+dryRun: true
+
+# The paths and needs of a distribution: eks, gke, aks, k3s, rke2, k0s, microk8s or openshift.
+# None has been tested on its distribution. See files/presets.yaml. Without one, the paths are kubeadm's.
+preset: ""
+
+# Directories of the host. One that is empty is the preset's.
+paths:
+  kubeletRoot: ""
+  podLogs: ""
+  runtimeRoot: ""
+  runtimeSocket: ""
+
+image:
+  repository: localhost/evictd
+  # Empty means the chart's app version.
+  tag: ""
+  # sha256:..., which takes the place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+# Such as [{name: registry}].
+imagePullSecrets: []
+
+# The agent's settings, as in docs/configuration.md. Null removes one of these.
+settings:
+  # Each is above the kubelet's default, which stays as the backstop. The agent's log warns where
+  # a node's kubelet would act first.
+  evictionHard:
+    memory.available: 300Mi
+    nodefs.available: 12%
+    nodefs.inodesFree: 7%
+    imagefs.available: 17%
+    imagefs.inodesFree: 7%
+    pid.available: 5%
+  evictionMinimumReclaim:
+    memory.available: 100Mi
+    nodefs.available: 1%
+    imagefs.available: 1%
+
+# Health and metrics, on the host's network.
+metrics:
+  port: 10290
+  # Listen on the node's address, and not on loopback. There is no authentication.
+  # A PodMonitor turns this on.
+  expose: false
+
+# These two need the Prometheus Operator. Their labels are those by which your Prometheus selects.
+podMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  # Empty means the release's.
+  namespace: ""
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+# Confines each agent to its own node. It needs Kubernetes 1.32.
+admissionPolicy:
+  enabled: true
+  # Its second part, for the Eviction API, is matched against each pod of a namespace.
+  evictions: true
+
+# After an uninstall, a Job removes the agents' taints and conditions from every node.
+cleanup:
+  enabled: true
+  # Keep it below Helm's --timeout.
+  deadlineSeconds: 240
+
+priorityClassName: system-node-critical
+# A ResourceQuota that lets the namespace use that class. The preset gke turns this on.
+priorityQuota: false
+# Lets the agent use OpenShift's SecurityContextConstraints "privileged". The preset openshift turns this on.
+securityContextConstraints: false
+
+# No limits: the agent must not be throttled or killed when the node needs it.
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+nodeSelector:
+  kubernetes.io/os: linux
+affinity: {}
+tolerations:
+  - operator: Exists
+# How many agents an update stops at a time.
+maxUnavailable: 10%
+
+# The name of the objects. Empty means the release's, with -evictd added if it lacks the word.
+fullnameOverride: ""
+# For every object, and the pods.
+labels: {}
+podLabels: {}
+podAnnotations: {}
+
+extraArgs: []
+extraEnv: []
+# A host path must have the same name inside the pod.
+extraVolumes: []
+extraVolumeMounts: []
