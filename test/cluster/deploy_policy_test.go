@@ -42,6 +42,9 @@ func policyConfinesAgent(t *testing.T, f *fixture) {
 		f.Node.WriteFile("/run/evict-"+pod, `{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "`+pod+`"}}`)
 		return []string{"create", "--raw", "/api/v1/namespaces/default/pods/" + pod + "/eviction?dryRun=All", "--filename", "/run/evict-" + pod}
 	}
+	annotate := func(target, key string) []string {
+		return patch(target, `{"metadata": {"annotations": {"`+key+`": "now"}}}`, "--subresource=status")
+	}
 	const label = `{"metadata": {"labels": {"role": "admin"}}}`
 
 	for _, request := range []struct {
@@ -57,6 +60,9 @@ func policyConfinesAgent(t *testing.T, f *fixture) {
 		{"a foreign condition", bound, condition("node/mine", "Theirs"), "only conditions named"},
 		{"a node's label", bound, patch("node/mine", label), "may not change labels"},
 		{"a pod's label, through its status", bound, patch("pod/mine", label, "--subresource=status"), "may not change labels"},
+		{"a pod's protection", bound, annotate("pod/mine", "evictd/protected"), "no annotation but"},
+		{"a node's annotation", bound, annotate("node/mine", "evictd/evicted-at"), "no annotation but"},
+		{"annotating another node's pod", bound, annotate("pod/other", "evictd/evicted-at"), "only the pods of its own node"},
 		{"a cordon", bound, patch("node/mine", `{"spec": {"unschedulable": true}}`), "only the taints and conditions"},
 		{"a node's capacity", bound, patch("node/mine", `{"status": {"capacity": {"pods": "1"}}}`, "--subresource=status"), "only the taints and conditions"},
 		{"deleting another node's pod", bound, remove("other"), "only the pods of its own node"},
@@ -70,6 +76,7 @@ func policyConfinesAgent(t *testing.T, f *fixture) {
 		{"its taint, by user name", named, taint("evictd/disk-pressure"), ""},
 		{"its condition", bound, condition("node/mine", "EvictdDiskPressure"), ""},
 		{"marking its pod", bound, condition("pod/mine", "DisruptionTarget"), ""},
+		{"annotating its pod", bound, annotate("pod/mine", "evictd/evicted-at"), ""},
 		{"deleting its pod", bound, remove("mine"), ""},
 		{"evicting its pod", bound, evict("mine"), ""},
 		{"an eviction by someone else", nil, evict("other"), ""},
