@@ -146,6 +146,11 @@ linters:
         shipped:
           files: ["$all", "!${base-path}/test/**"]
           deny: [{pkg: github.com/evictd/evictd/test, desc: the harness is not part of the product}]
+        release:
+          files: ["$all", "!${base-path}/deploy/**", "!${base-path}/test/**"]
+          deny:
+            - {pkg: github.com/google/go-containerregistry, desc: it only builds releases}
+            - {pkg: github.com/CycloneDX, desc: it only builds releases}
         oracle:
           list-mode: lax
           files: ["${base-path}/test/simulator/oracle/**", "${base-path}/test/simulator/scenario/**"]

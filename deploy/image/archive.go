@@ -4,70 +4,89 @@ import (
 	"archive/tar"
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"io/fs"
-	"strings"
+	"maps"
+	"os"
+	"path"
+	"slices"
 	"testing/fstest"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 )
 
-const programPath = "usr/bin/evictd"
-
-type object = map[string]any
-
-// archive holds no time, so that the same binary gives the same bytes.
-func archive(name, version, architecture string, program []byte) ([]byte, error) {
-	directory := &fstest.MapFile{Mode: fs.ModeDir | 0o755}
-	layer, err := pack(fstest.MapFS{"usr": directory, "usr/bin": directory, programPath: {Data: program, Mode: 0o755}})
+// archive packs the images, given by architecture, under one name.
+func archive(name string, images map[string]v1.Image) ([]byte, error) {
+	dir, err := os.MkdirTemp("", "evictd-image-")
 	if err != nil {
 		return nil, err
 	}
-	config := encode(object{
-		"os": "linux", "architecture": architecture,
-		"rootfs": object{"type": "layers", "diff_ids": []string{digest(layer)}},
-		"config": object{
-			"Entrypoint": []string{"/" + programPath}, "Env": []string{"PATH=/usr/bin"},
-			"Labels": object{"org.opencontainers.image.version": version, "org.opencontainers.image.licenses": "Apache-2.0"},
-		},
-	})
-	manifest := encode(object{
-		"schemaVersion": 2, "mediaType": mediaType("manifest.v1+json"),
-		"config": describe("config.v1+json", config), "layers": []object{describe("layer.v1.tar", layer)},
-	})
-	entry := describe("manifest.v1+json", manifest)
-	entry["annotations"] = object{"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name}
-
-	files := fstest.MapFS{"blobs": directory, "blobs/sha256": directory}
-	for path, content := range map[string][]byte{
-		blobPath(layer): layer, blobPath(config): config, blobPath(manifest): manifest,
-		"oci-layout":    encode(object{"imageLayoutVersion": "1.0.0"}),
-		"index.json":    encode(object{"schemaVersion": 2, "mediaType": mediaType("index.v1+json"), "manifests": []object{entry}}),
-		"manifest.json": encode([]object{{"Config": blobPath(config), "RepoTags": []string{name}, "Layers": []string{blobPath(layer)}}}),
-	} {
-		files[path] = &fstest.MapFile{Data: content, Mode: 0o644}
+	defer os.RemoveAll(dir)
+	out, err := layout.Write(dir, empty.Index)
+	if err != nil {
+		return nil, err
+	}
+	named := layout.WithAnnotations(map[string]string{"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name})
+	if all := slices.Collect(maps.Values(images)); len(all) == 1 {
+		err = cmp.Or(out.AppendImage(all[0], named), writeDockerManifest(out, name, all[0]))
+	} else {
+		// Tools take each entry of index.json for an image of its own, so the index lies one level down.
+		err = out.AppendIndex(indexOf(images), named)
+	}
+	if err != nil {
+		return nil, err
+	}
+	files, err := contentsOf(os.DirFS(dir))
+	if err != nil {
+		return nil, err
 	}
 	return pack(files)
 }
 
-func pack(files fs.FS) ([]byte, error) {
+func indexOf(images map[string]v1.Image) v1.ImageIndex {
+	var entries []mutate.IndexAddendum
+	for _, architecture := range slices.Sorted(maps.Keys(images)) {
+		platform := &v1.Platform{OS: "linux", Architecture: architecture}
+		entries = append(entries, mutate.IndexAddendum{Add: images[architecture], Descriptor: v1.Descriptor{Platform: platform}})
+	}
+	return mutate.AppendManifests(empty.Index, entries...)
+}
+
+// writeDockerManifest adds the file that Docker's classic image store reads in place of index.json.
+func writeDockerManifest(out layout.Path, name string, image v1.Image) error {
+	manifest, err := image.Manifest()
+	if err != nil {
+		return err
+	}
+	blob := func(d v1.Descriptor) string { return path.Join("blobs", d.Digest.Algorithm, d.Digest.Hex) }
+	encoded, err := json.Marshal(tarball.Manifest{{Config: blob(manifest.Config), RepoTags: []string{name}, Layers: []string{blob(manifest.Layers[0])}}})
+	return cmp.Or(err, out.WriteFile("manifest.json", encoded, 0o644))
+}
+
+// contentsOf drops the files' times, owners and modes, which differ from one build to the next.
+func contentsOf(dir fs.FS) (fstest.MapFS, error) {
+	files := fstest.MapFS{}
+	return files, fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			files[name] = &fstest.MapFile{Mode: fs.ModeDir | 0o755}
+			return nil
+		}
+		content, err := fs.ReadFile(dir, name)
+		files[name] = &fstest.MapFile{Data: content, Mode: 0o644}
+		return err
+	})
+}
+
+func pack(files fstest.MapFS) ([]byte, error) {
 	var packed bytes.Buffer
 	w := tar.NewWriter(&packed)
 	err := cmp.Or(w.AddFS(files), w.Close())
 	return packed.Bytes(), err
-}
-
-func encode(value any) []byte {
-	encoded, _ := json.Marshal(value) // It holds only text and numbers.
-	return encoded
-}
-
-func digest(blob []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(blob)) }
-
-func blobPath(blob []byte) string { return "blobs/" + strings.Replace(digest(blob), ":", "/", 1) }
-
-func mediaType(kind string) string { return "application/vnd.oci.image." + kind }
-
-func describe(kind string, blob []byte) object {
-	return object{"mediaType": mediaType(kind), "digest": digest(blob), "size": len(blob)}
 }
