@@ -15,6 +15,7 @@ description: |-
 
 contents:
   - {src: root/usr/bin/evictd, dst: /usr/bin/evictd}
+  - {src: evictd, dst: /usr/bin/kubectl-evictd, type: symlink, file_info: {mode: 0777}}
   - {dst: /etc/evictd, type: dir}
   - {dst: /etc/evictd/conf.d, type: dir}
   - {src: root/etc/evictd/config.yaml, dst: /etc/evictd/config.yaml, type: config|noreplace}
