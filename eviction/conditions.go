@@ -40,7 +40,7 @@ func (p *pass) reportConditions(observations []*observation) {
 		state := &p.state.Conditions[i]
 		var met, unknown bool
 		for _, o := range observations {
-			if o.Threshold.Signal.Condition() != kind {
+			if o.Threshold.Signal.Condition() != kind || state.Status != True && p.collectionMayRelieve(o) {
 				continue
 			}
 			met, unknown = met || o.Met, unknown || !o.Known

@@ -16,6 +16,8 @@ type Policy struct {
 	// RecoveryPeriod, unless zero, clears a condition sooner once its signals have been far from
 	// their thresholds for this long.
 	RecoveryPeriod time.Duration `json:",omitzero"`
+	// CollectBeforeCondition puts off DiskPressure while garbage is being collected, for a few seconds at most.
+	CollectBeforeCondition bool `json:",omitzero"`
 	// IgnoreStorageLimits turns off eviction for a pod's own ephemeral-storage limit.
 	IgnoreStorageLimits bool
 	// ReclaimHooks are the signals for which the operator has a way to make room.

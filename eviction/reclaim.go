@@ -21,3 +21,9 @@ func (s *shortage) awaitGarbage() verdict {
 	collecting := s.within(longestWait, s.state.ReclaimBegan) || s.reading.Time <= s.state.ReclaimEnded
 	return waitIf(collecting && s.pool.Resource.onDisk() && !s.policy.DryRun, CodeAwaitingGarbage, "removing garbage first")
 }
+
+// collectionMayRelieve holds early in a shortage that waits for nothing but garbage. One large pull can
+// pass the marks and the threshold together, which is no reason to close a node.
+func (p *pass) collectionMayRelieve(o *observation) bool {
+	return p.policy.CollectBeforeCondition && o.Reason != nil && o.Reason.Code == CodeAwaitingGarbage && p.within(watchPeriod, o.MetSince)
+}

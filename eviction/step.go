@@ -80,7 +80,6 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.state.Owners = slices.DeleteFunc(p.state.Owners, func(o owner) bool { return !p.within(ownerMemory, o.Last) })
 	observations := p.evaluateThresholds()
 	p.observations = observations
-	p.reportConditions(observations)
 	p.applyOutcomes()
 	p.followVictims(observations)
 	p.updateAccounts(observations)
@@ -88,6 +87,7 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.deleteRejected()
 	p.enforceStorageLimits()
 	p.decideTripped(observations)
+	p.reportConditions(observations)
 	p.thawUnneeded()
 	p.forgetEndedEpisodes(observations)
 	p.state.Met = nil

@@ -193,3 +193,33 @@ func TestNoChoiceAmongSomeOfThePods(t *testing.T) {
 	w.morePods, w.tenant("container").gone = false, false
 	w.run(time.Second).want(Evict, "container")
 }
+
+func TestCollectionMayComeBeforeTheCondition(t *testing.T) {
+	for name, c := range map[string]struct {
+		garbage      int64
+		takes, until time.Duration
+	}{
+		"enough":     {gi, 3 * time.Second, time.Minute},
+		"too little": {ki, 3 * time.Second, 3 * time.Second},
+		"slow":       {gi, 20 * time.Second, watchPeriod},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := withGarbage(t, c.garbage, 0, c.takes)
+			w.policy.CollectBeforeCondition, w.policy.TransitionPeriod = true, 5*time.Minute
+			w.run(c.until - time.Millisecond).wantCondition(False)
+			w.want(Evict)
+			if c.until < time.Minute {
+				w.run(time.Second).wantCondition(True)
+			}
+		})
+	}
+}
+
+func TestRunawayRaisesTheConditionDuringCollection(t *testing.T) {
+	w := withGarbage(t, 50*gi, gi, time.Hour)
+	w.policy.CollectBeforeCondition, w.policy.TransitionPeriod = true, 5*time.Minute
+	for len(w.of(Evict)) == 0 {
+		w.run(shortestPause)
+	}
+	w.wantCondition(True)
+}

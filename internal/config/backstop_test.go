@@ -134,7 +134,8 @@ func TestWarnsOfUnusedSettings(t *testing.T) {
 		"--nri-gate --runtime=cri":                                nil,
 		"--nri-gate=false --image-gc-period=5m":                   nil,
 		"--kubeconfig=/k --runtime=docker":                        {"without --runtime=kubernetes"},
-		"--image-gc-high-threshold=90 --runtime=kubernetes":       {"left to the kubelet"},
+		"--image-gc-high-threshold=90 --runtime=kubernetes":       nil,
+		"--maximum-image-ttl-duration=9h --runtime=kubernetes":    {"left to the kubelet"},
 		"--minimum-image-ttl-duration=1m --runtime=kubernetes":    nil,
 		"--maximum-dead-containers=9 --runtime=kubernetes,docker": nil,
 	} {

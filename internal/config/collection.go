@@ -1,5 +1,55 @@
 package config
 
+import (
+	"slices"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime/kube"
+)
+
+// Beside a kubelet of unknown settings the marks are as late as can be. They then lie just before the
+// agent's own thresholds, at which the images would go anyway.
+const latestHighPercent, latestLowPercent = 99, 95
+
+// deriveKubeletGC takes what the operator has not set from the kubelet, which keeps the maximum age and the containers.
+func (l *loader) deriveKubeletGC() {
+	if !l.Uses(kube.Name) {
+		return
+	}
+	own, kubelet, policy := &l.GC, l.backstop, l.GC
+	policy.MaxImageAge = 0
+	if kubelet != nil && l.fieldOf(&own.MinImageAge).isDefault() {
+		policy.MinImageAge = kubelet.GC.MinImageAge
+	}
+	switch {
+	case l.setsOwn(&own.HighPercent):
+	case kubelet != nil:
+		policy.HighPercent, policy.LowPercent, policy.KubeletKeepsImages = kubelet.GC.HighPercent, kubelet.GC.LowPercent, kubelet.keepsImages()
+	case l.kubelet:
+		policy.KubeletKeepsImages = l.keepsImages()
+	default:
+		policy.HighPercent, policy.LowPercent = latestHighPercent, latestLowPercent
+	}
+	if l.setsOwn(&own.LowPercent) {
+		policy.LowPercent = own.LowPercent
+	}
+	l.KubeletGC, l.Policy.CollectBeforeCondition = policy, policy.HighPercent < 100
+}
+
+// setsOwn reports whether a value was written for the agent, and not for a kubelet whose file it was given.
+func (l *loader) setsOwn(target any) bool {
+	f := l.fieldOf(target)
+	return !f.isDefault() && (!l.kubelet || f.origin == originFlag)
+}
+
+// keepsImages holds for a kubelet that never removes an image for room. With its marks off, a threshold
+// on a disk still has it remove them before it evicts.
+func (s *Settings) keepsImages() bool {
+	return s.GC.HighPercent >= 100 && !slices.ContainsFunc(s.Policy.Thresholds, func(t eviction.Threshold) bool {
+		return t.Signal.Condition() == eviction.DiskPressure
+	})
+}
+
 // checkImageGC fails on settings that contradict each other.
 func (l *loader) checkImageGC() error {
 	switch gc := &l.GC; {

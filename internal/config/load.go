@@ -71,6 +71,7 @@ func (f *Flags) load() (*loader, error) {
 		return nil, err
 	}
 	l.readBackstop()
+	l.deriveKubeletGC()
 	return l, nil
 }
 

@@ -92,9 +92,9 @@ func (l *loader) table() []*field {
 		{name: "containerRules", readBy: collected,
 			store: records(&l.ContainerRules, parseContainerRule, showContainerRule).atMost(maxRules, "%d rules, and the limit is %d; a pattern covers many containers")},
 
-		{name: "imageGCHighThresholdPercent", flag: "image-gc-high-threshold", initial: "85", kubelet: true, readBy: collected, periodicGC: true,
+		{name: "imageGCHighThresholdPercent", flag: "image-gc-high-threshold", initial: "85", kubelet: true, readBy: withImages,
 			store: scalar(&l.GC.HighPercent, parsePercent), help: "`percent` of the bytes or inodes in use at which unused images go; 100 turns that off"},
-		{name: "imageGCLowThresholdPercent", flag: "image-gc-low-threshold", initial: "80", kubelet: true, readBy: collected, periodicGC: true,
+		{name: "imageGCLowThresholdPercent", flag: "image-gc-low-threshold", initial: "80", kubelet: true, readBy: withImages,
 			store: scalar(&l.GC.LowPercent, parsePercent), help: "`percent` in use at which images stop going"},
 		{name: "imageMinimumGCAge", flag: "minimum-image-ttl-duration", initial: "2m", kubelet: true, kubeletZeroIsUnset: true, readBy: withImages,
 			store: scalar(&l.GC.MinImageAge, parseDuration), help: "`duration` for which a new image is spared"},

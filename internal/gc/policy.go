@@ -16,6 +16,8 @@ type Policy struct {
 	MinImageAge, MaxImageAge time.Duration
 	// KeepImages has patterns for the names of images that never go.
 	KeepImages []string
+	// KubeletKeepsImages spares every image, as the kubelet was told to remove none.
+	KubeletKeepsImages bool
 	// LocalImages and BuildCache opt in what could not be pulled again.
 	LocalImages, BuildCache bool
 	// KeepLocalVersions, unless zero, opts in a local repository's images beyond this many of the newest.

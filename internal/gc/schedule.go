@@ -37,7 +37,7 @@ func (c *Collector) Notice(filesystems []stats.Filesystem) {
 		if i >= 0 && filesystems[i].Bytes.Time != 0 {
 			s.forgetFutility(func(f futility) bool { return f.goal.shortfall(filesystems[i]) == 0 })
 		}
-		if !s.PressureOnly && i >= 0 && len(c.lowMarks(filesystems[i])) > 0 {
+		if !s.PressureOnly && i >= 0 && len(c.lowMarks(s, filesystems[i])) > 0 {
 			s.wake.Send()
 		}
 	}
@@ -64,17 +64,17 @@ func (c *Collector) runPeriodic(ctx context.Context, source *source) {
 		err := s.withLock(ctx, func(ctx context.Context) error {
 			began := time.Now()
 			// The kubelet collects here. The listing still records the images' ages, for use under pressure.
-			if source.PressureOnly || s.inventory.Kubelet {
+			if s.leftToKubelet() {
 				containersSwept, imagesSwept = began, began
 				return nil
 			}
-			if time.Since(containersSwept) >= c.Settings().ContainerPeriod {
+			if time.Since(containersSwept) >= s.Settings().ContainerPeriod {
 				if err := s.sweepContainersTwice(ctx); err != nil {
 					return err
 				}
 				containersSwept = began
 			}
-			if s.goals = c.lowMarks(s.measure(ctx, s.inventory.ImageDirectory)); len(s.goals) == 0 {
+			if s.goals = c.lowMarks(source, s.measure(ctx, s.inventory.ImageDirectory)); len(s.goals) == 0 {
 				s.goals = unfinished
 			}
 			imagesSwept = began
@@ -91,10 +91,10 @@ func (c *Collector) runPeriodic(ctx context.Context, source *source) {
 			continue
 		}
 
-		if s.removed > 0 || len(s.goals) == 0 && !s.inventory.Kubelet {
+		if s.removed > 0 || len(s.goals) == 0 && !s.leftToKubelet() {
 			backoff = wait.Backoff(firstInterval, longestInterval)
 		}
-		settings := c.Settings()
+		settings := s.Settings()
 		due := slices.MinFunc([]time.Time{containersSwept.Add(settings.ContainerPeriod), imagesSwept.Add(settings.ImagePeriod)}, time.Time.Compare)
 		wait.Sleep(ctx, min(backoff(), time.Until(due)))
 		_ = source.wake.Wait(ctx, time.Until(due)) // The loop checks the context.

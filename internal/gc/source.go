@@ -35,8 +35,10 @@ var (
 type Source struct {
 	Name  string
 	Store Store
-	// PressureOnly leaves periodic collection to another, such as the kubelet.
+	// PressureOnly leaves periodic collection to another source, or to a kubelet.
 	PressureOnly bool
+	// KubeletPolicy, if set, replaces the collector's for a store that is known to be a kubelet's.
+	KubeletPolicy func() Policy
 	// Check fails while the daemon is down or hung. It must not wait.
 	Check func() error
 }
@@ -92,6 +94,15 @@ func (r *retry) noteAttempt() {
 // due reports whether the delay is over, or an operator has asked since the last attempt.
 func (r *retry) due(requested time.Time) bool {
 	return time.Since(r.lastAttempt) >= r.delay || r.lastAttempt.Before(requested)
+}
+
+// settingsOf returns those in effect for one store.
+func (c *Collector) settingsOf(s *source) Settings {
+	settings := c.Settings()
+	if s.KubeletPolicy != nil {
+		settings.Policy = s.KubeletPolicy()
+	}
+	return settings
 }
 
 func (s *source) usable() bool {

@@ -63,6 +63,14 @@ type sweep struct {
 	settledAt  time.Time
 }
 
+// Settings returns those in effect for the sweep's store.
+func (s *sweep) Settings() Settings { return s.settingsOf(s.source) }
+
+// leftToKubelet means that the agent does not know how the store's kubelet is set, or that another source has it.
+func (s *sweep) leftToKubelet() bool {
+	return s.source.PressureOnly || s.inventory.Kubelet && s.source.KubeletPolicy == nil
+}
+
 // list takes the inventory.
 func (s *sweep) list(ctx context.Context) error {
 	timeout, _ := s.trigger.timeouts()
@@ -147,7 +155,7 @@ func (s *sweep) sweepContainers(ctx context.Context) error {
 }
 
 // lowMarks returns a goal for each high mark that the filesystem has passed.
-func (c *Collector) lowMarks(filesystem stats.Filesystem) (goals []Goal) {
+func (c *Collector) lowMarks(of *source, filesystem stats.Filesystem) (goals []Goal) {
 	for _, signal := range []eviction.Signal{eviction.ImageFsAvailable, eviction.ImageFsInodesFree} {
 		reading, unit := readingOf(signal, filesystem), "bytes"
 		if signal.Resource() == eviction.Inodes {
@@ -155,7 +163,7 @@ func (c *Collector) lowMarks(filesystem stats.Filesystem) (goals []Goal) {
 		}
 		threshold, decline := c.Outlook(filesystem.Device, signal.Resource())
 		reading.Decline = decline
-		if marks := c.Settings().Marks(reading, threshold); reading.Time != 0 && reading.Available < marks.Start && marks.Start > 0 {
+		if marks := c.settingsOf(of).Marks(reading, threshold); reading.Time != 0 && reading.Available < marks.Start && marks.Start > 0 {
 			goals = append(goals, Goal{filesystem.Device, signal, marks.Stop, "the " + unit + " in use had reached the high mark"})
 		}
 	}

@@ -73,3 +73,6 @@ func (e Env) Put(entry Entry) {
 
 // ImageUsed notes that a container has just had the images, given by ID or name. It never blocks.
 func (e Env) ImageUsed(images ...string) { e.Images.Used(time.Now(), images...) }
+
+// KubeletGC returns the policy in effect for a kubelet's images.
+func (e Env) KubeletGC() gc.Policy { return e.Settings().KubeletGC }

@@ -28,7 +28,8 @@ type Settings struct {
 	// Disposable has patterns for the containers that may be removed with their data.
 	Disposable     []string
 	ContainerRules []ContainerRule
-	GC             gc.Policy
+	// KubeletGC stands in for GC beside a kubelet.
+	GC, KubeletGC gc.Policy
 
 	// Kubeconfig is empty in a pod, which has its service account.
 	Kubeconfig string

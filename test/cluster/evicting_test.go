@@ -200,7 +200,10 @@ func imagesGoBeforePods(t *testing.T, f *fixture) {
 	threshold := f.diskThreshold(24 * node.MiB)
 	const unused = "localhost/unused:1"
 	f.Containerd.Load(daemons.Image{Name: unused, Layers: []daemons.Layer{{Size: 24 * node.MiB}}})
-	a := f.startAgent("--eviction-hard="+threshold, "--minimum-image-ttl-duration=0s")
+	// This kubelet has its collection turned off, which holds until the agent is given a mark of its own.
+	f.startAgent("--minimum-image-ttl-duration=0s")
+	agenttest.WantText(t, f.Node.Run(node.Cmd("evictd", "gc")), "the kubelet's image collection is turned off")
+	a := f.startAgent("--eviction-hard="+threshold, "--minimum-image-ttl-duration=0s", "--image-gc-high-threshold=100")
 	nodetest.Eventually(t, func() error {
 		if history := a.History(); len(history) != 1 || history[0].Action != "remove-image" || f.Containerd.HasImage(unused) {
 			return fmt.Errorf("want the unused image removed, and nothing else: %+v", history)

@@ -21,6 +21,7 @@ func TestBesideKubelet(t *testing.T) {
 	f.run("TerminatingPodGoesFirst", terminatingPodGoesFirst)
 	f.run("DeletedPodKeepsAGraceThatCostsNothing", deletedPodKeepsAGraceThatCostsNothing)
 	f.run("ImagesGoBeforePods", imagesGoBeforePods)
+	f.run("ImagesAreCollectedBeforeAnyCondition", imagesAreCollectedBeforeAnyCondition)
 	f.run("LayerThatTheKubeletLeavesIsRemoved", layerThatTheKubeletLeavesIsRemoved)
 	f.run("DryRunChangesNothing", dryRunChangesNothing)
 	f.run("ByHandHeedsDisruptionBudgets", byHandHeedsDisruptionBudgets)

@@ -28,6 +28,9 @@ func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 		Store: Store{Client: client, Settings: env.Settings}, Check: tracker.Check,
 		PressureOnly: env.Orchestrated, // A kubelet that has no pod yet cannot be told from its store.
 	}}
+	if env.Orchestrated {
+		parts.Garbage.KubeletPolicy = env.KubeletGC
+	}
 	if settings.NRIGate {
 		parts.Gate = newGate(client, env, tracker.Resync)
 	}

@@ -1,0 +1,75 @@
+//go:build daemons
+
+package cluster
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+
+	"github.com/evictd/evictd/test/agenttest"
+	"github.com/evictd/evictd/test/daemons"
+	"github.com/evictd/evictd/test/node"
+	"github.com/evictd/evictd/test/node/nodetest"
+)
+
+func (f *fixture) awaitAvailable(percent int64) {
+	f.t.Helper()
+	nodetest.Eventually(f.t, func() error {
+		if disk := f.Node.Space("/var/lib"); disk.Available*100 < disk.Capacity*percent {
+			return fmt.Errorf("want %d%% available: %+v", percent, disk)
+		}
+		return nil
+	})
+}
+
+// Case 68: beside a kubelet of default settings, the shipped threshold lies before the kubelet's high mark.
+func imagesAreCollectedBeforeAnyCondition(t *testing.T, f *fixture) {
+	const defaults = "/run/kubelet-defaults.yaml"
+	f.Node.WriteFile(defaults, "kind: KubeletConfiguration")
+	capacity := f.Node.Space("/var/lib").Capacity
+	var images []string
+	for i := range 7 {
+		images = append(images, fmt.Sprintf("localhost/old:%d", i))
+		// It is kept both packed and unpacked, and so takes 3%.
+		f.Containerd.Load(daemons.Image{Name: images[i], Layers: []daemons.Layer{{Size: capacity * 3 / 200}}})
+	}
+	defer func() {
+		f.Containerd.Ctr(append([]string{"images", "remove", "--sync"}, f.namesOf(images)...)...)
+	}()
+	var filled int64
+	fillTo := func(permille int64) {
+		more := f.Node.Space("/var/lib").Available - capacity*permille/1000
+		f.Node.Run(node.Cmd("fallocate", "--offset", strconv.FormatInt(filled, 10), "--length", strconv.FormatInt(more, 10), ballast))
+		filled += more
+	}
+	fillTo(250)
+	f.agent = agenttest.Start(f.t, f.Node, "--config="+shippedDir+"/config.yaml", "--runtime=kubernetes", "--kubeconfig="+f.kubeconfig,
+		"--kubelet-config="+defaults, "--keep-images="+daemons.HogImage, "--minimum-image-ttl-duration=0s", "--reserve-size=0")
+	f.awaitStanding("")
+	before := len(f.Requests(agentNamespace, agentAccount))
+
+	fillTo(175) // Past the mark, but short of the threshold of 17%.
+	f.awaitAvailable(22)
+	fillTo(155) // Past both at once, as by one large pull.
+	f.awaitAvailable(18)
+	f.agent.AwaitCondition("DiskPressure", "False")
+	for _, request := range f.Requests(agentNamespace, agentAccount)[before:] {
+		if request.Verb == "patch" && request.Resource == "nodes" {
+			t.Errorf("the node was tainted: %+v", request)
+		}
+	}
+	if len(f.namesOf(images)) == 0 {
+		t.Error("every image went, although the low mark was reached before")
+	}
+}
+
+// namesOf returns every name, digests included, of the images that are left.
+func (f *fixture) namesOf(images []string) (names []string) {
+	for _, name := range images {
+		if image := f.Containerd.Image(name); image != nil {
+			names = append(append(append(names, image.Id), image.RepoTags...), image.RepoDigests...)
+		}
+	}
+	return names
+}
