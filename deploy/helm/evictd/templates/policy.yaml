@@ -34,6 +34,8 @@ spec:
     # The object before and after. Comparing every key covers fields that are yet to be invented.
     - name: both
       expression: "[dyn(oldObject), dyn(object)].filter(o, o != null)"
+    - name: annotations
+      expression: variables.both.map(o, o.metadata.?annotations.orValue({}))
     - name: taints
       expression: >-
         variables.both.map(o, o.spec.?taints.orValue([]).filter(t, !t.key.startsWith('evictd/') &&
@@ -57,8 +59,14 @@ spec:
       reason: Forbidden
     - expression: >-
         variables.ofEvent || variables.both.all(a, variables.both.all(b, a.metadata.all(key,
-        key in ['managedFields', 'resourceVersion'] || (key in b.metadata && a.metadata[key] == b.metadata[key]))))
-      message: evictd may not change labels, annotations or other metadata
+        key in ['annotations', 'managedFields', 'resourceVersion'] || (key in b.metadata && a.metadata[key] == b.metadata[key]))))
+      message: evictd may not change labels or other metadata
+      reason: Forbidden
+    # A kubelet acts on a victim's new status only if an annotation changes with it.
+    - expression: >-
+        variables.ofEvent || variables.annotations.all(a, variables.annotations.all(b, a.all(key,
+        (!variables.ofNode && key == 'evictd/evicted-at') || (key in b && a[key] == b[key]))))
+      message: evictd may change no annotation but evictd/evicted-at on a pod
       reason: Forbidden
     - expression: >-
         !variables.ofNode || variables.both.all(a, variables.both.all(b,
