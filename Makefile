@@ -1,4 +1,4 @@
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+VERSION ?= $(shell git describe --tags --always --abbrev=7 --dirty 2>/dev/null || echo dev)
 GOLANGCI_LINT ?= $(firstword $(wildcard .cache/golangci-lint/bin/golangci-lint) golangci-lint)
 
 .PHONY: build package run test test-vm soak lint bench demo clean
@@ -10,6 +10,15 @@ package:
 	rm -rf dist
 	deploy/packaging/build '$(VERSION)' dist
 	cd dist && sha256sum evictd* >SHA256SUMS
+
+.PHONY: release check-release
+release:
+	rm -rf dist
+	deploy/release/build '$(VERSION)' dist
+
+check-release:
+	test/tools helm
+	deploy/release/check
 
 # The packer runs here, whatever GOARCH the agent is built for.
 .PHONY: image
