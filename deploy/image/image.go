@@ -35,8 +35,15 @@ func imageOf(binary, architecture, version string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(base, layer)
+	image, err := mutate.AppendLayers(base, layer)
+	return plainImage{image}, err
 }
+
+// plainImage keeps artifactType out of an index. A skopeo that does not know the field drops it,
+// and so pushes the index under another digest.
+type plainImage struct{ v1.Image }
+
+func (plainImage) ArtifactType() (string, error) { return "", nil }
 
 func layerOf(binary string) (v1.Layer, error) {
 	program, err := os.ReadFile(binary)

@@ -100,7 +100,7 @@ func TestArchive(t *testing.T) {
 		platforms, err := index.IndexManifest()
 		check(t, err)
 		binaries := map[string]string{"linux/amd64": amd64, "linux/arm64": arm64}
-		if len(platforms.Manifests) != len(binaries) {
+		if len(platforms.Manifests) != len(binaries) || platforms.Manifests[0].ArtifactType != "" {
 			t.Fatalf("the index has %+v", platforms.Manifests)
 		}
 		for _, entry := range platforms.Manifests {
