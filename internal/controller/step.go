@@ -57,7 +57,8 @@ func (c *Controller) step() time.Duration {
 func (c *Controller) input() eviction.Input {
 	// These come before the pods are read: a runtime lists its pods before it has answered, and
 	// an order names a pod that was listed.
-	input := eviction.Input{MorePods: stats.Now().Sub(c.began) < firstListTimeout && c.Runtimes.Pending(), Outcomes: c.outcomes}
+	starting := stats.Now().Sub(c.began) < firstListTimeout
+	input := eviction.Input{MorePods: starting && (c.Runtimes.Pending() || c.Reclaimer.Collector.Pending()), Outcomes: c.outcomes}
 	c.outcomes = nil
 	c.Evictor.Feed(&input)
 	c.syncPods()

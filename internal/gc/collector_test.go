@@ -229,3 +229,29 @@ func TestSlowDiskIsWaitedForOnlyWithAGoalAndHoldsUpNoPressure(t *testing.T) {
 		h.wantAsked(t, "a b")
 	})
 }
+
+func TestDryRunCountsAKubeletsUnusedImagesAsAvailable(t *testing.T) {
+	for keepsAll, want := range map[bool]int64{false: 140, true: 100} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost(t, 100, "a b used")
+			h.images[2].InUse, h.kubelet = true, true
+			settings := h.Settings()
+			settings.DryRun, settings.KubeletKeepsImages = true, keepsAll
+			h.Settings = func() Settings { return settings }
+			h.sources[0].KubeletPolicy = func() Policy { return settings.Policy }
+			if !h.Pending() {
+				t.Error("it does not wait for the first inventory")
+			}
+			go h.Run(t.Context())
+			synctest.Wait()
+			disks := []stats.Filesystem{{Device: 1}, {Device: 2}}
+			for i := range disks {
+				disks[i].Bytes = stats.Reading{Time: 1, Available: 100, Capacity: 1000}
+			}
+			if h.PretendCollected(disks); h.Pending() || disks[0].Bytes.Available != want || disks[1].Bytes.Available != 100 {
+				t.Errorf("pending %t with %+v, want %d available on the first", h.Pending(), disks, want)
+			}
+			h.wantAsked(t, "")
+		})
+	}
+}

@@ -61,6 +61,8 @@ type source struct {
 	err, measureErr error
 	// imageDevice is zero until it has been measured.
 	imageDevice uint64
+	// removable is the listed size of the images that would go before any pod.
+	removable int64
 	// futile has what the last sweep for the marks, and the last under pressure, left as of no help.
 	futile [manual]futility
 	// items is keyed by Item.key.

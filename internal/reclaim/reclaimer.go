@@ -112,7 +112,7 @@ func (r *Reclaimer) Observe(decision eviction.Decision) {
 	}
 	summary := r.Monitor.Summary()
 	r.tendReserves(summary.Filesystems)
-	r.Discount(&summary)
+	r.discountReserves(&summary)
 	r.Collector.Notice(summary.Filesystems)
 }
 

@@ -44,9 +44,14 @@ func (r *Reclaimer) pressureBelow(device uint64, resource eviction.Resource) int
 	return amount
 }
 
-// Discount takes the room that a released reserve gave out of a summary, or the release would
-// pass for relief.
+// Discount turns a summary into the one that decisions go by.
 func (r *Reclaimer) Discount(summary *stats.Summary) {
+	r.discountReserves(summary)
+	r.Collector.PretendCollected(summary.Filesystems)
+}
+
+// discountReserves takes out the room that a released reserve gave, or the release would pass for relief.
+func (r *Reclaimer) discountReserves(summary *stats.Summary) {
 	for i, filesystem := range summary.Filesystems {
 		filesystem = r.Reserves.Discount(filesystem)
 		filesystem.Bytes.Available, filesystem.Inodes.Available = max(filesystem.Bytes.Available, 0), max(filesystem.Inodes.Available, 0)

@@ -44,8 +44,17 @@ func imagesAreCollectedBeforeAnyCondition(t *testing.T, f *fixture) {
 		filled += more
 	}
 	fillTo(250)
-	f.agent = agenttest.Start(f.t, f.Node, "--config="+shippedDir+"/config.yaml", "--runtime=kubernetes", "--kubeconfig="+f.kubeconfig,
-		"--kubelet-config="+defaults, "--keep-images="+daemons.HogImage, "--minimum-image-ttl-duration=0s", "--reserve-size=0")
+	flags := []string{
+		"--config=" + shippedDir + "/config.yaml", "--runtime=kubernetes", "--kubeconfig=" + f.kubeconfig, "--kubelet-config=" + defaults,
+		"--keep-images=" + daemons.HogImage, "--minimum-image-ttl-duration=0s", "--reserve-size=0",
+	}
+
+	// A dry run removes nothing, and must not take the images for pressure.
+	f.agent = agenttest.Start(f.t, f.Node, append(flags, "--dry-run", "--eviction-hard=imagefs.available<28%")...)
+	f.agent.AwaitCondition("DiskPressure", "False")
+	f.agent.Stop()
+
+	f.agent = agenttest.Start(f.t, f.Node, flags...)
 	f.awaitStanding("")
 	before := len(f.Requests(agentNamespace, agentAccount))
 
