@@ -58,7 +58,13 @@ func (p *pass) reportConditions(observations []*observation) {
 			status = Unknown
 		}
 		if status != state.Status {
+			if status == True {
+				p.countRise(state)
+			}
 			state.Status, state.Since = status, p.Now
+		}
+		if p.leftToKubelet(state, observations) {
+			p.decision.LeftToKubelet = append(p.decision.LeftToKubelet, kind)
 		}
 		p.decision.Conditions = append(p.decision.Conditions, Condition{kind, status, state.Since})
 	}

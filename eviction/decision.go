@@ -10,7 +10,9 @@ import (
 // Decision is what one Step concluded, and why.
 type Decision struct {
 	Conditions []Condition
-	Thresholds []ThresholdStatus
+	// LeftToKubelet has the conditions that are True, but should no longer keep pods off the node.
+	LeftToKubelet []ConditionType `json:",omitempty"`
+	Thresholds    []ThresholdStatus
 	// Actions are to be started in order.
 	Actions []Action
 	// Finished lists the evictions that came to an end. Rates measured before

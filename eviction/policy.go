@@ -18,6 +18,9 @@ type Policy struct {
 	RecoveryPeriod time.Duration `json:",omitzero"`
 	// CollectBeforeCondition puts off DiskPressure while garbage is being collected, for a few seconds at most.
 	CollectBeforeCondition bool `json:",omitzero"`
+	// BesideKubelet fits the RecoveryPeriod to a node that a scheduler fills, and that a kubelet
+	// closes by itself at each [Threshold.Backstop].
+	BesideKubelet bool `json:",omitzero"`
 	// IgnoreStorageLimits turns off eviction for a pod's own ephemeral-storage limit.
 	IgnoreStorageLimits bool
 	// ReclaimHooks are the signals for which the operator has a way to make room.

@@ -1,6 +1,7 @@
 package eviction
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -91,4 +92,64 @@ func TestClearsAtIsTheSoonerOfTheTwoPeriods(t *testing.T) {
 	want(90 * time.Second)
 	w.setAvailable(11 * gi).run(230 * time.Second).setAvailable(50 * gi).run(time.Second)
 	want(5 * time.Minute)
+}
+
+// ledWorld is a raisedWorld whose threshold of 34Gi leads a kubelet's by 4Gi.
+func ledWorld(t *testing.T) *world {
+	w := newWorld(t, NodeFsAvailable, 34*gi, 33*gi)
+	w.policy.TransitionPeriod, w.policy.RecoveryPeriod, w.policy.BesideKubelet = 5*time.Minute, 10*time.Second, true
+	w.policy.Thresholds[0].Backstop.Quantity = 30 * gi
+	return w.run(0)
+}
+
+func TestBesideKubeletTheLeadIsFarEnough(t *testing.T) {
+	w := ledWorld(t)
+	w.setAvailable(38*gi - 1).run(time.Minute).wantCondition(True)
+	w.setAvailable(38 * gi).run(10*time.Second - 1).wantCondition(True)
+	w.run(1).wantCondition(False)
+}
+
+func TestEachRelapseDoublesTheRecoveryPeriod(t *testing.T) {
+	for besideKubelet, periods := range map[bool][]time.Duration{true: {10, 20, 40, 80, 160, 300, 300}, false: {10, 10, 10}} {
+		w := ledWorld(t)
+		w.policy.BesideKubelet = besideKubelet
+		spike := func(seconds time.Duration) {
+			t.Helper()
+			w.setAvailable(33 * gi).run(0).setAvailable(100 * gi).run(0)
+			if left := w.state.ClearsAt(w.policy, DiskPressure).Sub(w.state.data.At); left != seconds*time.Second {
+				t.Errorf("it clears in %s, want %d s", left, seconds)
+			}
+			w.run(seconds*time.Second - 1).wantCondition(True)
+			w.run(1).wantCondition(False)
+			w.restart()
+		}
+		for _, seconds := range periods {
+			spike(seconds)
+		}
+		w.run(5 * time.Minute)
+		spike(10)
+	}
+}
+
+func TestLastingConditionIsLeftToAKubeletThatWatchesItsSignal(t *testing.T) {
+	wantLeft := func(w *world, want bool) {
+		t.Helper()
+		if w.wantCondition(True); slices.Contains(w.last.LeftToKubelet, DiskPressure) != want {
+			t.Errorf("left to the kubelet: %v, want %v", w.last.LeftToKubelet, want)
+		}
+	}
+	w := ledWorld(t)
+	wantLeft(w.run(5*time.Minute-1), false)
+	wantLeft(w.run(1), true)
+	// It stays so while the disk hovers at either threshold.
+	for _, available := range []int64{35 * gi, 33 * gi, 29 * gi, 31 * gi} {
+		wantLeft(w.setAvailable(available).run(time.Minute), true)
+	}
+	w.setAvailable(100 * gi).run(time.Minute).wantCondition(False)
+	wantLeft(w.setAvailable(33*gi).run(0), false)
+
+	w = ledWorld(t)
+	w.policy.Thresholds = append(w.policy.Thresholds, Threshold{Signal: NodeFsInodesFree, Value: Value{Quantity: 1000}})
+	w.adjust = func(in *Input) { in.Summary.Filesystems[0].Inodes.Available = 999 }
+	wantLeft(w.run(10*time.Minute), false)
 }

@@ -112,6 +112,8 @@ type conditionState struct {
 	// Both are kept only under a RecoveryPeriod.
 	RaisedBy    []Signal      `json:"raisedBy,omitempty"`
 	RecoveredAt stats.Instant `json:"recoveredAt,omitempty"`
+	// Rises counts, beside a kubelet, the times that the condition has risen with no transition period of calm between.
+	Rises int `json:"rises,omitempty"`
 }
 
 // pool is a stock that signals draw on. Signals on one device share a pool.

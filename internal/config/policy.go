@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime/kube"
 )
 
 var parseEnforced = oneOf("pods", "none", "system-reserved", "kube-reserved", "system-reserved-compressible", "kube-reserved-compressible")
@@ -18,7 +19,7 @@ func (l *loader) checkEnforced() error {
 
 // buildPolicy joins the four maps into thresholds: by signal, hard before soft.
 func (l *loader) buildPolicy() error {
-	l.Policy.IgnoreStorageLimits = !l.isolation
+	l.Policy.IgnoreStorageLimits, l.Policy.BesideKubelet = !l.isolation, l.Uses(kube.Name)
 	for _, hook := range l.Hooks {
 		l.Policy.ReclaimHooks = append(l.Policy.ReclaimHooks, hook.Reclaims...)
 		if hook.PrecedesEviction() {
