@@ -32,6 +32,9 @@ func TestPressureRejectsUntilItIsStaleOrTheRunIsDry(t *testing.T) {
 	want("after the loop has stalled", true)
 	n.Admitter.Observe(pressure, stats.Now().Add(time.Hour))
 	want("under pressure", false)
+	if !n.Admitter.Admit(bestEffort, eviction.DiskPressure).Admit {
+		t.Error("a condition that is waived rejects a pod")
+	}
 	n.Reload(func(s *config.Settings) { s.DryRun = true })
 	if want("in a dry run", true); n.Events() != "refused refused" {
 		t.Errorf("the events are %q", n.Events())

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/evictd/evictd/admission"
+	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/runtime"
@@ -50,16 +52,21 @@ type Admission struct {
 	ReservedSeconds int64 `json:"reservedSeconds,omitempty"`
 }
 
-// Admit judges a pod by the state of the node alone, and by no limit or quota.
-func (a *Admitter) Admit(candidate pod.Pod) admission.Verdict {
-	return a.announce(candidate, a.nodeVerdict(candidate))
+// Admit judges a pod by a drain and the conditions that are not waived, and by no limit or quota.
+func (a *Admitter) Admit(candidate pod.Pod, waived ...eviction.ConditionType) admission.Verdict {
+	return a.announce(candidate, a.verdictWaiving(candidate, waived))
 }
 
 func (a *Admitter) nodeVerdict(candidate pod.Pod) admission.Verdict {
+	return a.verdictWaiving(candidate, nil)
+}
+
+func (a *Admitter) verdictWaiving(candidate pod.Pod, waived []eviction.ConditionType) admission.Verdict {
 	verdict := a.Cordon.admit(candidate)
 	// A gate may ask before the first Step. What a loop that has stalled last saw is no longer known.
 	if seen := a.observed.Load(); verdict.Admit && seen != nil && stats.Now() < seen.expires {
-		verdict = admission.Pressure(seen.conditions, candidate)
+		heeded := slices.DeleteFunc(slices.Clone(seen.conditions), func(c eviction.Condition) bool { return slices.Contains(waived, c.Type) })
+		verdict = admission.Pressure(heeded, candidate)
 	}
 	return verdict
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/gc"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
@@ -44,8 +45,8 @@ type Monitor interface {
 
 // Admitter judges new pods.
 type Admitter interface {
-	// Admit goes by the state of the node alone.
-	Admit(candidate pod.Pod) admission.Verdict
+	// Admit goes by the state of the node alone, as if the waived conditions did not hold.
+	Admit(candidate pod.Pod, waived ...eviction.ConditionType) admission.Verdict
 	// AdmitSandbox applies limits and quotas too. It is called for a sandbox, and again for each
 	// container that joins it or changes.
 	AdmitSandbox(ctx context.Context, id string, candidate admission.Candidate) admission.Verdict

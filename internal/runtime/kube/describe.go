@@ -30,6 +30,8 @@ type description struct {
 	phase   corev1.PodPhase
 	// wantsProtection is the pod's own wish, which its namespace may not allow.
 	wantsProtection bool
+	// tolerates goes with the pressures, and holds where the pod names the agent's taint or the kubelet's.
+	tolerates [len(pressures)]bool
 	// volumes have paths beneath the pod's directory.
 	volumes    []stats.Directory
 	containers []container
@@ -63,14 +65,17 @@ func describe(p *corev1.Pod) description {
 		wanted, err := strconv.ParseBool(value)
 		d.wantsProtection = wanted || err != nil
 	}
-	d.pod.ToleratesMemoryPressure = d.pod.ToleratesMemoryPressure || slices.ContainsFunc(p.Spec.Tolerations, toleratesMemoryTaint)
+	for i, kind := range pressures {
+		d.tolerates[i] = slices.ContainsFunc(p.Spec.Tolerations, kind.isNamedBy)
+	}
 	d.addVolumes(p)
 	d.addContainers(p)
 	return d
 }
 
-func toleratesMemoryTaint(t corev1.Toleration) bool {
-	return namesTaint(t.Key, memoryTaint) && (t.Operator == corev1.TolerationOpExists || t.Value == "")
+// isNamedBy is false for a toleration of everything, which does not say that the pod is meant for a starved node.
+func (p pressure) isNamedBy(t corev1.Toleration) bool {
+	return (t.Key == p.kubeletTaint || namesTaint(t.Key, p.taint)) && (t.Operator == corev1.TolerationOpExists || t.Value == "")
 }
 
 // addVolumes takes those that the kubelet counts as ephemeral storage.

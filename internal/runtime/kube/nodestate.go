@@ -15,7 +15,8 @@ const conditionPrefix = "Evictd"
 // pressure is how one condition appears on the Node.
 type pressure struct {
 	condition eviction.ConditionType
-	taint     string
+	// taint is the name of the agent's, and kubeletTaint the key of the kubelet's.
+	taint, kubeletTaint string
 	// high and low are the kubelet's words for it.
 	high, low wording
 }
@@ -24,15 +25,15 @@ type wording struct{ reason, message string }
 
 var pressures = [...]pressure{
 	{
-		eviction.MemoryPressure, memoryTaint,
+		eviction.MemoryPressure, memoryTaint, corev1.TaintNodeMemoryPressure,
 		wording{"HasInsufficientMemory", "has insufficient memory available"}, wording{"HasSufficientMemory", "has sufficient memory available"},
 	},
 	{
-		eviction.DiskPressure, diskTaint,
+		eviction.DiskPressure, diskTaint, corev1.TaintNodeDiskPressure,
 		wording{"HasDiskPressure", "has disk pressure"}, wording{"HasNoDiskPressure", "has no disk pressure"},
 	},
 	{
-		eviction.PIDPressure, pidTaint,
+		eviction.PIDPressure, pidTaint, corev1.TaintNodePIDPressure,
 		wording{"HasInsufficientPID", "has insufficient PID available"}, wording{"HasSufficientPID", "has sufficient PID available"},
 	},
 }
@@ -56,15 +57,20 @@ func (p pressure) wording(status corev1.ConditionStatus) wording {
 type nodeState struct {
 	// statuses go with the pressures. One that is empty leaves its condition and taint as they are.
 	statuses [len(pressures)]corev1.ConditionStatus
-	style    TaintStyle
-	cordoned bool
+	// preferring goes with them too, and makes a taint's effect PreferNoSchedule.
+	preferring [len(pressures)]bool
+	style      TaintStyle
+	cordoned   bool
 }
 
 // taints returns what the Node's taints should be, with those of others as they are.
 func (s nodeState) taints(current []corev1.Taint) (wanted []corev1.Taint, differ bool) {
 	wanted = slices.Clone(current)
-	set := func(name string, on bool) {
+	set := func(name string, on, preferring bool) {
 		taint, before := s.style.taint(name), len(wanted)
+		if preferring {
+			taint.Effect = corev1.TaintEffectPreferNoSchedule
+		}
 		wanted = slices.DeleteFunc(wanted, func(t corev1.Taint) bool { return namesTaint(t.Key, name) && (!on || !t.MatchTaint(&taint)) })
 		differ = differ || len(wanted) != before
 		if on && !hasTaint(wanted, name) {
@@ -74,10 +80,10 @@ func (s nodeState) taints(current []corev1.Taint) (wanted []corev1.Taint, differ
 	for i, p := range pressures {
 		// As in admission, a condition that is Unknown closes nothing.
 		if s.statuses[i] != "" {
-			set(p.taint, s.statuses[i] == corev1.ConditionTrue)
+			set(p.taint, s.statuses[i] == corev1.ConditionTrue, s.preferring[i])
 		}
 	}
-	set(drainTaint, s.cordoned)
+	set(drainTaint, s.cordoned, false)
 	return wanted, differ
 }
 

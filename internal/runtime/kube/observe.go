@@ -24,7 +24,7 @@ func (r *Runtime) observe(decision runtime.Observation) {
 		r.podsDue.Send()
 	}
 
-	r.rejecting.Store(decision.Cordoned || decision.UnderPressure)
+	r.noteShortages(decision)
 	if decision.DryRun {
 		r.node.wanted.Store(nil)
 		return
@@ -32,6 +32,7 @@ func (r *Runtime) observe(decision runtime.Observation) {
 	settings := r.env.Settings()
 	wanted := nodeState{cordoned: decision.Cordoned, style: TaintStyle{settings.AutoscalerTaints, corev1.TaintEffect(settings.MemoryTaintEffect)}}
 	for i, p := range pressures {
+		wanted.preferring[i] = slices.Contains(decision.LeftToKubelet, p.condition)
 		for _, condition := range decision.Conditions {
 			if condition.Type == p.condition && (decision.Ready || condition.Status == eviction.True) {
 				wanted.statuses[i] = corev1.ConditionStatus(condition.Status)

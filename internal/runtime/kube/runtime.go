@@ -38,6 +38,7 @@ type Runtime struct {
 	sizing, stale atomic.Bool
 	// rejecting means that admission might reject a pod, or in a dry run say that it would.
 	rejecting atomic.Bool
+	gate      gate
 	// seen belongs to the caller of observe.
 	seen observed
 

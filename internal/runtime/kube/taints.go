@@ -33,12 +33,11 @@ type Taint struct {
 
 // Taints returns those for memory, disk and PID pressure and for a drain, in that order.
 func Taints(style TaintStyle) []Taint {
-	return []Taint{
-		{style.taint(memoryTaint), corev1.TaintNodeMemoryPressure},
-		{style.taint(diskTaint), corev1.TaintNodeDiskPressure},
-		{style.taint(pidTaint), corev1.TaintNodePIDPressure},
-		{style.taint(drainTaint), corev1.TaintNodeUnschedulable},
+	var taints []Taint
+	for _, p := range pressures {
+		taints = append(taints, Taint{style.taint(p.taint), p.kubeletTaint})
 	}
+	return append(taints, Taint{style.taint(drainTaint), corev1.TaintNodeUnschedulable})
 }
 
 func (s TaintStyle) taint(name string) corev1.Taint {

@@ -49,12 +49,16 @@ func TestShippedPatchToleratesEveryTaint(t *testing.T) {
 	}
 }
 
-func TestMemoryTaintIsToleratedByEitherKey(t *testing.T) {
+func TestTaintIsToleratedByEitherKeyOrTheKubelets(t *testing.T) {
 	for _, style := range taintStyles {
-		for _, taint := range Taints(style) {
-			d := describe(&corev1.Pod{Spec: corev1.PodSpec{Tolerations: []corev1.Toleration{{Key: taint.Key, Operator: corev1.TolerationOpExists}}}})
-			if want := taint.KubeletKey == corev1.TaintNodeMemoryPressure; d.pod.ToleratesMemoryPressure != want {
-				t.Errorf("a toleration of %s should count for memory: %v", taint.Key, want)
+		for i, taint := range Taints(style)[:len(pressures)] {
+			var want [len(pressures)]bool
+			want[i] = true
+			for _, key := range []string{taint.Key, taint.KubeletKey} {
+				d := describe(&corev1.Pod{Spec: corev1.PodSpec{Tolerations: []corev1.Toleration{{Key: key, Operator: corev1.TolerationOpExists}}}})
+				if d.tolerates != want {
+					t.Errorf("a toleration of %s counts for %v", key, d.tolerates)
+				}
 			}
 		}
 	}
