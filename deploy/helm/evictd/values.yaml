@@ -38,6 +38,8 @@ settings:
     memory.available: 100Mi
     nodefs.available: 1%
     imagefs.available: 1%
+  # The taints go this soon after a spike. Each relapse doubles it, up to the transition period.
+  evictionPressureRecoveryPeriod: 10s
 
 # Health and metrics, on the host's network.
 metrics:
