@@ -12,7 +12,7 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-// NodeName is the name of the cluster's one Node, and the node's host name.
+// NodeName is the name of the cluster's first Node, and the node's host name.
 const NodeName = "node"
 
 // AdminKubeconfig may do anything.
@@ -30,7 +30,7 @@ type ClusterConfig struct {
 	Containerd     ContainerdConfig
 }
 
-// Cluster is a Kubernetes of one node. Pods need "hostNetwork: true", and then reach the API
+// Cluster is a Kubernetes of one Node, or of two. Pods need "hostNetwork: true", and then reach the API
 // server with their service accounts as they would anywhere. They can run HogImage, or any
 // image given to Containerd.Load.
 //
@@ -42,7 +42,8 @@ type Cluster struct {
 
 	Etcd, APIServer, ControllerManager, Scheduler, Kubelet *Daemon
 
-	t testing.TB
+	t         testing.TB
+	authority *authority
 }
 
 // StartCluster starts Kubernetes and containerd, and returns once a pod can be scheduled. The
@@ -65,13 +66,14 @@ func StartCluster(t testing.TB, n *nodetest.Node, config ClusterConfig) *Cluster
 	c.Kubelet.await()
 	c.ControllerManager.await()
 	c.Scheduler.await()
-	nodetest.Check(t, node.Within(4*node.Patience(), c.schedulable))
+	c.awaitSchedulable(NodeName)
 	return c
 }
 
 func (c *Cluster) writeCredentials() {
 	c.t.Helper()
 	ca := newAuthority(c.t, c.Node)
+	c.authority = ca
 	ca.issue("apiserver", "apiserver", "system:masters", apiAddress)
 	ca.issue("accounts", "accounts", "none")
 	ca.issue("kubelet", "system:node:"+NodeName, "system:nodes", nodeAddress)
@@ -103,9 +105,14 @@ func (c *Cluster) Kubeconfig(namespace, account string, flags ...string) string 
 	return c.writeKubeconfig(fmt.Sprintf("%s.%s.%s", namespace, account, token[len(token)-8:]), object{"token": token})
 }
 
-func (c *Cluster) schedulable() error {
+func (c *Cluster) awaitSchedulable(name string) {
+	c.t.Helper()
+	nodetest.Check(c.t, node.Within(4*node.Patience(), func() error { return c.schedulable(name) }))
+}
+
+func (c *Cluster) schedulable(name string) error {
 	var self corev1.Node
-	if err := c.TryGet(&self, "node", NodeName); err != nil {
+	if err := c.TryGet(&self, "node", name); err != nil {
 		return err
 	}
 	// Those of pressure may be what the test has asked for.

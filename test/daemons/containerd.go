@@ -46,6 +46,8 @@ type Containerd struct {
 	// if its context has no deadline.
 	Runtime cri.RuntimeServiceClient
 	Images  cri.ImageServiceClient
+
+	socket string
 }
 
 // Lowering oom_score_adj takes a capability that a build machine may lack. The opt plugin
@@ -72,9 +74,14 @@ conf_dir = "/run/cni"
 func StartContainerd(t testing.TB, n *nodetest.Node, config ContainerdConfig) *Containerd {
 	t.Helper()
 	c := startEmptyContainerd(t, n, config)
+	c.loadBaseImages()
+	return c
+}
+
+func (c *Containerd) loadBaseImages() {
+	c.t.Helper()
 	c.Load(Image{Name: PauseImage})
 	c.Load(Image{Name: HogImage})
-	return c
 }
 
 func startEmptyContainerd(t testing.TB, n *nodetest.Node, config ContainerdConfig) *Containerd {
@@ -88,10 +95,14 @@ func startEmptyContainerd(t testing.TB, n *nodetest.Node, config ContainerdConfi
 		sandbox = strings.TrimSuffix(sandbox, ":latest")
 	}
 	n.WriteFile(ContainerdConfigFile, fmt.Sprintf(containerdTOML, cmp.Or(config.Root, "/var/lib/containerd"), sandbox, config.TOML))
+	return launchContainerd(t, n, ContainerdSocket, "--config", ContainerdConfigFile)
+}
 
-	conn := dialCRI(t, n)
-	c := &Containerd{Runtime: cri.NewRuntimeServiceClient(conn), Images: cri.NewImageServiceClient(conn)}
-	c.Daemon = launch(t, n, node.Cmd("containerd", "--config", ContainerdConfigFile), func() error {
+func launchContainerd(t testing.TB, n *nodetest.Node, socket string, flags ...string) *Containerd {
+	t.Helper()
+	conn := dialCRI(t, n, socket)
+	c := &Containerd{Runtime: cri.NewRuntimeServiceClient(conn), Images: cri.NewImageServiceClient(conn), socket: socket}
+	c.Daemon = launch(t, n, node.Cmd(append([]string{"containerd"}, flags...)...), func() error {
 		_, err := c.Runtime.Status(context.Background(), &cri.StatusRequest{}, grpc.WaitForReady(false))
 		return err
 	})
@@ -99,13 +110,13 @@ func startEmptyContainerd(t testing.TB, n *nodetest.Node, config ContainerdConfi
 	return c
 }
 
-func dialCRI(t testing.TB, n *nodetest.Node) *grpc.ClientConn {
+func dialCRI(t testing.TB, n *nodetest.Node, socket string) *grpc.ClientConn {
 	t.Helper()
 	const retry = 20 * time.Millisecond
 	conn, err := grpc.NewClient("passthrough:///containerd",
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return n.Dial(ctx, "unix", ContainerdSocket)
+			return n.Dial(ctx, "unix", socket)
 		}),
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff: backoff.Config{BaseDelay: retry, MaxDelay: retry, Multiplier: 1}, MinConnectTimeout: node.Patience(),
@@ -126,14 +137,14 @@ func withPatience(ctx context.Context, method string, request, reply any, conn *
 	return invoke(ctx, method, request, reply, conn, options...)
 }
 
-func ctr(args ...string) node.Command {
-	return node.Command{Args: append([]string{"ctr", "--namespace", "k8s.io"}, args...), Uncharged: true}
+func (c *Containerd) ctr(args ...string) node.Command {
+	return node.Command{Args: append([]string{"ctr", "--address", cmp.Or(c.socket, ContainerdSocket), "--namespace", "k8s.io"}, args...), Uncharged: true}
 }
 
 // Ctr runs ctr in CRI's namespace, and returns its output.
 func (c *Containerd) Ctr(args ...string) string {
 	c.t.Helper()
-	return c.Node.Run(ctr(args...))
+	return c.Node.Run(c.ctr(args...))
 }
 
 // Load imports an image, waits until CRI lists it, and returns its id.
@@ -151,7 +162,7 @@ func (c *Containerd) LoadPinned(image Image) string {
 func (c *Containerd) load(image Image, flags ...string) string {
 	c.t.Helper()
 	archive, id := image.Archive(c.t)
-	command := ctr(append(append([]string{"images", "import", "--local"}, flags...), "-")...)
+	command := c.ctr(append(append([]string{"images", "import", "--local"}, flags...), "-")...)
 	command.Stdin = bytes.NewReader(archive)
 	c.Node.Run(command)
 	nodetest.Eventually(c.t, func() error {

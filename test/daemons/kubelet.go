@@ -73,8 +73,7 @@ func addNodeAddress() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFADDR, request)
 }
 
-func (c *Cluster) launchKubelet(extra map[string]any) *Daemon {
-	c.t.Helper()
+func kubeletConfig(extra object) object {
 	config := object{
 		"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
 		"address": nodeAddress, "readOnlyPort": 10255,
@@ -89,7 +88,12 @@ func (c *Cluster) launchKubelet(extra map[string]any) *Daemon {
 		"oomScoreAdj": 0, "featureGates": object{"KubeletInUserNamespace": true},
 	}
 	maps.Copy(config, extra)
-	c.Node.WriteFile(KubeletConfigFile, string(encode(c.t, config)))
+	return config
+}
+
+func (c *Cluster) launchKubelet(extra map[string]any) *Daemon {
+	c.t.Helper()
+	c.Node.WriteFile(KubeletConfigFile, string(encode(c.t, kubeletConfig(extra))))
 	return launch(c.t, c.Node, node.Cmd("kubelet", "--config="+KubeletConfigFile, "--kubeconfig="+clusterDir+"kubelet.conf",
 		"--node-ip="+nodeAddress, "--v=2"), c.answers("127.0.0.1:10248", "/healthz"))
 }
