@@ -56,6 +56,7 @@ func policyConfinesAgent(t *testing.T, f *fixture) {
 		{"another node, by user name", named, condition("node/other", "EvictdDiskPressure"), "only its own node"},
 		{"a token of no node", unbound, taint("evictd/disk-pressure"), "needs a token that is bound"},
 		{"adding a foreign taint", bound, taint("foreign"), "only taints named"},
+		{"a foreign status taint", bound, taint("status-taint.cluster-autoscaler.kubernetes.io/evictd-drained"), "only taints named"},
 		{"dropping a foreign taint", bound, patch("node/mine", `{"spec": {"taints": []}}`), "only taints named"},
 		{"a foreign condition", bound, condition("node/mine", "Theirs"), "only conditions named"},
 		{"a node's label", bound, patch("node/mine", label), "may not change labels"},

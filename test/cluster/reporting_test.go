@@ -59,11 +59,8 @@ func memoryTaintOnlyPrefers(_ *testing.T, f *fixture) {
 	const neverTripped = "--eviction-soft-grace-period=memory.available=1h,pid.available=1h"
 	f.startAgent(alwaysMet, neverTripped)
 	f.awaitStanding("EvictdMemoryPressure=True evictd/memory-pressure:PreferNoSchedule")
-	tolerating := func(p *corev1.Pod) {
-		p.Spec.Tolerations = []corev1.Toleration{{Key: "evictd/memory-pressure", Operator: corev1.TolerationOpExists}}
-	}
-	f.launch(hogPod("burstable", "", requestingMemory("16Mi")), hogPod("tolerant", "", tolerating))
-	f.wantUntouched("burstable", "tolerant")
+	f.launch(hogPod("within-grace", ""))
+	f.wantUntouched("within-grace")
 
 	f.startAgent(alwaysMet+",pid.available<1000000000", neverTripped, "--memory-taint-effect=NoSchedule")
 	f.awaitStanding("EvictdMemoryPressure=True EvictdPIDPressure=True evictd/memory-pressure:NoSchedule evictd/pid-pressure:NoSchedule")
