@@ -29,7 +29,7 @@ configMapGenerator: [{name: evictd-config, namespace: evictd, behavior: replace,
 	foreignTaint  = "theirs:PreferNoSchedule"
 )
 
-// TestShippedManifests follows one installation from "kubectl apply -k" to its removal.
+// TestShippedManifests follows one installation from "kubectl apply -k" to its removal, and then one by Helm.
 func TestShippedManifests(t *testing.T) {
 	f := newFixture(t, node.Config{Disks: []node.Disk{{Size: 768 * node.MiB}}}, daemons.ClusterConfig{})
 	for _, step := range []struct {
@@ -42,11 +42,21 @@ func TestShippedManifests(t *testing.T) {
 		{"an update keeps the taints", updateKeepsTaints},
 		{"deleting the DaemonSet removes them", deletionRemovesTaints},
 		{"untaint removes what is left", untaintRemovesLeftovers},
+		{"the chart's presets are valid", presetsAreValid},
+		{"the chart starts in a dry run", chartStartsInADryRun},
+		{"an upgrade enforces", upgradeEnforces},
+		{"going back to a dry run lifts the taints", dryRunLiftsTheTaints},
+		{"an uninstall leaves nothing", uninstallLeavesNothing},
 		{"the policy confines an agent", policyConfinesAgent},
+		{"the chart adopts the kustomization", chartAdoptsTheKustomization},
+		{"a stuck clean-up blocks nothing", stuckCleanupBlocksNothing},
 	} {
 		if !f.step(step.name, step.test) {
-			log, err := f.TryKubectl("logs", "--namespace=evictd", "daemonset/evictd")
-			t.Fatalf("the agent's log (%v):\n%s", err, log)
+			for _, namespace := range []string{agentNamespace, chartNamespace} {
+				log, err := f.TryKubectl("logs", "--namespace="+namespace, "--selector=app.kubernetes.io/name=evictd", "--all-containers", "--tail=-1")
+				t.Logf("the agent's log in %s (%v):\n%s", namespace, err, log)
+			}
+			return
 		}
 	}
 }
