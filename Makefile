@@ -42,7 +42,7 @@ test:
 .PHONY: test-node
 test-node:
 	test/tools
-	test/delegate go test -race -count=1 -p 2 -timeout 20m -tags daemons $(if $(RUN),-run "$$RUN") $(or $(PACKAGES),./test/daemons ./test/containers ./test/cluster)
+	test/delegate go test -race -count=1 -p 2 -timeout 20m -tags daemons $(if $(RUN),-run "$$RUN") $(or $(PACKAGES),./test/daemons ./test/containers ./test/cluster ./deploy/manifests)
 
 test-vm:
 	test/vm/run

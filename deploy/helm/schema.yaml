@@ -116,7 +116,7 @@ properties:
       additionalProperties: false
       properties:
         key: {type: string}
-        operator: {type: string}
+        operator: {enum: ["", Exists, Equal, Gt, Lt]}
         value: {type: string}
         effect: {enum: ["", NoSchedule, PreferNoSchedule, NoExecute]}
         tolerationSeconds: {type: integer}

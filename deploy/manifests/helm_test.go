@@ -95,7 +95,7 @@ func TestMistakenValuesAreRefused(t *testing.T) {
 		"settings: {evictionhard: {}}":                             "'evictionhard' not allowed",
 		"settings: {evictionHard: {memroy.available: 1Gi}}":        "memroy.available",
 		"settings: {evictionHard: {memory.available: 300MB}}":      "'/settings/evictionHard/memory.available'",
-		"settings: {evictionSoftGracePeriod: {pid.available: 30}}": "got number, want string",
+		"settings: {evictionSoftGracePeriod: {pid.available: 30}}": "pid.available': got number",
 		"settings: {evictedPods: kept}":                            "'delete', 'keep'",
 		"settings: {hooks: [{name: a, comand: [b]}]}":              "'comand' not allowed",
 		"settings: {dryRun: false}":                                "set dryRun at the top level",
@@ -126,7 +126,7 @@ preset: eks
 settings:
   autoscalerTaints: false
   filesystems: {data: /data}
-  evictionHard: {memory.available: 1000000000, data.available: "10%:20Gi", pid.available: null}
+  evictionHard: {memory.available: 1000000000, data.available: "10%:20Gi", pid.available: null, memory.stall: null}
   evictionSoft: {nodefs.inodesFree: 2000000}
   evictionSoftGracePeriod: {nodefs.inodesFree: 1m30s}
   evictionMaxPodGracePeriod: -1

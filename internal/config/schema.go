@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -14,10 +13,10 @@ import (
 // Schema is a JSON Schema.
 type Schema = map[string]any
 
+// Helm's refusal quotes the pattern, so each is kept easy to read.
 const (
-	durationPattern = `^(0|([0-9]*\.?[0-9]+(ns|us|ms|s|m|h))+)$`
-	amountPattern   = `[0-9]*\.?[0-9]+([KMGTPE]i|[kMGTPE]|[eE]\+?[0-9]+)?`
-	sharePattern    = `^(` + amountPattern + `|[0-9]*\.?[0-9]+%(:` + amountPattern + `)?)$`
+	durationPattern = `^(0|([0-9.]+(ms|s|m|h))+)$`
+	sharePattern    = `^[0-9.]+(Ki|Mi|Gi|Ti|Pi|k|M|G|T|P|%|%:.+)?$`
 )
 
 // KubernetesSchema describes the settings that count on a Kubernetes node, for the Helm chart. It
@@ -38,14 +37,14 @@ func KubernetesSchema() Schema {
 }
 
 func (f *field) schema() Schema {
-	duration := Schema{"type": "string", "pattern": durationPattern}
 	switch _, isDuration := f.target.(*time.Duration); {
 	case f.isBySignal():
-		value := Schema{"type": []string{"string", "integer"}, "pattern": sharePattern, "minimum": 0}
+		// Helm leaves a null in place where it has no default to remove.
+		value := Schema{"type": []string{"string", "integer", "null"}, "pattern": sharePattern, "minimum": 0}
 		if _, ofDurations := f.target.(*entries[eviction.Signal, time.Duration]); ofDurations {
-			value = duration
+			value = Schema{"type": []string{"string", "null"}, "pattern": durationPattern}
 		}
-		return Schema{"type": "object", "additionalProperties": value}
+		return Schema{"type": []string{"object", "null"}, "additionalProperties": value}
 	case f.syntax == pairs:
 		return Schema{"type": "object", "additionalProperties": Schema{"type": "string"}}
 	case f.syntax == boolean:
@@ -55,11 +54,9 @@ func (f *field) schema() Schema {
 	case f.choices != nil:
 		return Schema{"enum": f.choices}
 	case isDuration && f.takes("30"):
-		seconds := maps.Clone(duration)
-		seconds["type"] = []string{"string", "integer"}
-		return seconds
+		return Schema{"type": []string{"string", "integer"}, "pattern": durationPattern}
 	case isDuration:
-		return duration
+		return Schema{"type": "string", "pattern": durationPattern}
 	case f.value().Kind() == reflect.String:
 		return Schema{"type": "string"}
 	case f.takes("1Mi"), f.takes("1%"):

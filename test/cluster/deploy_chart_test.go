@@ -205,11 +205,14 @@ func chartAdoptsTheKustomization(t *testing.T, f *fixture) {
 		return f.Kubectl("get", "--namespace=evictd", "daemonset/evictd", "--output=jsonpath={"+path+"}")
 	}
 	before := get(".metadata.uid")
-	f.helm("install", "evictd", chartDir, "--namespace=evictd", "--take-ownership", "--force-conflicts",
+	f.helm("install", "evictd", chartDir, "--namespace=evictd", "--take-ownership", "--server-side=false",
 		"--set=dryRun=false,image.tag=absent,image.pullPolicy=Never,cleanup.deadlineSeconds=1")
 	if after, settings := get(".metadata.uid"), get(".spec.template.spec.volumes[0].configMap.name"); after != before || settings != "evictd-config" {
 		t.Errorf("the DaemonSet was %s, and is %s with the settings %s", before, after, settings)
 	}
+	// A field that kubectl has set, over which a server-side apply would conflict.
+	f.helm("upgrade", "evictd", chartDir, "--namespace=evictd", "--reset-then-reuse-values", "--set=resources.requests.cpu=60m")
+	agenttest.WantText(t, get(".spec.template.spec.containers[0].resources"), "60m")
 }
 
 func stuckCleanupBlocksNothing(t *testing.T, f *fixture) {

@@ -1,7 +1,7 @@
 {{/* The preset, with the values laid over it. */}}
 {{- define "evictd.preset" -}}
 {{- $presets := .Files.Get "files/presets.yaml" | fromYaml -}}
-{{- $preset := mergeOverwrite $presets.default (get $presets .Values.preset | default dict) -}}
+{{- $preset := mergeOverwrite $presets.default (get $presets (.Values.preset | default "") | default dict) -}}
 {{- range $name, $path := .Values.paths }}{{ if $path }}{{ $_ := set $preset.paths $name (trimPrefix "unix://" $path | clean) }}{{ end }}{{ end -}}
 {{- range list "priorityQuota" "securityContextConstraints" }}{{ $_ := set $preset . (or (get $preset .) (get $.Values .)) }}{{ end -}}
 {{- toYaml $preset -}}
@@ -27,7 +27,9 @@
   "socket" "it is in /run/evictd, where the commands look for it" -}}
 {{- range $name, $value := .Values.settings -}}
 {{- with get $instead $name }}{{ fail (printf "settings.%s is the chart's to set: %s" $name .) }}{{ end -}}
-{{- $_ := set $settings $name $value -}}
+{{- /* Helm leaves a null in place where it has no default to remove. */ -}}
+{{- if kindIs "map" $value }}{{ range $key, $entry := $value }}{{ if kindIs "invalid" $entry }}{{ $value = omit $value $key }}{{ end }}{{ end }}{{ end -}}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $settings $name $value }}{{ end -}}
 {{- end -}}
 apiVersion: evictd/v1
 kind: EvictdConfiguration

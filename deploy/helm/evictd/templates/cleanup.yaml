@@ -59,6 +59,7 @@ metadata:
   namespace: {{ include "evictd.namespace" . }}
   {{- include "evictd.cleanup.metadata" . | nindent 2 }}
     helm.sh/hook-weight: "1"
+    helm.sh/hook-output-log-policy: hook-failed
 spec:
   activeDeadlineSeconds: {{ int .Values.cleanup.deadlineSeconds }}
   backoffLimit: 3
