@@ -75,44 +75,44 @@ linters:
           allow: [*sys, *pod, *cgroups, *stats, *eviction, &admission github.com/evictd/evictd/admission]
         plans:
           list-mode: lax
-          files: ["${base-path}/internal/gc/**", "${base-path}/internal/manifest/**"]
+          files: ["${base-path}/internal/gc/**", "${base-path}/internal/manifest/**", "${base-path}/internal/report/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, &gc github.com/evictd/evictd/internal/gc, &manifest github.com/evictd/evictd/internal/manifest]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, &gc github.com/evictd/evictd/internal/gc, &manifest github.com/evictd/evictd/internal/manifest, &report github.com/evictd/evictd/internal/report]
         runtime:
           list-mode: lax
           files: ["${base-path}/internal/runtime/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, &runtime github.com/evictd/evictd/internal/runtime]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, &runtime github.com/evictd/evictd/internal/runtime]
         edges:
           list-mode: lax
           files: ["${base-path}/internal/config/**", "${base-path}/internal/journal/**", "${base-path}/internal/recording/**", "${base-path}/internal/events/**", "${base-path}/internal/hooks/**", "${base-path}/internal/metrics/**", "${base-path}/internal/publisher/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, &config github.com/evictd/evictd/internal/config, &journal github.com/evictd/evictd/internal/journal, &recording github.com/evictd/evictd/internal/recording, &events github.com/evictd/evictd/internal/events, &hooks github.com/evictd/evictd/internal/hooks, &metrics github.com/evictd/evictd/internal/metrics, &publisher github.com/evictd/evictd/internal/publisher]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, &config github.com/evictd/evictd/internal/config, &journal github.com/evictd/evictd/internal/journal, &recording github.com/evictd/evictd/internal/recording, &events github.com/evictd/evictd/internal/events, &hooks github.com/evictd/evictd/internal/hooks, &metrics github.com/evictd/evictd/internal/metrics, &publisher github.com/evictd/evictd/internal/publisher]
         monitor:
           list-mode: lax
           files: ["${base-path}/internal/monitor/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, &monitor github.com/evictd/evictd/internal/monitor]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, &monitor github.com/evictd/evictd/internal/monitor]
         evictor:
           list-mode: lax
           files: ["${base-path}/internal/evictor/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, &evictor github.com/evictd/evictd/internal/evictor]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, &evictor github.com/evictd/evictd/internal/evictor]
         reclaim:
           list-mode: lax
           files: ["${base-path}/internal/reclaim/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, &reclaim github.com/evictd/evictd/internal/reclaim]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, &reclaim github.com/evictd/evictd/internal/reclaim]
         admit:
           list-mode: lax
           files: ["${base-path}/internal/admit/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, &admit github.com/evictd/evictd/internal/admit]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, &admit github.com/evictd/evictd/internal/admit]
         controller:
           list-mode: lax
           files: ["${base-path}/internal/controller/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, &controller github.com/evictd/evictd/internal/controller]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, &controller github.com/evictd/evictd/internal/controller]
         usage:
           list-mode: lax
           files: ["${base-path}/internal/usage/**"]
@@ -122,27 +122,32 @@ linters:
           list-mode: lax
           files: ["${base-path}/internal/inspect/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, &inspect github.com/evictd/evictd/internal/inspect]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, &inspect github.com/evictd/evictd/internal/inspect]
         api:
           list-mode: lax
           files: ["${base-path}/internal/api/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, &api github.com/evictd/evictd/internal/api]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, &api github.com/evictd/evictd/internal/api]
         agent:
           list-mode: lax
           files: ["${base-path}/internal/agent/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, &agent github.com/evictd/evictd/internal/agent]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, &agent github.com/evictd/evictd/internal/agent]
         proposal:
           list-mode: lax
           files: ["${base-path}/internal/proposal/**"]
           deny: *module
           allow: [*sys, *pod, *cgroups, *stats, *eviction, *runtime, *config, *usage, &proposal github.com/evictd/evictd/internal/proposal]
+        cluster:
+          list-mode: lax
+          files: ["${base-path}/internal/cluster/**"]
+          deny: *module
+          allow: [*sys, *pod, *eviction, *manifest, *report, *runtime, &cluster github.com/evictd/evictd/internal/cluster]
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, *agent, *proposal, &cli github.com/evictd/evictd/internal/cli]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, *agent, *proposal, *cluster, &cli github.com/evictd/evictd/internal/cli]
         shipped:
           files: ["$all", "!${base-path}/test/**"]
           deny: [{pkg: github.com/evictd/evictd/test, desc: the harness is not part of the product}]

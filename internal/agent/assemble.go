@@ -22,6 +22,7 @@ import (
 	"github.com/evictd/evictd/internal/reclaim"
 	"github.com/evictd/evictd/internal/reclaim/reserve"
 	"github.com/evictd/evictd/internal/recording"
+	"github.com/evictd/evictd/internal/report"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/runtime/registry"
 	"github.com/evictd/evictd/internal/sys/wait"
@@ -43,6 +44,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 	var inspector *inspect.Inspector // Nothing is scraped before the first Step.
 	counters := metrics.New(options.Version, func() metrics.Snapshot { return inspector.Metrics() })
 	events := publisher.New(ctx, settings, counters, log, spawn)
+	events.Runtimes = runtimes
 	history := journal.OpenHistory(dirs.State, log)
 	cordon := admit.OpenCordon(dirs.State, dirs.Run, log)
 	images, err := gc.OpenUsage(dirs.State)
@@ -81,6 +83,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 		Settings: func() *runtime.Settings { return &settings().Settings }, Hierarchy: h.hierarchy, Pods: pods,
 		StateDir: dirs.State, RunDir: dirs.Run, Images: images, Monitor: node, Admitter: admitter, Evictor: evictions, Log: log,
 		Restarted: restartRecorder(history, events),
+		DryRun:    func() bool { return settings().DryRun }, Standing: func() (report.Status, bool) { return inspector.Standing() },
 	}); err != nil {
 		return assembled, err
 	}

@@ -16,7 +16,7 @@ func newUntaintCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "untaint [agent flags] [NODE... | --all]", Short: "Remove the agent's taints and conditions from Kubernetes nodes",
 		Long: `Untaint removes the agent's taints, with either prefix, and the conditions
-Evictd*Pressure from the named nodes or from this one. Stop the agent first, or it
+Evictd* from the named nodes or from this one. Stop the agent first, or it
 puts them back. Given no node and settings that do not use Kubernetes, it does nothing.`,
 		Example: `  evictd untaint --config /etc/evictd/config.yaml --config-dir /etc/evictd/conf.d
   evictd untaint --kubeconfig ~/.kube/config --all`,
@@ -41,7 +41,11 @@ puts them back. Given no node and settings that do not use Kubernetes, it does n
 		}
 		var failures []error
 		for _, node := range nodes {
-			if node = strings.TrimPrefix(node, "node/"); settings.DryRun {
+			if node = strings.TrimPrefix(node, "node/"); settings.DryRun && settings.ReportDryRun {
+				warn("removing only the agent's status from node %s, as this is a dry run", node)
+				failures = append(failures, kube.WithdrawStatus(cmd.Context(), settings.Kubeconfig, node))
+				continue
+			} else if settings.DryRun {
 				warn("leaving node %s as it is, as this is a dry run", node)
 				continue
 			}

@@ -139,6 +139,9 @@ func (l *loader) table() []*field {
 			store: choice(&l.EvictedPods, "delete", "keep"), help: "`fate` of a victim's Pod object: delete, or keep it as Failed and Evicted"},
 		{name: "reportDryRun", flag: "report-dry-run", initial: "false", readBy: []string{kube.Name},
 			store: toggle(&l.ReportDryRun), help: "in a dry run, tell the cluster what would have been done, for \"evictd cluster\""},
+		{name: "eventRetention", flag: "event-retention", initial: "0s", readBy: []string{kube.Name},
+			store: scalar(&l.EventRetention, within(parseDuration, 0, 30*24*time.Hour, "is longer than 720h")),
+			help:  "`duration` for which the Events of the newest evictions are kept from expiring; 0s to leave them to the API server"},
 		{name: "protectingNamespaces", flag: "protecting-namespaces", readBy: []string{kube.Name},
 			store: listOf(&l.ProtectingNamespaces, parsePattern), help: "`list` of patterns for the namespaces whose pods may protect themselves by annotation"},
 

@@ -1,4 +1,4 @@
-// Package publisher gives each event to the buffer and to the hooks that want it.
+// Package publisher gives each event to the buffer, and to the hooks and runtimes that want it.
 package publisher
 
 import (
@@ -12,11 +12,14 @@ import (
 	"github.com/evictd/evictd/internal/hooks"
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 // Publisher is safe for concurrent use.
 type Publisher struct {
 	Buffer *events.Buffer
+	// Runtimes, if set, hear of evictions and OOM kills.
+	Runtimes *runtime.Set
 
 	life       context.Context
 	settings   func() *config.Settings
@@ -42,7 +45,9 @@ func (p *Publisher) Resync() {
 
 // Publish never blocks.
 func (p *Publisher) Publish(event events.Event) {
-	p.dispatcher.Dispatch(p.life, p.settings().Hooks, p.buffer(event))
+	event = p.buffer(event)
+	p.dispatcher.Dispatch(p.life, p.settings().Hooks, event)
+	p.tellRuntimes(event)
 }
 
 // buffer returns the event with its number. Anyone may read the buffer, so it does not get a victim's processes.

@@ -9,6 +9,7 @@ import (
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/report"
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
@@ -27,7 +28,10 @@ type Env struct {
 	Evictor          Evictor
 	// Restarted records that a victim has been started again.
 	Restarted func(victim pod.Ref, message string)
-	Log       *slog.Logger
+	// DryRun reports whether that setting is in effect, and Standing how the agent is, unless it is starting.
+	DryRun   func() bool
+	Standing func() (report.Status, bool)
+	Log      *slog.Logger
 
 	// Instance and Orchestrated are set by [Set.Open]. The latter says whether any named runtime is.
 	Instance     *Instance

@@ -67,6 +67,8 @@ type Parts struct {
 	Replaces func(candidate pod.Ref, service bool) bool
 	// Observe is shown each decision before it is acted on, and must not block.
 	Observe func(Observation)
+	// Hear is told what befalls the node's pods, and must not block.
+	Hear func(News)
 	// KeepDown kills whatever starts again in a killed pod, until nothing can.
 	KeepDown func(ctx context.Context, victim Victim)
 }

@@ -41,6 +41,8 @@ type Settings struct {
 	EvictedPods string
 	// ReportDryRun lets a dry run write events and its own status to the cluster.
 	ReportDryRun bool
+	// EventRetention is how long the Events of evictions are kept from expiring; zero for not at all.
+	EventRetention time.Duration
 	// ProtectingNamespaces has patterns for the namespaces whose pods may protect themselves.
 	ProtectingNamespaces []string
 }

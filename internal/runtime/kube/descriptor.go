@@ -38,6 +38,7 @@ func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 	}
 	r.health.faults[podWatch], r.health.faults[containerList] = runtime.ErrNotSynced, runtime.ErrNotSynced
 	r.node = &nodeReporter{client: c, events: r.events, health: &r.health, due: wait.NewSignal()}
+	r.openReporters()
 	images := &gc.Source{Store: cri.Store{Client: containers, ImagesOnly: true}, KubeletPolicy: env.KubeletGC, Check: r.checkContainers}
-	return runtime.Parts{Runtime: r, Garbage: images, Observe: r.observe, KeepDown: r.keepDown}, nil
+	return runtime.Parts{Runtime: r, Garbage: images, Observe: r.observe, Hear: r.hear, KeepDown: r.keepDown}, nil
 }

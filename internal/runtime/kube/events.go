@@ -17,12 +17,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/evictd/evictd/internal/report"
 	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/pod"
 )
 
 const (
-	reasonEvicted      = "Evicted"
+	reasonEvicted      = report.ReasonEvicted
 	reasonThresholdMet = "EvictionThresholdMet"
 	reasonOverLimit    = "StorageLimitExceeded"
 
@@ -44,6 +45,8 @@ type event struct {
 	about                 corev1.ObjectReference
 	kind, reason, message string
 	annotations           map[string]string
+	// owner is the pod's controller, as KIND/NAME.
+	owner string
 	// once marks what can happen to a pod only once. Its Event has the same name after a restart of the agent.
 	once bool
 }
@@ -51,14 +54,17 @@ type event struct {
 // victimEvent is the one Event of an evicted pod.
 func victimEvent(p pod.Pod, message string) event {
 	e := podEvent(p, corev1.EventTypeWarning, reasonEvicted, message)
-	e.series, e.once = "victim "+p.UID, true
+	e.series, e.once = victimSeries(p.UID), true
 	return e
 }
+
+func victimSeries(uid string) string { return "victim " + uid }
 
 // podEvent is in one series with those of the owner's other pods.
 func podEvent(p pod.Pod, kind, reason, message string) event {
 	return event{
 		series: reason + " " + cmp.Or(p.Owner, p.UID), kind: kind, reason: reason, message: message,
+		owner: strings.Replace(p.Owner, "/"+p.Namespace+"/", "/", 1),
 		about: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: types.UID(p.UID)},
 	}
 }
@@ -80,18 +86,27 @@ func nodeEvent(node, kind, reason, message string) event {
 }
 
 type series struct {
+	key         string
 	latest      event
 	name        string
 	first, last time.Time
-	// count is how many there were, and sent how many the API server knows of.
-	count, sent int32
+	// record may come before the event itself, or after it, and is never changed in place.
+	record *report.Record
+	// count is how many there were.
+	count int32
+	// revision counts the changes, and sent is the last that the API server knows of.
+	revision, sent int
 }
+
+func (s *series) unsent() bool { return s.count > 0 && s.sent != s.revision }
 
 // eventRecorder is safe for concurrent use, and never makes its caller wait for the network.
 type eventRecorder struct {
 	client *client
 	log    *slog.Logger
 	due    wait.Signal
+	// taken is given each Event that the API server has taken.
+	taken func(*corev1.Event)
 
 	mu     sync.Mutex
 	series map[string]*series
@@ -104,20 +119,38 @@ func newEventRecorder(c *client, log *slog.Logger) *eventRecorder {
 func (r *eventRecorder) record(e event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := time.Now()
-	maps.DeleteFunc(r.series, func(_ string, s *series) bool { return now.Sub(s.last) > seriesMemory })
-	if r.series[e.series] == nil {
-		if len(r.series) >= seriesKept {
-			delete(r.series, r.leastNeeded().latest.series)
-		}
-		r.series[e.series] = &series{name: e.name(now), first: now}
-	}
-	s := r.series[e.series]
-	if e.once && s.count > 0 {
+	s, now := r.seriesOf(e.series), time.Now()
+	if s.count == 0 {
+		s.name, s.first = e.name(now), now
+	} else if e.once {
 		return
 	}
-	s.latest, s.last, s.count = e, now, s.count+1
+	s.latest, s.last, s.count, s.revision = e, now, s.count+1, s.revision+1
 	r.due.Send()
+}
+
+// attach gives a series its record, or a later one of the same time. It makes no Event by itself.
+func (r *eventRecorder) attach(key string, record report.Record) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.seriesOf(key)
+	if s.record != nil {
+		record.Time = s.record.Time
+	}
+	s.record, s.revision = &record, s.revision+1
+	r.due.Send()
+}
+
+// seriesOf needs r.mu held.
+func (r *eventRecorder) seriesOf(key string) *series {
+	maps.DeleteFunc(r.series, func(_ string, s *series) bool { return time.Since(s.last) > seriesMemory && !s.unsent() })
+	if r.series[key] == nil {
+		if len(r.series) >= seriesKept {
+			delete(r.series, r.leastNeeded().key)
+		}
+		r.series[key] = &series{key: key, last: time.Now()}
+	}
+	return r.series[key]
 }
 
 // oldestFirst needs r.mu held.
@@ -128,14 +161,20 @@ func (r *eventRecorder) oldestFirst() []*series {
 // leastNeeded keeps a flood of refusals from pushing out a victim's event that is yet to be sent. It needs r.mu held.
 func (r *eventRecorder) leastNeeded() *series {
 	all := r.oldestFirst()
-	return all[max(slices.IndexFunc(all, func(s *series) bool { return !s.latest.once || s.sent > 0 }), 0)]
+	return all[max(slices.IndexFunc(all, func(s *series) bool { return !s.latest.once || !s.unsent() }), 0)]
 }
 
-func (r *eventRecorder) run(ctx context.Context) { serve(ctx, r.due, eventInterval, r.flush) }
+func (r *eventRecorder) run(ctx context.Context) {
+	serve(ctx, r.due, eventInterval, r.flush)
+	// A node that is going away may have evicted a moment ago.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+	defer cancel()
+	_ = r.flush(ctx)
+}
 
 func (r *eventRecorder) flush(ctx context.Context) error {
 	r.mu.Lock()
-	unsent := slices.DeleteFunc(r.oldestFirst(), func(s *series) bool { return s.sent == s.count })
+	unsent := slices.DeleteFunc(r.oldestFirst(), func(s *series) bool { return !s.unsent() })
 	r.mu.Unlock()
 	if len(unsent) > eventsPerRound {
 		unsent = unsent[:eventsPerRound]
@@ -146,40 +185,65 @@ func (r *eventRecorder) flush(ctx context.Context) error {
 		snapshot := *s
 		r.mu.Unlock()
 		switch err := r.send(ctx, snapshot); {
-		case apierrors.IsForbidden(err), apierrors.IsInvalid(err), apierrors.IsNotFound(err), apierrors.IsBadRequest(err):
+		case refusedForGood(err):
 			r.log.Warn("the API server does not take an event", "reason", snapshot.latest.reason, "about", snapshot.latest.about.Name, "error", err)
 		case err != nil:
 			return err
 		}
 		r.mu.Lock()
-		s.sent = snapshot.count
+		s.sent = snapshot.revision
 		r.mu.Unlock()
 	}
 	return nil
 }
 
 func (r *eventRecorder) send(ctx context.Context, s series) error {
-	e, namespace := s.latest, cmp.Or(s.latest.about.Namespace, metav1.NamespaceDefault)
-	update := func() error {
-		patch := object{
-			"metadata": object{"annotations": e.annotations}, "involvedObject": e.about,
-			"message": e.message, "count": s.count, "lastTimestamp": metav1.NewTime(s.last),
-		}
-		return call(ctx, r.client.patch(types.MergePatchType, patch).Namespace(namespace).Resource("events").Name(s.name), nil)
+	e, annotations := s.latest, map[string]string{}
+	maps.Copy(annotations, e.annotations)
+	if s.record != nil {
+		record := *s.record
+		record.Owner = e.owner
+		annotations[report.RecordAnnotation] = record.Encode()
 	}
-	if s.sent > 0 {
+	whole := &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: s.name, Namespace: cmp.Or(e.about.Namespace, metav1.NamespaceDefault), Annotations: annotations},
+		InvolvedObject: e.about, Type: e.kind, Reason: e.reason, Message: e.message,
+		Count: s.count, FirstTimestamp: metav1.NewTime(s.first), LastTimestamp: metav1.NewTime(s.last),
+		Source: corev1.EventSource{Component: component, Host: r.client.node}, ReportingController: component, ReportingInstance: r.client.node,
+	}
+	patch := object{
+		"metadata": object{"annotations": annotations}, "involvedObject": e.about, "message": e.message, "count": s.count, "lastTimestamp": whole.LastTimestamp,
+	}
+	err := r.client.putEvent(ctx, whole, patch, s.sent > 0)
+	if err == nil {
+		r.taken(whole)
+	}
+	return err
+}
+
+// putEvent patches an Event, or makes it whole. It tries first what is likelier to work.
+func (c *client) putEvent(ctx context.Context, whole *corev1.Event, patch object, exists bool) error {
+	update := func() error {
+		return call(ctx, c.patch(types.MergePatchType, patch).Namespace(whole.Namespace).Resource("events").Name(whole.Name), nil)
+	}
+	if exists {
 		if err := update(); !apierrors.IsNotFound(err) {
 			return err
 		}
 	}
-	err := call(ctx, r.client.rest.Post().Namespace(namespace).Resource("events").Body(&corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Name: s.name, Namespace: namespace, Annotations: e.annotations},
-		InvolvedObject: e.about, Type: e.kind, Reason: e.reason, Message: e.message,
-		Count: s.count, FirstTimestamp: metav1.NewTime(s.first), LastTimestamp: metav1.NewTime(s.last),
-		Source: corev1.EventSource{Component: component, Host: r.client.node}, ReportingController: component, ReportingInstance: r.client.node,
-	}), nil)
+	// Encoding sets the object's kind for a moment, and others may be reading it.
+	err := call(ctx, c.rest.Post().Namespace(whole.Namespace).Resource("events").Body(whole.DeepCopy()), nil)
 	if apierrors.IsAlreadyExists(err) { // The answer to an earlier attempt was lost.
 		return update()
 	}
 	return err
+}
+
+func refusedForGood(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err)
+}
+
+// namespaceGone takes the error of putEvent.
+func namespaceGone(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }

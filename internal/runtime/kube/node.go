@@ -30,6 +30,8 @@ type nodeReporter struct {
 	events *eventRecorder
 	health *health
 	due    wait.Signal
+	// saw is given each version of the Node.
+	saw func(*corev1.Node)
 	// wanted is nil before the first decision, and in a dry run.
 	wanted atomic.Pointer[nodeState]
 }
@@ -44,7 +46,7 @@ func (n *nodeReporter) want(wanted nodeState) {
 func (n *nodeReporter) run(ctx context.Context) {
 	nodes := stream[*corev1.NodeList]{
 		client: n.client, resource: "nodes", field: "metadata.name", newList: func() *corev1.NodeList { return &corev1.NodeList{} },
-		listed: func(*corev1.NodeList) { n.due.Send() }, changed: n.changed, report: func(err error) { n.health.set(nodeWatch, err) },
+		listed: n.listed, changed: n.changed, report: func(err error) { n.health.set(nodeWatch, err) },
 	}
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -56,8 +58,18 @@ func (n *nodeReporter) run(ctx context.Context) {
 	})
 }
 
+func (n *nodeReporter) listed(nodes *corev1.NodeList) {
+	for i := range nodes.Items {
+		n.saw(&nodes.Items[i])
+	}
+	n.due.Send()
+}
+
 func (n *nodeReporter) changed(_ watch.EventType, changed apiruntime.Object) {
 	node, ok := changed.(*corev1.Node)
+	if ok {
+		n.saw(node)
+	}
 	if wanted := n.wanted.Load(); ok && wanted != nil {
 		if _, differ := wanted.taints(node.Spec.Taints); differ || len(wanted.conditions(node.Status.Conditions)) > 0 {
 			n.due.Send()
@@ -131,7 +143,7 @@ func Withdraw(ctx context.Context, kubeconfig, nodeName string) error {
 		return err
 	}
 	var open nodeState
-	var deletions []object
+	deletions := []object{statusDeletion}
 	for i, p := range pressures {
 		open.statuses[i] = corev1.ConditionFalse
 		deletions = append(deletions, object{"type": p.conditionType(), "$patch": "delete"})

@@ -15,7 +15,7 @@ type observed struct {
 	overLimit []eviction.Excess
 }
 
-// observe reports a decision to the cluster, which hears nothing of a dry run.
+// observe reports a decision to the cluster, which gets no condition or taint from a dry run.
 func (r *Runtime) observe(decision runtime.Observation) {
 	sizing := slices.ContainsFunc(decision.Measure, func(m eviction.Measurement) bool {
 		return m.UID == "" && (m.Resource == eviction.Storage || m.Resource == eviction.Inodes)
@@ -25,6 +25,7 @@ func (r *Runtime) observe(decision runtime.Observation) {
 	}
 
 	r.noteShortages(decision)
+	r.status.stepped(decision.Ready)
 	if decision.DryRun {
 		r.node.wanted.Store(nil)
 		return

@@ -81,8 +81,9 @@ func (r *Runtime) update(object *corev1.Pod) *heldPod {
 		p = &heldPod{}
 		r.pods[string(object.UID)] = p
 	}
-	before := p.containers
+	before, phase := p.containers, p.phase
 	p.description, p.updated, p.deleted = describe(object), time.Now(), false
+	r.witness.saw(object, p.pod, phase)
 	if p.group != nil && !slices.Equal(before, p.containers) {
 		r.containersDue.Send()
 	}

@@ -31,6 +31,7 @@ type Runtime struct {
 	health     health
 	node       *nodeReporter
 	events     *eventRecorder
+	reporters
 
 	// podsDue asks for a look at the pods' cgroups, and containersDue for a list from CRI.
 	podsDue, containersDue wait.Signal
@@ -61,7 +62,7 @@ func (r *Runtime) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	pods.changed = r.podChanged(ctx, &workers)
 	r.containersDue.Send()
-	for _, worker := range []func(context.Context){pods.run, r.followCgroups, r.followContainers, r.node.run, r.events.run} {
+	for _, worker := range []func(context.Context){pods.run, r.followCgroups, r.followContainers, r.node.run, r.events.run, r.status.run, r.renewer.run} {
 		workers.Go(func() { worker(ctx) })
 	}
 	workers.Wait()
@@ -88,6 +89,7 @@ func (r *Runtime) reportWatch(err error) {
 
 // Resync describes every pod anew, as is due when the settings have changed.
 func (r *Runtime) Resync() {
+	r.status.due.Send()
 	r.stale.Store(true)
 	r.podsDue.Send()
 }

@@ -41,7 +41,7 @@ func idleRuntime(t *testing.T, server string) *Runtime {
 	settings := &runtime.Settings{Kubeconfig: dir + "/kubeconfig", NodeName: "node", NodeCgroup: "/", RootDir: dir, CRISocket: dir + "/cri", ImageSocket: dir + "/cri"}
 	parts, err := open(t.Context(), runtime.Env{
 		Settings: func() *runtime.Settings { return settings }, Hierarchy: hierarchy, Pods: runtime.NewStore(func() {}), Instance: &runtime.Instance{},
-		Monitor: idleAgent{}, Evictor: idleAgent{}, Log: slog.New(slog.DiscardHandler),
+		Monitor: idleAgent{}, Evictor: idleAgent{}, Log: slog.New(slog.DiscardHandler), StateDir: dir,
 	})
 	check(t, err)
 	return parts.Runtime.(*Runtime)
