@@ -118,7 +118,7 @@ func drawOutcome(page *draw.Page, record journal.Record) {
 }
 
 func shellWord(text string) string {
-	if regexp.MustCompile(`^[\w./-]+$`).MatchString(text) {
+	if regexp.MustCompile(`^[\w./-][\w./=-]*$`).MatchString(text) {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"

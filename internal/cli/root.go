@@ -4,6 +4,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +30,11 @@ func (e exitError) Error() string { return fmt.Sprintf("exit status %d", int(e))
 // Main runs the command line and returns the exit status. The version may be empty.
 func Main(linkedVersion string) int {
 	version = linkedVersion
-	err := NewRootCommand().Execute()
+	root := NewRootCommand
+	if strings.HasPrefix(filepath.Base(os.Args[0]), pluginName) {
+		root = newPluginCommand
+	}
+	err := root().Execute()
 	if err == nil {
 		return 0
 	}
@@ -53,7 +59,7 @@ func NewRootCommand() *cobra.Command {
 		newRunCommand(), newJoinCommand(), newAdmitCommand(), newGateCommand(), newCheckCommand(),
 		newStatusCommand(), newHistoryCommand(), newGCCommand(), newReplayCommand(), newThawCommand(), newVersionCommand(),
 		newEventsCommand(), newHookCommand(), newEvictCommand(), newDrainCommand(), newUndrainCommand(), newUntaintCommand(), newTopCommand(), newExplainCommand(),
-		newDuCommand(), newInitCommand(),
+		newDuCommand(), newInitCommand(), newClusterCommand(),
 	)
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"}) // It has just been added.
