@@ -17,3 +17,6 @@ evictionMinimumReclaim:
   imagefs.available: 1%
 # The taints go this soon after a spike. Each relapse doubles it, up to the transition period.
 evictionPressureRecoveryPeriod: 10s
+# For "evictd cluster history": a dry run reports, and the newest records stay for a week.
+reportDryRun: true
+eventRetention: 168h
