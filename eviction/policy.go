@@ -66,6 +66,8 @@ type Value struct {
 	Quantity int64
 	// Fraction is 0.1 for 10%. It is a float32 so as to round as the kubelet does.
 	Fraction float32
+	// Extra is added to the share, beyond any cap. It needs a Fraction.
+	Extra int64 `json:",omitzero"`
 }
 
 // Of resolves the value against a capacity.
@@ -78,7 +80,7 @@ func (v Value) Of(capacity int64) int64 {
 		share = int64(product)
 	}
 	if v.Quantity > 0 {
-		return min(share, v.Quantity)
+		share = min(share, v.Quantity)
 	}
-	return share
+	return sum(share, v.Extra)
 }

@@ -125,7 +125,7 @@ func (v Value) validateAsLevel(signal Signal) error {
 		return err
 	case v.Fraction > 1 || v == Value{Fraction: 1}:
 		return fmt.Errorf("a Fraction of %v is the whole capacity or more; 10%% is 0.1", v.Fraction)
-	case signal.Unit() == TimeShare && v.Quantity != 0:
+	case signal.Unit() == TimeShare && (v.Quantity != 0 || v.Extra != 0):
 		return fmt.Errorf("%q takes a Fraction, and no Quantity", signal)
 	}
 	return nil
@@ -143,6 +143,8 @@ func (v Value) validate() error {
 	switch fraction := float64(v.Fraction); {
 	case v.Quantity < 0:
 		return fmt.Errorf("a Quantity of %d is negative", v.Quantity)
+	case v.Extra < 0 || v.Extra > 0 && v.Fraction == 0:
+		return fmt.Errorf("an Extra of %d is negative, or has no Fraction to add to", v.Extra)
 	case fraction < 0 || math.IsNaN(fraction) || math.IsInf(fraction, 0):
 		return fmt.Errorf("a Fraction of %v is negative or not finite", v.Fraction)
 	}

@@ -38,7 +38,11 @@ type parts struct {
 
 // assemble makes each part from those before it, and starts their workers.
 func assemble(ctx context.Context, options Options, h host, spawn func(func())) (parts, error) {
-	log, dirs, live := options.Log.Logger, h.dirs, newReloader(options)
+	log, dirs := options.Log.Logger, h.dirs
+	live, err := newReloader(options)
+	if err != nil {
+		return parts{release: func() {}}, err
+	}
 	settings, wake := live.settings, wait.NewSignal()
 	pods, runtimes := runtime.NewStore(wake.Send), &runtime.Set{}
 	var inspector *inspect.Inspector // Nothing is scraped before the first Step.
@@ -107,6 +111,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 		func(ctx context.Context) { node.ReportOOMKills(ctx, options.OOMKills) },
 		func(ctx context.Context) { notifySystemd(ctx, loop) },
 		func(ctx context.Context) { live.run(ctx, node.HostWarnings) },
+		func(ctx context.Context) { live.kubelet.follow(ctx, settings) },
 	}
 	for _, instance := range runtimes.All {
 		live.resyncs, workers = append(live.resyncs, instance.Resync), append(workers, instance.Run)
@@ -114,7 +119,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 			workers = append(workers, instance.Gate.Run)
 		}
 	}
-	live.apply(options.Settings)
+	live.apply(settings(), nil)
 	for _, work := range workers {
 		spawn(func() { work(ctx) })
 	}

@@ -19,7 +19,7 @@ func (r Routes) healthz(req request) (any, error) {
 
 func (r Routes) readyz(req request) (any, error) {
 	health := r.Health()
-	return probe(req, health, health.Ready, "the first full reading is not in yet"), nil
+	return probe(req, health, health.Ready, cmp.Or(health.Misplaced, "the first full reading is not in yet")), nil
 }
 
 func probe(req request, health inspect.Health, passes bool, failure string) stream {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/runtime/kube"
 	"github.com/evictd/evictd/internal/sys/draw"
 )
 
@@ -20,6 +21,8 @@ type checkReport struct {
 	Thresholds []config.ThresholdSetting `json:"thresholds"`
 	Settings   []config.Setting          `json:"settings"`
 	Warnings   []string                  `json:"warnings"`
+	// Kubelet says where the kubelet's settings are from, if they are known.
+	Kubelet string `json:"kubelet,omitempty"`
 }
 
 func newCheckCommand() *cobra.Command {
@@ -29,6 +32,7 @@ func newCheckCommand() *cobra.Command {
 		Long: `Check reads the settings as the agent would, and prints each value in effect with
 its origin, then any warnings. It changes nothing. It does not ask a running agent,
 and reads no file of the agent's unless told to, so give it the agent's flags.
+With --runtime=kubernetes it looks for the kubelet, as the agent does.
 It exits 2 if a setting is wrong. Warnings do not change the exit status.`,
 		Example: `  evictd check --config /etc/evictd/config.yaml --config-dir /etc/evictd/conf.d
   evictd check --eviction-hard 'memory.available<500Mi' -o json`,
@@ -43,6 +47,9 @@ It exits 2 if a setting is wrong. Warnings do not change the exit status.`,
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		settings, err := flags.Load()
+		if err == nil && settings.Uses(kube.Name) {
+			settings, err = settings.Beside(kube.KubeletFinder(&settings.Settings).Look(cmd.Context()))
+		}
 		if err != nil {
 			return usageError{err}
 		}
@@ -50,7 +57,9 @@ It exits 2 if a setting is wrong. Warnings do not change the exit status.`,
 			Thresholds: append([]config.ThresholdSetting{}, settings.Thresholds...),
 			Settings:   settings.Effective,
 			Warnings:   append(append([]string{}, settings.Warnings...), settings.HostWarnings()...),
+			Kubelet:    settings.KubeletSource,
 		}
+		report.Warnings = append(report.Warnings, kube.PathWarnings(&settings.Settings)...)
 		if _, err := os.Stat(serviceConfig); err == nil && output.format == "text" && !cmd.Flags().Changed("config") {
 			defer warn("the service's settings were not read; for those, add --config %s --config-dir %s", serviceConfig, serviceConfigDir)
 		}
@@ -72,6 +81,9 @@ func (r checkReport) draw(page *draw.Page) {
 	}
 	page.Columns(0, t)
 	page.Gap()
+	if r.Kubelet != "" {
+		page.Linef("The kubelet's settings are from %s.", r.Kubelet)
+	}
 	for _, warning := range r.Warnings {
 		page.Linef("warning: %s", warning)
 	}

@@ -2,9 +2,7 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/evictd/evictd/eviction"
@@ -15,28 +13,17 @@ import (
 // when only the kubelet counts active page cache as used.
 const cacheMargin = 100 << 20
 
-// readBackstop reads the kubelet's file, if it was named or the kubelet's pods may be evicted.
-func (l *loader) readBackstop() {
-	isDefault := l.fieldOf(&l.KubeletConfig).isDefault()
-	if l.KubeletConfig == "" || isDefault && !l.Uses(kube.Name) {
-		return
-	}
-	if kubelet, err := loadKubelet(l.KubeletConfig); err == nil {
-		l.backstop = kubelet
-		l.setBackstops()
-	} else if !isDefault || !errors.Is(err, fs.ErrNotExist) {
-		l.backstopErr = err
-	}
-}
-
 // setBackstops tells each threshold where the kubelet's hard one on the same signal lies. Only
 // the runtime knows whether nodefs and imagefs share a disk, so neither stands in for the other.
-func (s *Settings) setBackstops() {
-	for _, theirs := range s.backstop.Policy.Thresholds {
-		for i, ours := range s.Policy.Thresholds {
-			// No kubelet evicts on a stall.
-			if s.Uses(kube.Name) && ours.Signal == theirs.Signal && !theirs.Soft && ours.Signal.Unit() != eviction.TimeShare {
-				s.Policy.Thresholds[i].Backstop, s.Thresholds[i].Backstop = theirs.Value, formatFor(ours.Signal, theirs.Value)
+func (l *loader) setBackstops() {
+	if !l.Uses(kube.Name) || l.backstop == nil && !l.following {
+		return
+	}
+	for i, ours := range l.Policy.Thresholds {
+		// No kubelet evicts on a stall.
+		if theirs := l.kubeletThreshold(ours.Signal, false).Value; isOn(theirs) && ours.Signal.Unit() != eviction.TimeShare {
+			if l.Policy.Thresholds[i].Backstop = theirs; l.backstop != nil {
+				l.Thresholds[i].Backstop = formatFor(ours.Signal, theirs)
 			}
 		}
 	}
@@ -45,10 +32,17 @@ func (s *Settings) setBackstops() {
 // backstopWarnings compares the settings with those of the kubelet.
 func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warnings []string) {
 	kubelet := s.backstop
-	if s.backstopErr != nil {
-		return []string{fmt.Sprintf("cannot tell whether the kubelet would act first: %v", s.backstopErr)}
-	} else if kubelet == nil {
-		return nil
+	switch {
+	case s.kubeletTrouble == "":
+	case kubelet != nil:
+		warnings = append(warnings, fmt.Sprintf("cannot tell whether the kubelet's settings are those of %s: %s", s.KubeletSource, s.kubeletTrouble))
+	case s.following:
+		warnings = append(warnings, "cannot tell whether the kubelet would act first, so kubeletLead is added to its default thresholds: "+s.kubeletTrouble)
+	default:
+		warnings = append(warnings, "cannot tell whether the kubelet would act first: "+s.kubeletTrouble)
+	}
+	if kubelet == nil {
+		return warnings
 	}
 	for _, theirs := range kubelet.Policy.Thresholds {
 		// The kubelet takes the allocatable one from memory.available.
@@ -56,7 +50,8 @@ func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warning
 			warnings = append(warnings, warning)
 		}
 	}
-	if named := !kubelet.fieldOf(&kubelet.CRISocket).isDefault(); named && s.Uses(kube.Name) && !samePlace(kubelet.CRISocket, s.CRISocket) {
+	// A running kubelet's socket is compared by the runtime, and not by its name.
+	if s.Kubelet.CRISocket == "" && kubelet.namesRuntime() && s.Uses(kube.Name) && !samePlace(kubelet.CRISocket, s.CRISocket) {
 		warnings = append(warnings, fmt.Sprintf("the kubelet uses the runtime at %q, not %q; set --container-runtime-endpoint", kubelet.CRISocket, s.CRISocket))
 	}
 	return warnings

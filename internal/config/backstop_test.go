@@ -25,7 +25,8 @@ func TestWarnsWhereKubeletActsFirst(t *testing.T) {
 		{"ours is above but waits", "evictionHard: {pid.available: 5%}", "--eviction-soft=pid.available<9% --eviction-soft-grace-period=pid.available=1m", []string{"pid.available<5%"}},
 		{"ours is above and waits less", "evictionHard: {}\nevictionSoft: {pid.available: 5%}\nevictionSoftGracePeriod: {pid.available: 2m}",
 			"--eviction-soft=pid.available<9% --eviction-soft-grace-period=pid.available=1m", nil},
-		{"another runtime", "evictionHard: {}\ncontainerRuntimeEndpoint: unix:///run/crio/crio.sock", "", []string{"set --container-runtime-endpoint"}},
+		{"another runtime", "evictionHard: {}\ncontainerRuntimeEndpoint: unix:///run/crio/crio.sock", "--container-runtime-endpoint=/c", []string{"set --container-runtime-endpoint"}},
+		{"its runtime is adopted", "evictionHard: {}\ncontainerRuntimeEndpoint: unix:///run/crio/crio.sock", "", nil},
 		{"the same runtime", "evictionHard: {}\ncontainerRuntimeEndpoint: unix:///var/run/containerd/containerd.sock", "", nil},
 		{"a broken file", "evictionHard: [", "", []string{"cannot tell"}},
 		{"a missing file", "", "--kubelet-config=absent.yaml", []string{"no such file"}},
@@ -38,14 +39,6 @@ func TestWarnsWhereKubeletActsFirst(t *testing.T) {
 			expectWarnings(t, s.warningsFor(h), c.want...)
 		})
 	}
-}
-
-func TestAbsentDefaultKubeletConfigIsNoWarning(t *testing.T) {
-	l := newLoader(0)
-	must(t, l.load(layer{}))
-	l.Runtimes, l.KubeletConfig = []string{"kubernetes"}, "absent.yaml"
-	l.readBackstop()
-	expectWarnings(t, l.backstopWarnings(nil))
 }
 
 func backstopsOf(t *testing.T, s *Settings) string {

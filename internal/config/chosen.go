@@ -30,7 +30,7 @@ func (f *Flags) LoadChosen() (*Settings, *document.Node, error) {
 
 // choiceOf returns nil for a field that nothing has set.
 func (l *loader) choiceOf(f *field) *document.Node {
-	if f.isDefault() || f.origin == socketVariable || f.target == &l.mergeDefaults {
+	if f.isDefault() || f.origin == socketVariable || f.origin == originKubelet || f.target == &l.mergeDefaults {
 		return nil
 	}
 	switch target := f.target.(type) {
@@ -78,6 +78,8 @@ func (l *loader) chosenHard() entries[eviction.Signal, eviction.Value] {
 
 // mapOf returns nil for no entries.
 func mapOf[K ~string, T any](from entries[K, T], format func(K, T) string) *document.Node {
+	from = maps.Clone(from)
+	maps.DeleteFunc(from, func(_ K, e entry[T]) bool { return e.origin == originLead })
 	if len(from) == 0 {
 		return nil
 	}

@@ -2,8 +2,8 @@ package config
 
 import "github.com/evictd/evictd/eviction"
 
-// Setting is a value in effect. Its Origin is "default", "flag", the path of a
-// file or the name of an environment variable.
+// Setting is a value in effect. Its Origin is "default", "flag", "kubelet", "kubeletLead", the
+// path of a file or the name of an environment variable.
 type Setting struct {
 	Name   string `json:"name"`
 	Value  string `json:"value"`
@@ -49,6 +49,9 @@ func (l *loader) listSettings() {
 		}
 		if hard, ok := l.hard[signal]; ok && !isOn(hard.value) {
 			add(&l.hard, "off", hard.origin)
+		}
+		if lead, ok := l.lead[signal]; ok {
+			add(&l.lead, formatFor(signal, lead.value), lead.origin)
 		}
 		if grace, ok := l.grace[signal]; ok {
 			add(&l.grace, grace.value.String(), grace.origin)

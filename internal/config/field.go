@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/evictd/evictd/internal/runtime/cri"
+	"github.com/evictd/evictd/internal/runtime/kube"
 	"github.com/evictd/evictd/internal/sys/document"
 )
 
@@ -57,7 +59,12 @@ func (s source) isDefault() bool { return s.origin == originDefault }
 
 // NeedingRestart returns a warning for each change in next that a reload cannot apply.
 func (s *Settings) NeedingRestart(next *Settings) (warnings []string) {
-	wanted := (&loader{Settings: *next}).table()
+	applied := *next
+	if s.Uses(kube.Name) && !s.Uses(cri.Name) {
+		// That runtime follows the kubelet from one socket to another.
+		applied.CRISocket, applied.ImageSocket = s.CRISocket, s.ImageSocket
+	}
+	wanted := (&loader{Settings: applied}).table()
 	for i, f := range (&loader{Settings: *s}).table() {
 		if running := fmt.Sprint(f.value()); f.restart && running != fmt.Sprint(wanted[i].value()) {
 			warnings = append(warnings, fmt.Sprintf("%s stays %q until the agent is restarted", f.name, running))

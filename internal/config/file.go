@@ -146,6 +146,10 @@ func (l *loader) layerOf(documents ...*document.Node) (y layer, err error) {
 	if err := l.pickValues(found.root, y); err != nil {
 		return layer{}, cmp.Or(y.misplaced, err)
 	}
+	if found.effective {
+		// The merging is done, and a flag may have replaced its result.
+		delete(y.values, "mergeDefaultEvictionSettings")
+	}
 	return y, nil
 }
 

@@ -33,11 +33,17 @@ type Flags struct {
 
 // AddFlags registers the agent's flags.
 func AddFlags(set *pflag.FlagSet) *Flags {
-	f := &Flags{uid: os.Geteuid(), layer: layer{origin: originFlag, values: map[string]*document.Node{}}}
+	f := addFieldFlags(set, func(*field) bool { return true })
 	set.StringVar(&f.config, "config", "", "settings `file`: an EvictdConfiguration or a KubeletConfiguration, in YAML or JSON")
 	set.StringVar(&f.configDir, "config-dir", "", "`directory` of drop-in files, applied after --config in lexical order")
+	return f
+}
+
+// addFieldFlags registers the flags of the wanted fields.
+func addFieldFlags(set *pflag.FlagSet, wanted func(*field) bool) *Flags {
+	f := &Flags{uid: os.Geteuid(), layer: layer{origin: originFlag, values: map[string]*document.Node{}}}
 	for _, field := range newLoader(f.uid).fields {
-		if field.flag == "" {
+		if field.flag == "" || !wanted(field) {
 			continue
 		}
 		flag := set.VarPF(flagValue{f, field, &document.Node{Source: "--" + field.flag}}, field.flag, "", field.help)

@@ -3,9 +3,11 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/runtime/kubelet"
 	"github.com/evictd/evictd/internal/sys/document"
 )
 
@@ -36,7 +38,11 @@ type loader struct {
 	// kubelet is set when the first file is a KubeletConfiguration.
 	kubelet bool
 
+	// found is what is known of the kubelet beside the agent.
+	found kubelet.Findings
+
 	hard, soft, reclaim entries[eviction.Signal, eviction.Value]
+	lead                entries[eviction.Signal, eviction.Value]
 	grace               entries[eviction.Signal, time.Duration]
 	filesystems         entries[string, string]
 	enforced            []string
@@ -67,11 +73,10 @@ func (f *Flags) load() (*loader, error) {
 	if err := cmp.Or(err, f.err); err != nil {
 		return nil, err
 	}
-	if err := l.load(append(layers, f.layer)...); err != nil {
+	l.given = &given{f.uid, append(layers, f.layer), slices.Clone(l.Warnings)}
+	if err := l.load(l.given.layers...); err != nil {
 		return nil, err
 	}
-	l.readBackstop()
-	l.deriveKubeletGC()
 	return l, nil
 }
 
@@ -105,9 +110,17 @@ func (l *loader) load(layers ...layer) error {
 			}
 		}
 	}
-	if err := cmp.Or(l.derive(), l.checkImageGC(), l.buildPolicy()); err != nil {
+	if err := cmp.Or(l.derive(), l.checkImageGC()); err != nil {
 		return err
 	}
+	l.learnKubelet()
+	l.adoptKubeletPaths()
+	l.followKubelet()
+	if err := l.buildPolicy(); err != nil {
+		return err
+	}
+	l.setBackstops()
+	l.deriveKubeletGC()
 	l.warnOfDoubtfulSettings()
 	l.warnOfIdleRuleFields()
 	l.listSettings()

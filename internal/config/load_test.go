@@ -109,7 +109,7 @@ func effective(s *Settings, name string) Setting {
 // values strips the origins, so that settings from different sources compare equal.
 func values(s *Settings) Settings {
 	bare := *s
-	bare.Thresholds, bare.Effective, bare.Warnings = nil, nil, nil
+	bare.Thresholds, bare.Effective, bare.Warnings, bare.given = nil, nil, nil, nil
 	return bare
 }
 

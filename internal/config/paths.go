@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/evictd/evictd/internal/runtime/kube"
+	"github.com/evictd/evictd/internal/runtime/kubelet"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -21,7 +22,7 @@ const (
 	socketName     = "evictd.sock"
 	systemRunDir   = "/run/evictd"
 	systemStateDir = "/var/lib/evictd"
-	kubeletRootDir = "/var/lib/kubelet"
+	kubeletRootDir = kubelet.DefaultRootDir
 
 	// sun_path holds 108 bytes, the last of them a NUL.
 	maxSocketPath = 107

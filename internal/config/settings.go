@@ -38,9 +38,13 @@ type Settings struct {
 
 	// KubeletConfig is the file that has the kubelet's own thresholds.
 	KubeletConfig string
-	// backstop has that file's settings, or is nil. If that is worth a warning, backstopErr says why.
-	backstop    *loader
-	backstopErr error
+	// backstop has the kubelet's settings, or is nil. KubeletSource says where they are from, and
+	// kubeletTrouble why they are missing or in doubt.
+	backstop       *loader
+	KubeletSource  string
+	kubeletTrouble string
+	// following means that some threshold is the kubelet's plus a lead.
+	following bool
 	// DaemonSet is "NAMESPACE/NAME" of the one that runs the agent, or empty.
 	DaemonSet string
 
@@ -71,4 +75,7 @@ type Settings struct {
 	// Thresholds and Effective say what is in effect and where it was set.
 	Thresholds []ThresholdSetting
 	Effective  []Setting
+
+	// given is nil in settings that are not the agent's own.
+	given *given
 }

@@ -9,11 +9,16 @@ import (
 
 const maxDecimals = 20
 
-// FormatValue spells a value as the settings do: "500Mi", "10%" or "10%:20Gi".
+// FormatValue spells a value as the settings do: "500Mi", "10%" or "10%:20Gi". A lead can also
+// make "10%+200Mi".
 func FormatValue(v eviction.Value) string { return formatFor(eviction.MemoryAvailable, v) }
 
 // formatFor is FormatValue, except that 1024 PIDs are not "1Ki".
 func formatFor(signal eviction.Signal, v eviction.Value) string {
+	if extra := v.Extra; extra != 0 {
+		v.Extra = 0
+		return formatFor(signal, v) + "+" + formatFor(signal, eviction.Value{Quantity: extra})
+	}
 	amount := quantity.Format(v.Quantity)
 	if signal.Unit() == eviction.Count {
 		amount = strconv.FormatInt(v.Quantity, 10)

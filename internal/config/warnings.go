@@ -90,8 +90,10 @@ func alwaysMetFirst(signal eviction.Signal, a, b eviction.Value) bool {
 		return a.Fraction <= b.Fraction
 	case a.Fraction == 0 && b.Fraction == 0:
 		return a.Quantity >= b.Quantity
+	case b.Fraction == 0:
+		return a.Extra >= b.Quantity
 	default:
-		return a.Quantity == 0 && b.Fraction > 0 && a.Fraction >= b.Fraction
+		return a.Quantity == 0 && a.Fraction >= b.Fraction && a.Extra >= b.Extra
 	}
 }
 

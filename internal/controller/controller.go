@@ -62,6 +62,8 @@ type Controller struct {
 	// recorded is the settings as a recording has them, made anew when they differ from applied.
 	applied  *config.Settings
 	recorded *recording.Settings
+	// placement is read with the policy, so that one Step goes by one answer.
+	placement placement
 	// pods is the store at revision.
 	revision    uint64
 	pods        []pod.Pod
@@ -142,10 +144,15 @@ func (c *Controller) stillCalm() (pause time.Duration, calm bool) {
 }
 
 func (c *Controller) policy() eviction.Policy {
-	if settings := c.Settings(); settings != c.applied {
+	wasMisplaced := c.placement == misplaced
+	c.placement = placementOf(c.Runtimes.Misplaced())
+	if settings := c.Settings(); settings != c.applied || wasMisplaced != (c.placement == misplaced) {
 		c.applied, c.recorded = settings, &recording.Settings{Policy: settings.Policy, WorkingSet: settings.WorkingSet, CountSwap: settings.CountSwap}
 		c.recorded.Policy.DryRun = settings.DryRun
 		c.Metrics.Expect(c.recorded.Policy)
+		if c.placement == misplaced {
+			c.recorded.Policy = withoutDisk(c.recorded.Policy)
+		}
 	}
 	return c.recorded.Policy
 }

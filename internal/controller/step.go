@@ -23,7 +23,7 @@ func (c *Controller) step() time.Duration {
 		}
 	}
 
-	next := &Snapshot{At: input.Now, Decision: decision, State: c.state, Idle: idleAfter(last.Idle, decision), Ready: last.Ready || c.Monitor.Ready()}
+	next := &Snapshot{At: input.Now, Decision: decision, State: c.state, Idle: idleAfter(last.Idle, decision), Ready: last.Ready || c.placement != unchecked && c.Monitor.Ready()}
 	c.snapshot.Store(next)
 	c.Admitter.Observe(decision.Conditions, input.Now.Add(stalledAfter))
 	c.Admitter.Queue.Observe(decision.Thresholds)
@@ -64,6 +64,9 @@ func (c *Controller) input() eviction.Input {
 	c.syncPods()
 	input.Pods, input.Garbage, input.Summary = c.pods, c.Reclaimer.MayHaveGarbage(), c.Monitor.Summary()
 	c.Reclaimer.Discount(&input.Summary)
+	if c.placement == unchecked {
+		forgetDisks(&input.Summary)
+	}
 	input.Now = stats.Now()
 	return input
 }

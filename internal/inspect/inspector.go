@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/config"
@@ -11,6 +12,7 @@ import (
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -40,7 +42,13 @@ func New(ctx context.Context, config Config) *Inspector {
 // Health returns what the probes go by.
 func (n *Inspector) Health() Health {
 	v := n.Controller.Snapshot()
-	return Health{Turning: !v.Stalled(), Ready: v.Ready, Sources: monitor.Describe(n.Controller.Sources())}
+	health := Health{Turning: !v.Stalled(), Ready: v.Ready, Sources: monitor.Describe(n.Controller.Sources())}
+	if err := n.Controller.Runtimes.Misplaced(); err != nil {
+		if health.Ready = false; !errors.Is(err, runtime.ErrNotSynced) {
+			health.Misplaced = err.Error()
+		}
+	}
+	return health
 }
 
 // Metrics returns the figures for one scrape.

@@ -104,7 +104,9 @@ type Pod struct {
 type Health struct {
 	Turning bool
 	Ready   bool
-	Sources []monitor.Source
+	// Misplaced says why the agent is not ready, if that is for a path that is not the kubelet's.
+	Misplaced string
+	Sources   []monitor.Source
 }
 
 // The values of a [StatusQuery].

@@ -40,6 +40,8 @@ type Status struct {
 	// that the store may lack some of its pods.
 	Pending, Stale bool
 	Layout         Layout
+	// Misplaced says why the pods' files are not where the agent looks. It is ErrNotSynced until that is known.
+	Misplaced error
 }
 
 // Layout is where a runtime keeps things. What it does not know or have is empty.

@@ -56,6 +56,16 @@ func (s *Set) Pending() bool {
 	return s.First(func(i *Instance) bool { return i.Status().Pending }) != nil
 }
 
+// Misplaced returns the first instance's [Status.Misplaced] that is set.
+func (s *Set) Misplaced() error {
+	for _, instance := range s.All {
+		if err := instance.Status().Misplaced; err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Sources returns the health of each instance and gate.
 func (s *Set) Sources() (sources []stats.Source) {
 	for _, instance := range s.All {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/gc"
+	"github.com/evictd/evictd/internal/runtime/kubelet"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -33,6 +34,8 @@ type Settings struct {
 
 	// Kubeconfig is empty in a pod, which has its service account.
 	Kubeconfig string
+	// Kubelet has what the kubelet itself uses in place of RootDir and CRI's sockets.
+	Kubelet kubelet.Paths
 	// MemoryTaintEffect is "PreferNoSchedule" or "NoSchedule".
 	MemoryTaintEffect string
 	// AutoscalerTaints gives the taints the prefix that cluster-autoscaler ignores.

@@ -28,7 +28,12 @@ func init() { experimental.SetDefaultBufferPool(mem.NopBufferPool{}) }
 
 // Connect returns a gRPC connection to a daemon, which need not be up. It is closed when the context ends.
 func Connect(lifetime context.Context, socket string) (*grpc.ClientConn, error) {
-	return ConnectBy(lifetime, func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", socket) })
+	return ConnectBy(lifetime, SocketDialer(socket))
+}
+
+// SocketDialer returns the way to a Unix socket.
+func SocketDialer(socket string) func(context.Context) (net.Conn, error) {
+	return func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", socket) }
 }
 
 // ConnectBy is Connect for a daemon that is reached in another way.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"sync"
 
 	"google.golang.org/grpc"
@@ -33,11 +34,16 @@ type Client struct {
 
 // NewClient returns a client for the sockets of CRI's two services. It is closed when the context ends.
 func NewClient(ctx context.Context, runtimeSocket, imageSocket string) (*Client, error) {
-	runtimeConn, err := container.Connect(ctx, runtimeSocket)
+	return NewClientBy(ctx, container.SocketDialer(runtimeSocket), container.SocketDialer(imageSocket))
+}
+
+// NewClientBy is NewClient for services that are reached in another way.
+func NewClientBy(ctx context.Context, dialRuntime, dialImages func(context.Context) (net.Conn, error)) (*Client, error) {
+	runtimeConn, err := container.ConnectBy(ctx, dialRuntime)
 	if err != nil {
 		return nil, err
 	}
-	imageConn, err := container.Connect(ctx, imageSocket)
+	imageConn, err := container.ConnectBy(ctx, dialImages)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,8 @@ type object = map[string]any
 type client struct {
 	rest *rest.RESTClient
 	node string
+	// config has the credentials.
+	config *rest.Config
 }
 
 // newClient contacts nobody. Without a kubeconfig it uses the pod's service account.
@@ -53,7 +55,7 @@ func newClient(kubeconfig, node string) (*client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make a client of the API server: %w", err)
 	}
-	return &client{connection, node}, nil
+	return &client{connection, node, config}, nil
 }
 
 func loadConfig(kubeconfig string) (*rest.Config, error) {

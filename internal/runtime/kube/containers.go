@@ -1,7 +1,9 @@
 package kube
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -28,15 +30,30 @@ type files struct {
 	starting bool
 }
 
-// followContainers asks only when a pod's containers have changed.
+// followContainers asks only when a pod's containers or the settings have changed.
 func (r *Runtime) followContainers(ctx context.Context) {
 	serve(ctx, r.containersDue, containerListInterval, func(ctx context.Context) error {
+		settings, synced := r.env.Settings(), !errors.Is(r.health.fault(podWatch), runtime.ErrNotSynced)
+		witnesses := r.witnesses()
+		r.followSockets(settings)
 		err := r.listContainers(ctx)
 		if r.health.set(containerList, err) {
 			r.env.Monitor.Relayout()
 		}
-		return err
+		if !synced || settings.Kubelet.Pending {
+			return err
+		}
+		// A wrong path counts as a failure, so it is checked again until it is right.
+		return cmp.Or(r.checkPlacement(ctx, settings, witnesses, err == nil), err)
 	})
+}
+
+// followSockets forgets where another runtime kept its images.
+func (r *Runtime) followSockets(settings *runtime.Settings) {
+	r.criSocket.moveTo(settings.CRISocket)
+	if r.imageSocket.moveTo(settings.ImageSocket) && r.health.move(func(l *runtime.Layout) { l.Images, l.Containers = "", "" }) {
+		r.env.Monitor.Relayout()
+	}
 }
 
 func (r *Runtime) listContainers(ctx context.Context) error {

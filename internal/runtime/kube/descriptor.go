@@ -24,7 +24,8 @@ var Descriptor = runtime.Descriptor{
 
 func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 	settings := env.Settings()
-	containers, err := cri.NewClient(ctx, settings.CRISocket, settings.ImageSocket)
+	criSocket, imageSocket := &movableSocket{path: settings.CRISocket}, &movableSocket{path: settings.ImageSocket}
+	containers, err := cri.NewClientBy(ctx, criSocket.dial, imageSocket.dial)
 	if err != nil {
 		return runtime.Parts{}, err
 	}
@@ -34,11 +35,12 @@ func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {
 	}
 	r := &Runtime{
 		env: env, nodeCgroup: settings.NodeCgroup, client: c, cri: containers, events: newEventRecorder(c, env.Log),
+		criSocket: criSocket, imageSocket: imageSocket,
 		podsDue: wait.NewSignal(), containersDue: wait.NewSignal(), pods: map[string]*heldPod{}, files: map[string]files{},
 	}
 	r.health.faults[podWatch], r.health.faults[containerList] = runtime.ErrNotSynced, runtime.ErrNotSynced
 	r.node = &nodeReporter{client: c, events: r.events, health: &r.health, due: wait.NewSignal()}
 	r.openReporters()
-	images := &gc.Source{Store: cri.Store{Client: containers, ImagesOnly: true}, KubeletPolicy: env.KubeletGC, Check: r.checkContainers}
+	images := &gc.Source{Store: cri.Store{Client: containers, ImagesOnly: true}, KubeletPolicy: env.KubeletGC, Check: r.checkImages}
 	return runtime.Parts{Runtime: r, Garbage: images, Observe: r.observe, Hear: r.hear, KeepDown: r.keepDown}, nil
 }

@@ -33,6 +33,11 @@ type Runtime struct {
 	events     *eventRecorder
 	reporters
 
+	criSocket, imageSocket *movableSocket
+	// placement is nil before the first check. fileCheck belongs to the goroutine that checks.
+	placement atomic.Pointer[placement]
+	fileCheck *wait.Call[error]
+
 	// podsDue asks for a look at the pods' cgroups, and containersDue for a list from CRI.
 	podsDue, containersDue wait.Signal
 	// sizing means that every pod's disk usage is wanted, and stale that all entries are out of date.
@@ -83,6 +88,7 @@ func (r *Runtime) reportWatch(err error) {
 		r.Resync()
 	}
 	if first {
+		r.containersDue.Send()
 		r.env.Monitor.Relayout()
 	}
 }
@@ -92,23 +98,30 @@ func (r *Runtime) Resync() {
 	r.status.due.Send()
 	r.stale.Store(true)
 	r.podsDue.Send()
+	r.containersDue.Send()
 }
 
 // Status implements [runtime.Runtime]. Its error is the API server's.
 func (r *Runtime) Status() runtime.Status {
 	faults, layout := r.health.read()
 	err := cmp.Or(faults[podWatch], faults[nodeWatch], faults[nodeReport])
-	return runtime.Status{Err: err, Pending: slices.Contains(faults[:], runtime.ErrNotSynced), Stale: err != nil, Layout: layout}
+	return runtime.Status{Err: err, Pending: slices.Contains(faults[:], runtime.ErrNotSynced), Stale: err != nil, Layout: layout, Misplaced: r.misplaced()}
 }
 
 // checkContainers says what is wrong with the connection to the container runtime, if anything.
 func (r *Runtime) checkContainers() error { return r.health.fault(containerList) }
+
+// checkImages also keeps the collector from a runtime that may not be the kubelet's.
+func (r *Runtime) checkImages() error { return cmp.Or(r.checkContainers(), r.misplaced()) }
 
 // Warnings says what an operator would not expect of the pods.
 func (r *Runtime) Warnings() []string {
 	warnings := r.podWarnings()
 	if err := r.checkContainers(); err != nil && !errors.Is(err, runtime.ErrNotSynced) {
 		warnings = append(warnings, fmt.Sprintf("the layers of new containers are not counted: %v", err))
+	}
+	if err := r.misplaced(); err != nil && !errors.Is(err, runtime.ErrNotSynced) {
+		warnings = append(warnings, fmt.Sprintf("not ready, and evicting nobody for disk or inodes: %v", err))
 	}
 	return warnings
 }
