@@ -2,14 +2,14 @@
 apiVersion: evictd/v1
 kind: EvictdConfiguration
 
-# Each is above the kubelet's default, which stays as the backstop. The agent's log warns where
-# a node's kubelet would act first.
-evictionHard:
-  memory.available: 300Mi
-  nodefs.available: 12%
-  nodefs.inodesFree: 7%
-  imagefs.available: 17%
-  imagefs.inodesFree: 7%
+# Each threshold is the kubelet's on that node plus this much, and the kubelet's stays as the
+# backstop. An entry in evictionHard replaces the sum.
+kubeletLead:
+  memory.available: 200Mi
+  nodefs.available: 2%
+  nodefs.inodesFree: 2%
+  imagefs.available: 2%
+  imagefs.inodesFree: 2%
   pid.available: 5%
 evictionMinimumReclaim:
   memory.available: 100Mi
