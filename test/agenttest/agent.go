@@ -38,12 +38,23 @@ func Start(t testing.TB, n *nodetest.Node, flags ...string) *Agent {
 // StartAs is Start for another program that runs the agent.
 func StartAs(t testing.TB, n *nodetest.Node, program string, flags ...string) *Agent {
 	t.Helper()
+	return startUntil(t, n, "/readyz", program, flags)
+}
+
+// StartUnready is Start for an agent that is not to become ready. It waits until the loop turns.
+func StartUnready(t testing.TB, n *nodetest.Node, flags ...string) *Agent {
+	t.Helper()
+	return startUntil(t, n, "/healthz", "evictd", flags)
+}
+
+func startUntil(t testing.TB, n *nodetest.Node, probe, program string, flags []string) *Agent {
+	t.Helper()
 	a := &Agent{Process: n.Start(node.Cmd(append([]string{program}, flags...)...)), Node: n, t: t}
 	nodetest.Eventually(t, func() error {
 		if !a.Running() {
 			t.Fatalf("the agent exited:\n%s", a.Stderr())
 		}
-		_, err := a.Get("/readyz")
+		_, err := a.Get(probe)
 		return err
 	})
 	return a

@@ -103,6 +103,13 @@ func (d *Daemon) end(signals ...os.Signal) {
 	d.process.Wait()
 }
 
+// RestartWith is Restart with further flags, which later restarts keep.
+func (d *Daemon) RestartWith(flags ...string) {
+	d.t.Helper()
+	d.command.Args = append(d.command.Args, flags...)
+	d.Restart()
+}
+
 // Restart stops the daemon if it runs, starts it again on the same state, and waits until it
 // answers.
 func (d *Daemon) Restart() {
