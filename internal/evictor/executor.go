@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
@@ -142,6 +143,8 @@ func (x nodeExecutor) kill(ctx context.Context, r *record, entry runtime.Entry) 
 			timeout = unfrozenStopTimeout
 		}
 		_ = x.notify(ctx, r).Wait(ctx, timeout)
+		// Its manager may have sent SIGTERM meanwhile, and a pod that answered that once thawed would seem to have succeeded.
+		_ = entry.Target.Cgroups.Signal(syscall.SIGKILL)
 	}
 	// Thawing first lets the runtime's own clean-up run in the pod's cgroup.
 	x.thaw(r.Ref)

@@ -107,14 +107,23 @@ func (d daemon) stopContainers(ctx context.Context, sandbox string, grace time.D
 	if err != nil {
 		return fmt.Errorf("list the containers of the sandbox: %w", err)
 	}
+	ids := make([]string, len(reply.GetContainers()))
+	for i, c := range reply.GetContainers() {
+		ids[i] = c.GetId()
+	}
+	return d.StopContainers(ctx, ids, grace)
+}
+
+// StopContainers sends each its stop signal at once, and returns when all have ended.
+func (c *Client) StopContainers(ctx context.Context, ids []string, grace time.Duration) error {
 	// Rounding up leaves the end of the grace to the agent.
 	seconds := int64((grace + time.Second - 1) / time.Second)
 	var stops sync.WaitGroup
-	failures := make([]error, len(reply.GetContainers()))
-	for i, c := range reply.GetContainers() {
+	failures := make([]error, len(ids))
+	for i, id := range ids {
 		stops.Go(func() {
-			_, err := d.runtime.StopContainer(ctx, &criapi.StopContainerRequest{ContainerId: c.GetId(), Timeout: seconds})
-			failures[i] = unlessGone(err, "stop container "+c.GetMetadata().GetName())
+			_, err := c.runtime.StopContainer(ctx, &criapi.StopContainerRequest{ContainerId: id, Timeout: seconds})
+			failures[i] = unlessGone(err, "stop container "+id)
 		})
 	}
 	stops.Wait()

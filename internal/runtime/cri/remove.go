@@ -35,6 +35,20 @@ func (c *Client) RemoveDeadContainers(ctx context.Context, uid string) error {
 	return err
 }
 
+// AwaitNoContainers waits until a kubelet's pod has none, dead or alive.
+func (c *Client) AwaitNoContainers(ctx context.Context, uid string) error {
+	ctx, cancel := context.WithTimeout(ctx, clearedTimeout)
+	defer cancel()
+	request := &criapi.ListContainersRequest{Filter: &criapi.ContainerFilter{LabelSelector: map[string]string{"io.kubernetes.pod.uid": uid}}}
+	if wait.Poll(ctx, clearedInterval, func() bool {
+		reply, err := c.runtime.ListContainers(ctx, request)
+		return err == nil && len(reply.GetContainers()) == 0
+	}) != nil {
+		return errors.New("its containers have not yet been removed")
+	}
+	return nil
+}
+
 func (c *Client) removeContainer(ctx context.Context, member Container) error {
 	_, err := c.runtime.RemoveContainer(ctx, &criapi.RemoveContainerRequest{ContainerId: member.ID})
 	return unlessGone(err, "remove container "+member.Name)

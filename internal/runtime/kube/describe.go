@@ -35,6 +35,7 @@ type description struct {
 	// volumes have paths beneath the pod's directory.
 	volumes    []stats.Directory
 	containers []container
+	fate       fate
 }
 
 type container struct {
@@ -68,6 +69,7 @@ func describe(p *corev1.Pod) description {
 	for i, kind := range pressures {
 		d.tolerates[i] = slices.ContainsFunc(p.Spec.Tolerations, kind.isNamedBy)
 	}
+	d.fate = fateOf(p)
 	d.addVolumes(p)
 	d.addContainers(p)
 	return d
@@ -118,7 +120,7 @@ func (d *description) addContainers(p *corev1.Pod) {
 
 // ended reports whether the kubelet is done with the pod's containers.
 func (d *description) ended() bool {
-	return d.phase == corev1.PodFailed || d.phase == corev1.PodSucceeded
+	return terminal(d.phase) && !d.fate.premature
 }
 
 func (d *description) protected(namespaces []string) bool {

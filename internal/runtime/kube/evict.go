@@ -3,12 +3,11 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
@@ -17,12 +16,8 @@ import (
 	"github.com/evictd/evictd/pod"
 )
 
-const (
-	// disruptionReason stands where a kubelet writes TerminationByKubelet.
-	disruptionReason = "TerminationByEvictd"
-	// budgetCause marks the API server's answer that a disruption budget forbids an eviction.
-	budgetCause metav1.CauseType = "DisruptionBudget"
-)
+// budgetCause marks the API server's answer that a disruption budget forbids an eviction.
+const budgetCause metav1.CauseType = "DisruptionBudget"
 
 // deleteOptions never has a grace of zero, which would remove the object before the pod has ended.
 func deleteOptions(ref pod.Ref, grace time.Duration) *metav1.DeleteOptions {
@@ -43,34 +38,47 @@ func (c *client) postEviction(ctx context.Context, ref pod.Ref, options *metav1.
 
 // evict has the kubelet stop a pod, if its disruption budget allows.
 func (c *client) evict(ctx context.Context, ref pod.Ref, grace time.Duration) error {
-	err := c.unlessGone(ctx, ref, c.postEviction(ctx, ref, deleteOptions(ref, grace)))
-	if cause, forbidden := apierrors.StatusCause(err, budgetCause); forbidden {
-		return fmt.Errorf("%w %s", err, cause.Message)
+	return withBudgetCause(c.unlessGone(ctx, ref, c.postEviction(ctx, ref, deleteOptions(ref, grace))))
+}
+
+// tryEviction asks what evict would be told.
+func (c *client) tryEviction(ctx context.Context, ref pod.Ref) error {
+	options := deleteOptions(ref, 0)
+	options.DryRun = []string{metav1.DryRunAll}
+	return c.postEviction(ctx, ref, options)
+}
+
+// bookDisruption takes one from the pod's disruption budget, and leaves the pod. After dry runs alone, two nodes could
+// both take the last. The API server books an Eviction before it deletes, and this one names a UID that no pod has.
+func (c *client) bookDisruption(ctx context.Context, ref pod.Ref, grace time.Duration) error {
+	options := deleteOptions(ref, grace)
+	// Without a version, the conflict is retried or reported as the budget's refusal.
+	options.Preconditions = &metav1.Preconditions{UID: new(types.UID("evictd-keeps-the-pod")), ResourceVersion: new("1")}
+	err := c.postEviction(ctx, ref, options)
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsConflict(err) {
+		if about := refusal.Status().Details; about != nil && about.Group == "" { // Not a conflict over the budget.
+			return nil
+		}
+	}
+	return withBudgetCause(err)
+}
+
+// budgetObjection returns what a disruption budget has said against an eviction, if anything.
+func budgetObjection(err error) string {
+	cause, _ := apierrors.StatusCause(err, budgetCause)
+	return cause.Message
+}
+
+func withBudgetCause(err error) error {
+	if objection := budgetObjection(err); objection != "" {
+		return fmt.Errorf("%w %s", err, objection)
 	}
 	return err
 }
 
-// budgetObjection returns what a disruption budget would say against evicting a pod, if anything.
-func (c *client) budgetObjection(ctx context.Context, ref pod.Ref) string {
-	options := deleteOptions(ref, 0)
-	options.DryRun = []string{metav1.DryRunAll}
-	cause, _ := apierrors.StatusCause(c.postEviction(ctx, ref, options), budgetCause)
-	return strings.TrimSuffix(cause.Message, ".")
-}
-
-// markDisrupted tells the pod's owner that its end is not its own fault. The UID, which cannot
-// be changed, makes the patch fail on another pod of the same name.
-func (c *client) markDisrupted(ctx context.Context, ref pod.Ref, message string) error {
-	condition := corev1.PodCondition{
-		Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: disruptionReason, Message: message, LastTransitionTime: metav1.Now(),
-	}
-	patch := object{"metadata": object{"uid": ref.UID}, "status": object{"conditions": []corev1.PodCondition{condition}}}
-	return call(ctx, onPod(c.patch(types.StrategicMergePatchType, patch), ref).SubResource("status"), nil)
-}
-
 // deletePod overrides any disruption budget, and leaves finalizers alone.
-func (c *client) deletePod(ctx context.Context, ref pod.Ref) error {
-	if err := c.unlessGone(ctx, ref, call(ctx, onPod(c.rest.Delete(), ref).Body(deleteOptions(ref, 0)), nil)); err != nil {
+func (c *client) deletePod(ctx context.Context, ref pod.Ref, grace time.Duration) error {
+	if err := c.unlessGone(ctx, ref, call(ctx, onPod(c.rest.Delete(), ref).Body(deleteOptions(ref, grace)), nil)); err != nil {
 		return fmt.Errorf("delete the pod: %w", err)
 	}
 	return nil

@@ -74,7 +74,7 @@ func (p *heldPod) settled() bool {
 	if p.deleted {
 		return false
 	}
-	if p.ended() || p.group == nil && p.pod.Terminating {
+	if p.ended() || p.group == nil && p.leaving() {
 		return true
 	}
 	return p.group != nil && (p.phase == corev1.PodRunning || time.Since(p.updated) > time.Minute)
@@ -160,7 +160,7 @@ func (r *Runtime) enter(p *heldPod) {
 		}
 	}
 	entry.Pod.Protected = p.vital || p.protected(settings.ProtectingNamespaces)
-	entry.Pod.Terminating = p.pod.Terminating || p.deleted
+	entry.Pod.Terminating = p.leaving() || p.deleted
 	if !entry.Same(p.entry) {
 		p.entry = entry
 		r.env.Put(entry)

@@ -23,7 +23,7 @@ const (
 	sandboxTasks  = 24
 )
 
-// keepDown returns when the kubelet has let go of the pod. Until it hears of the deletion, it
+// keepDown returns when the kubelet has let go of the pod. Until it hears of the eviction, it
 // restarts the containers by their restartPolicy.
 func (r *Runtime) keepDown(ctx context.Context, victim runtime.Victim) {
 	uid, parents, undeleted := victim.Pod.UID, r.parents(), time.Now()
@@ -46,15 +46,15 @@ func (r *Runtime) keepDown(ctx context.Context, victim runtime.Victim) {
 	}
 }
 
-// forbidStarts sets pids.max to 0 on a pod whose deletion has shown, so that runc can start nothing in it. A sync that
+// forbidStarts sets pids.max to 0 on a pod that shows as deleted or Failed, so that runc can start nothing in it. A sync that
 // the kubelet began earlier still restarts the containers, up to a second later. The limit goes with the pod's cgroup.
-// A pod that is not yet deleted gets none, or it could never run again if the agent went away.
+// Any other pod gets none, or it could never run again if the agent went away.
 func (r *Runtime) forbidStarts(uid string, parents []string) {
 	r.mu.Lock()
 	p := r.pods[uid]
-	deleted := p != nil && (p.pod.Terminating || p.deleted)
+	doomed := p != nil && (p.doomed() || p.deleted)
 	r.mu.Unlock()
-	if !deleted {
+	if !doomed {
 		return
 	}
 	for group := range openPodCgroups(r.env.Hierarchy, parents, uid) {

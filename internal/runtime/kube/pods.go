@@ -98,12 +98,12 @@ func (r *Runtime) active(uid string) bool {
 	return r.health.fault(podWatch) != nil || p != nil && !p.ended() && !p.deleted
 }
 
-// deleting reports whether the watch has shown the pod's deletion.
+// deleting reports whether the watch has shown the pod's deletion, or its mark.
 func (r *Runtime) deleting(uid string) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	p := r.pods[uid]
-	return p == nil || p.pod.Terminating || p.deleted
+	return p == nil || p.leaving() || p.deleted
 }
 
 // unlist takes a victim out of the store.

@@ -3,14 +3,12 @@ package kube
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/evictd/evictd/internal/runtime"
-	"github.com/evictd/evictd/internal/runtime/cri"
 	"github.com/evictd/evictd/internal/sys/wait"
 	"github.com/evictd/evictd/stats"
 )
@@ -20,29 +18,19 @@ const (
 	outageTimeout = 100 * time.Millisecond
 	// budgetTimeout is how long a frozen pod waits for the answer whether it has a budget.
 	budgetTimeout = time.Second
-	// watchTimeout is how long a kill waits for the deletion to show on the watch.
+	// watchTimeout is how long a kill waits for the deletion or the mark to show on the watch.
 	watchTimeout  = time.Second
 	watchInterval = 2 * time.Millisecond
-	// kubeletHeadStart covers the second between two relists of the kubelet's PLEG. The kubelet
-	// removes the containers' logs too, which the agent cannot.
-	kubeletHeadStart = 2 * time.Second
 )
 
-// Stop implements [runtime.Runtime]. With a grace it asks the Eviction API, and otherwise deletes the pod.
+// Stop implements [runtime.Runtime]. It marks a pod that is to be kept, and deletes any other.
 func (r *Runtime) Stop(ctx context.Context, victim runtime.Victim) error {
 	if victim.Stopped {
-		if stats.Now() < victim.NotBefore {
-			_ = r.client.markDisrupted(ctx, victim.Pod, victim.Message) // It is tried again before the deletion.
-			_ = wait.Poll(ctx, firstRetry, func() bool {
-				return stats.Now() >= victim.NotBefore || !r.rejecting.Load() || !r.active(victim.Pod.UID)
-			})
-		}
-		return r.delete(ctx, victim, func() {})
+		return r.confirmStop(ctx, victim)
 	}
-
 	announce, disconnected := r.describeEviction(victim)
 	if victim.Grace > 0 {
-		err := r.client.evict(ctx, victim.Pod, victim.Grace)
+		err := r.stopWithGrace(ctx, victim)
 		if err == nil {
 			announce()
 		}
@@ -54,17 +42,83 @@ func (r *Runtime) Stop(ctx context.Context, victim runtime.Victim) error {
 		ctx, cancel = context.WithTimeout(ctx, outageTimeout)
 		defer cancel()
 	}
-	var asking sync.WaitGroup
-	asking.Go(func() { r.noteBudget(ctx, victim) })
-	err := r.delete(ctx, victim, asking.Wait)
+	err := r.stopAtOnce(ctx, victim)
 	if err == nil {
-		// The kubelet has a watch like the agent's. If it saw the containers end before it heard
-		// of the deletion, it would restart them.
-		ctx, cancel := context.WithTimeout(ctx, watchTimeout)
-		defer cancel()
-		_ = wait.Poll(ctx, watchInterval, func() bool { return r.deleting(victim.Pod.UID) })
+		r.awaitNews(ctx, victim)
 	}
 	return err
+}
+
+// awaitNews waits for the watch to show what was done. The kubelet has one like it, and would restart
+// the containers if it saw them end before it heard.
+func (r *Runtime) awaitNews(ctx context.Context, victim runtime.Victim) {
+	ctx, cancel := context.WithTimeout(ctx, watchTimeout)
+	defer cancel()
+	_ = wait.Poll(ctx, watchInterval, func() bool { return r.deleting(victim.Pod.UID) })
+}
+
+func (r *Runtime) stopAtOnce(ctx context.Context, victim runtime.Victim) error {
+	p := r.described(victim.Pod.UID)
+	var asking sync.WaitGroup
+	if !p.leaving() {
+		asking.Go(func() { r.noteBudget(ctx, victim) })
+	}
+	if !r.keeps(p, 0) {
+		return r.delete(ctx, victim, asking.Wait)
+	}
+	asking.Wait() // No budget speaks for a pod that has failed.
+	return r.keepKilled(ctx, victim, p)
+}
+
+// stopWithGrace writes the reason only once a dry run has shown that the pod may go.
+func (r *Runtime) stopWithGrace(ctx context.Context, victim runtime.Victim) error {
+	p := r.described(victim.Pod.UID)
+	if p.fate.marked && !p.pod.Terminating { // By an earlier agent, or for a longer grace.
+		if p.fate.runsOnce && !terminal(p.phase) {
+			go r.stopContainers(context.WithoutCancel(ctx), victim, p)
+		}
+		return nil
+	}
+	explain := func() { _ = r.client.mark(ctx, victim.Pod, victim.Message, mark{}) } // The event has it too.
+	switch refusal := r.client.tryEviction(ctx, victim.Pod); {
+	case budgetObjection(refusal) != "":
+		return withBudgetCause(refusal)
+	case refusal != nil: // A webhook may refuse dry runs, or begin to move the pod when it is really asked.
+		err := r.client.evict(ctx, victim.Pod, victim.Grace)
+		if err == nil {
+			explain()
+		}
+		return err
+	case r.keeps(p, victim.Grace):
+		return r.keepWithGrace(ctx, victim, p)
+	}
+	explain()
+	err := r.client.evict(ctx, victim.Pod, victim.Grace)
+	if err != nil && !p.fate.evicted {
+		_ = r.client.unmark(context.WithoutCancel(ctx), victim.Pod) // Failing that, the kubelet overwrites it.
+	}
+	return err
+}
+
+// confirmStop is for a pod that was rejected, or killed while the API server could not be told.
+func (r *Runtime) confirmStop(ctx context.Context, victim runtime.Victim) error {
+	if stats.Now() < victim.NotBefore {
+		_ = r.client.mark(ctx, victim.Pod, victim.Message, mark{disrupted: true}) // It is tried again below.
+		_ = wait.Poll(ctx, firstRetry, func() bool {
+			return stats.Now() >= victim.NotBefore || !r.rejecting.Load() || !r.active(victim.Pod.UID)
+		})
+	}
+	if r.keepsVictims() {
+		// The watch may be behind, or yet to begin.
+		current, err := r.client.getPod(ctx, victim.Pod)
+		if current == nil {
+			return err
+		}
+		if p := describe(current); r.keeps(p, 0) {
+			return r.keepKilled(ctx, victim, p)
+		}
+	}
+	return r.delete(ctx, victim, func() {})
 }
 
 // describeEviction measures the containers while they are there, and returns a function that
@@ -86,44 +140,19 @@ func (r *Runtime) describeEviction(victim runtime.Victim) (announce func(), disc
 	}, disconnected
 }
 
-// delete calls before just ahead of the deletion itself.
+// delete shows the reason first, and calls before just ahead of the deletion itself. It leaves the phase,
+// since the object of a Failed pod would go while its processes run.
 func (r *Runtime) delete(ctx context.Context, victim runtime.Victim, before func()) error {
-	if victim.Disrupted {
-		// The pod must go even without its condition, and an outage shows in the next call.
-		_ = r.client.markDisrupted(ctx, victim.Pod, victim.Message)
-	}
+	// The pod must go even without it, and an outage shows in the next call.
+	_ = r.client.mark(ctx, victim.Pod, victim.Message, mark{disrupted: victim.Disrupted})
 	before()
-	return r.client.deletePod(ctx, victim.Pod)
+	return r.client.deletePod(ctx, victim.Pod, victim.Grace)
 }
 
 func (r *Runtime) noteBudget(ctx context.Context, victim runtime.Victim) {
 	ctx, cancel := context.WithTimeout(ctx, budgetTimeout)
 	defer cancel()
-	if objection := r.client.budgetObjection(ctx, victim.Pod); objection != "" {
-		victim.Annotate(fmt.Sprintf("Its disruption budget was overridden: %.300s. ", objection))
+	if objection := budgetObjection(r.client.tryEviction(ctx, victim.Pod)); objection != "" {
+		victim.Annotate(fmt.Sprintf("Its disruption budget was overridden: %.300s. ", strings.TrimSuffix(objection, ".")))
 	}
-}
-
-// Remove implements [runtime.Runtime]. It waits until the kubelet has cleared the pod away.
-func (r *Runtime) Remove(ctx context.Context, victim runtime.Victim) error {
-	r.unlist(victim.Pod.UID)
-	ctx, cancel := context.WithCancel(ctx)
-	removed := make(chan error, 1)
-	go func() { removed <- r.removeLeftContainers(ctx, victim) }()
-	err := cri.AwaitCleared(ctx, slices.Clone(victim.Paths))
-	cancel()
-	if removeErr := <-removed; err != nil {
-		return errors.Join(err, removeErr)
-	}
-	return nil
-}
-
-// removeLeftContainers makes up for a kubelet that saw a victim's containers end before it had
-// dealt with the deletion, and so keeps them until its next collection, up to a minute later.
-// It waits for the pod's last status, which the kubelet takes from those containers.
-func (r *Runtime) removeLeftContainers(ctx context.Context, victim runtime.Victim) error {
-	if wait.Poll(ctx, revivalInterval, func() bool { return !r.active(victim.Pod.UID) }) == nil && wait.Sleep(ctx, kubeletHeadStart) == nil {
-		return r.cri.RemoveDeadContainers(ctx, victim.ID)
-	}
-	return nil
 }
