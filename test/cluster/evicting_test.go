@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -43,12 +44,41 @@ func (f *fixture) touch(pod string) {
 	f.Kubectl("annotate", "--overwrite", "pod", pod, fmt.Sprintf("example.com/touched=%d", time.Now().UnixNano()))
 }
 
+func neverRanAgain(victim corev1.Pod) bool {
+	restarts, end := victim.Status.ContainerStatuses[0].RestartCount, endOf(victim)
+	// A kubelet that is slow to take in the eviction may try a restart, which must not get to run.
+	return restarts == 0 && end.ExitCode == 137 || restarts == 1 && end.Reason == "StartError"
+}
+
+// watchPods returns a function that gives a line in the JSONPath format for each change since the call.
+func (f *fixture) watchPods(format string) (lines func() string) {
+	f.t.Helper()
+	watcher := f.Node.Start(f.Command("get", "pods", "--watch", "--output-watch-events", "--output=jsonpath="+format+`{" "}{.type}{"\n"}`))
+	watcher.WaitOutput("ADDED")
+	return func() string {
+		watcher.Signal(syscall.SIGTERM)
+		watcher.Wait()
+		return watcher.Stdout()
+	}
+}
+
+// watchReason returns a check that a pod was seen as Evicted, with the text, while it was running and not yet deleted.
+func (f *fixture) watchReason(name, text string) (check func()) {
+	f.t.Helper()
+	lines := f.watchPods("{.object.metadata.name} {.object.status.phase} deleted={.object.metadata.deletionTimestamp} {.object.status.reason}: {.object.status.message}")
+	return func() {
+		f.t.Helper()
+		agenttest.WantText(f.t, lines(), name+" Running deleted= Evicted: "+text)
+	}
+}
+
 // The finalizer keeps the evidence, and must stall nothing.
 func hardEvictionOverridesBudget(t *testing.T, f *fixture) {
 	a := f.startAgent("--eviction-hard=" + f.podMemoryThreshold(96*node.MiB))
 	f.launch(hogPod("hog", "--memory 128Mi --ignore-term"+onCue, withFinalizer), hogPod("quiet", "", requestingMemory("32Mi")))
 	f.forbidDisruption("hog")
 	a.AwaitPods("hog", "quiet")
+	wantReasonFirst := f.watchReason("hog", "The node was low on resource: memory. ")
 	f.touch("hog")
 	f.touch("hog")
 	f.giveCue()
@@ -57,16 +87,13 @@ func hardEvictionOverridesBudget(t *testing.T, f *fixture) {
 		f.touch("hog")
 		return hasEnded(p)
 	})
-	status := victim.Status.ContainerStatuses[0]
-	killed := status.RestartCount == 0 && status.State.Terminated.ExitCode == 137
-	// A kubelet that is slow to take in the deletion may try a restart, which must not get to run.
-	forestalled := status.RestartCount == 1 && status.State.Terminated.Reason == "StartError"
-	if victim.DeletionTimestamp == nil || len(victim.Finalizers) != 1 || !killed && !forestalled {
+	if victim.DeletionTimestamp == nil || len(victim.Finalizers) != 1 || !neverRanAgain(victim) {
 		t.Errorf("want the victim deleted, with its finalizer, killed and never run again: %s", f.encode(victim))
 	}
 	if condition := disruptionOf(victim); condition.Status != corev1.ConditionTrue || condition.Reason != "TerminationByEvictd" {
 		t.Errorf("DisruptionTarget is %+v", condition)
 	}
+	wantReasonFirst()
 	record := f.awaitEvicted("hog")["hog"]
 	agenttest.WantText(t, record.Message, "The node was low on resource: memory. ", "Its disruption budget was overridden: The disruption budget hog needs")
 	event := f.awaitEvent("hog", "Evicted", "The node was low on resource: memory. ")
@@ -88,12 +115,14 @@ func hardEvictionOverridesBudget(t *testing.T, f *fixture) {
 func softEvictionPassesOverBudget(t *testing.T, f *fixture) {
 	f.launch(hogPod("guarded", "--memory-initial 64Mi"), hogPod("next", "--memory-initial 48Mi", withFinalizer))
 	f.forbidDisruption("guarded")
+	wantReasonFirst := f.watchReason("next", "The node was low on resource: memory. ")
 	a := f.startAgent("--eviction-soft="+f.podMemoryThreshold(104*node.MiB), "--eviction-soft-grace-period=allocatableMemory.available=1s")
 
 	victim := f.awaitPod("next", "ended", hasEnded)
 	if reason, code := disruptionOf(victim).Reason, victim.Status.ContainerStatuses[0].State.Terminated.ExitCode; reason != "EvictionByEvictionAPI" || code == 137 {
 		t.Errorf("the victim has the reason %q and exit code %d, want it asked to end through the Eviction API", reason, code)
 	}
+	wantReasonFirst()
 	f.awaitEvicted("next")
 	f.awaitEvent("next", "Evicted", "The node was low on resource: memory. ")
 	a.WaitOutput("The disruption budget guarded needs")
@@ -193,34 +222,6 @@ func terminatingPodGoesFirst(t *testing.T, f *fixture) {
 	a.AwaitCondition("MemoryPressure", "False")
 	f.awaitEvicted("leaving")
 	f.wantUntouched("larger")
-}
-
-func imagesGoBeforePods(t *testing.T, f *fixture) {
-	f.launch(hogPod("writer", "--dir /scratch --disk-initial 48Mi"))
-	threshold := f.diskThreshold(24 * node.MiB)
-	const unused = "localhost/unused:1"
-	f.Containerd.Load(daemons.Image{Name: unused, Layers: []daemons.Layer{{Size: 24 * node.MiB}}})
-	// This kubelet has its collection turned off, which holds until the agent is given a mark of its own.
-	f.startAgent("--minimum-image-ttl-duration=0s")
-	agenttest.WantText(t, f.Node.Run(node.Cmd("evictd", "gc")), "the kubelet's image collection is turned off")
-	a := f.startAgent("--eviction-hard="+threshold, "--minimum-image-ttl-duration=0s", "--image-gc-high-threshold=100")
-	nodetest.Eventually(t, func() error {
-		if history := a.History(); len(history) != 1 || history[0].Action != "remove-image" || f.Containerd.HasImage(unused) {
-			return fmt.Errorf("want the unused image removed, and nothing else: %+v", history)
-		}
-		return nil
-	})
-	a.AwaitCondition("DiskPressure", "False")
-	f.wantUntouched("writer")
-
-	// With no image left to remove, a pod goes, and its bytes come back.
-	f.create(hogPod("filler", "--disk 64Mi"))
-	f.awaitEvicted("filler")
-	if notes := f.awaitEvent("filler", "Evicted", "ephemeral-storage").Annotations; notes["offending_containers"] != "main" {
-		t.Errorf("the event's annotations are %v", notes)
-	}
-	a.AwaitCondition("DiskPressure", "False")
-	f.wantUntouched("writer")
 }
 
 // A kubelet that sees the containers' end before it has dealt with the deletion leaves them

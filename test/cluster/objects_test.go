@@ -155,7 +155,7 @@ func (f *fixture) wantUntouched(names ...string) {
 	f.t.Helper()
 	for _, name := range names {
 		p := f.WaitReady(name)
-		if p.DeletionTimestamp != nil || disruptionOf(p).Reason != "" || p.Status.ContainerStatuses[0].RestartCount > 0 || f.running(name) == 0 {
+		if p.DeletionTimestamp != nil || disruptionOf(p).Reason != "" || p.Status.Reason != "" || p.Status.ContainerStatuses[0].RestartCount > 0 || f.running(name) == 0 {
 			f.t.Errorf("pod %s was touched: deleted at %v, %s", name, p.DeletionTimestamp, f.encode(p.Status))
 		}
 	}

@@ -48,8 +48,19 @@ func (f *fixture) awaitKilledAgain(pod string) {
 	})
 }
 
+// awaitNothingUnderway waits until the agent is done with each victim.
+func (f *fixture) awaitNothingUnderway() {
+	f.t.Helper()
+	nodetest.Eventually(f.t, func() error {
+		if stored := f.Node.Run(node.Shell("cat /run/evictd/*/checkpoint.json")); strings.Contains(stored, "underway") {
+			return fmt.Errorf("the agent is not done with %s", stored)
+		}
+		return nil
+	})
+}
+
 // The agent that kills the pod is not the one that deletes it, and by then the name is another pod's.
-func growthIsStoppedWithoutAPIServer(t *testing.T, f *fixture) {
+func growthIsStoppedWithoutAPIServer(_ *testing.T, f *fixture) {
 	flags := "--eviction-hard=" + f.podMemoryThreshold(128*node.MiB)
 	a := f.startAgent(flags)
 	const growing = "--memory 200Mi --memory-rate 100Mi" + onCue
@@ -69,12 +80,7 @@ func growthIsStoppedWithoutAPIServer(t *testing.T, f *fixture) {
 	// No threshold is left, so only the earlier verdict can delete the pod.
 	a = f.startAgent()
 	f.awaitGone("hog")
-	nodetest.Eventually(t, func() error {
-		if stored := f.Node.Run(node.Shell("cat /run/evictd/*/checkpoint.json")); strings.Contains(stored, "underway") {
-			return fmt.Errorf("the agent is not done with %s", stored)
-		}
-		return nil
-	})
+	f.awaitNothingUnderway()
 	a.AwaitPods("quiet", "reused")
 	f.wantUntouched("quiet", "reused")
 }

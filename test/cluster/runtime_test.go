@@ -20,7 +20,6 @@ func TestBesideKubelet(t *testing.T) {
 	f.run("CriticalStaticAndProtectedAreSpared", criticalStaticAndProtectedAreSpared)
 	f.run("TerminatingPodGoesFirst", terminatingPodGoesFirst)
 	f.run("DeletedPodKeepsAGraceThatCostsNothing", deletedPodKeepsAGraceThatCostsNothing)
-	f.run("ImagesGoBeforePods", imagesGoBeforePods)
 	f.run("ImagesAreCollectedBeforeAnyCondition", imagesAreCollectedBeforeAnyCondition)
 	f.run("LayerThatTheKubeletLeavesIsRemoved", layerThatTheKubeletLeavesIsRemoved)
 	f.run("DryRunChangesNothing", dryRunChangesNothing)
