@@ -107,7 +107,7 @@ func daemonSetEvicts(t *testing.T, f *fixture) {
 	loadAgentImage(t, f)
 	thresholds := strings.ReplaceAll(f.podMemoryThreshold(192*node.MiB)+", "+f.diskThreshold(96*node.MiB), "<", ": ")
 	f.Node.WriteFile(overlayDir+"/kustomization.yaml", overlay)
-	f.Node.WriteFile(overlayDir+"/config.yaml", "evictionHard: {"+thresholds+"}")
+	f.Node.WriteFile(overlayDir+"/config.yaml", "evictedPods: keep\nevictionHard: {"+thresholds+"}")
 	f.Kubectl("apply", "--kustomize", overlayDir)
 	f.launch(
 		hogPod("bystander", "--memory 8Mi --disk 1Mi"),
@@ -120,14 +120,14 @@ func daemonSetEvicts(t *testing.T, f *fixture) {
 
 	f.giveCue()
 	f.awaitEvent("leaker", "Evicted", "low on resource: memory")
-	f.awaitGone("leaker")
+	f.awaitKept("leaker", "low on resource")
 	f.Node.WriteFile(cueDir+"/write", "")
 	f.awaitEvent("writer", "Evicted", "low on resource: ephemeral-storage")
-	f.awaitGone("writer")
+	f.awaitKept("writer", "low on resource")
 	// The agent's container has no mount of this directory.
 	f.Node.WriteFile(cueDir+"/upload", "")
 	f.awaitEvent("uploader", "Evicted", "low on resource: ephemeral-storage")
-	f.awaitGone("uploader")
+	f.awaitKept("uploader", "low on resource")
 	agenttest.WantText(t, f.Node.Run(node.Cmd("evictd", "explain", "uploader")), "Runaway", hostPath+"/hog-")
 	f.Node.Run(node.Shell("rm " + hostPath + "/hog-*"))
 	f.awaitStanding(bothPressures)
