@@ -63,7 +63,8 @@ func (r *reloader) warn(next loaded, warnings []string) {
 // filesystem, so it follows apply.
 func (r *reloader) run(ctx context.Context, hostWarnings func(context.Context, *config.Settings) []string) {
 	for changed := true; ; {
-		if current := *r.current.Load(); changed {
+		// Until the kubelet has been looked for, the paths and thresholds are not the final ones.
+		if current := *r.current.Load(); changed && !current.settings.Kubelet.Pending {
 			if warnings := hostWarnings(ctx, current.settings); ctx.Err() == nil {
 				r.warn(current, warnings)
 			}

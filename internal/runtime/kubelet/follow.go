@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"reflect"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -60,13 +59,13 @@ func (f Finder) look(ctx context.Context, early func(Findings)) (found Findings,
 	return found, p
 }
 
-// Follow reports the findings whenever they change, until the context ends. It looks again when the kubelet
+// Follow reports the findings of each look, until the context ends. It looks again when the kubelet
 // has restarted, when it is told to, and for as long as it is in doubt. Otherwise it asks nobody.
 // rootDir returns the agent's name for the kubelet's directory.
 func (f Finder) Follow(ctx context.Context, rootDir func() string, again wait.Signal, report func(Findings)) {
 	last := Findings{Pending: true}
 	update := func(found Findings) {
-		if !reflect.DeepEqual(found, last) && ctx.Err() == nil {
+		if ctx.Err() == nil {
 			last = found
 			report(found)
 		}

@@ -34,7 +34,8 @@ type process struct {
 	argsHidden bool
 }
 
-// findProcess returns the node's kubelet. Of several, one that names the node comes first, and then the oldest.
+// findProcess returns the node's kubelet. Of several, one that names the node comes first, one that may
+// run no kubelet at all comes last, and otherwise the oldest is taken.
 func findProcess(mount, nodeName string) (*process, error) {
 	proc, err := procfs.NewFS(mount)
 	if err != nil {
@@ -42,7 +43,7 @@ func findProcess(mount, nodeName string) (*process, error) {
 	}
 	all, err := proc.AllProcs()
 	failure := cmp.Or(err, errNoProcess)
-	var named, unnamed []*process
+	var named, unnamed, hidden []*process
 	for _, candidate := range all {
 		program, _ := candidate.Comm()
 		if programs[program] == nil {
@@ -57,13 +58,15 @@ func findProcess(mount, nodeName string) (*process, error) {
 		switch override := strings.TrimSpace(p.flag("hostname-override")); {
 		case err != nil:
 			failure = fmt.Errorf("the flags of %s: %w", p, err)
+		case p.argsHidden:
+			hidden = append(hidden, p)
 		case override == "":
 			unnamed = append(unnamed, p)
 		case strings.EqualFold(override, nodeName):
 			named = append(named, p)
 		}
 	}
-	for _, found := range [][]*process{named, unnamed} {
+	for _, found := range [][]*process{named, unnamed, hidden} {
 		if len(found) > 0 {
 			return slices.MinFunc(found, func(a, b *process) int { return cmp.Compare(a.started, b.started) }), nil
 		}
@@ -88,6 +91,10 @@ func (p *process) alive() bool { return p.startTime() == p.started }
 func (p *process) belongsToHost(mount string) bool {
 	status, err := p.NewStatus()
 	if err != nil || status.UIDs != [4]uint64{} || len(status.NSpids) > 1 {
+		return false
+	}
+	// A user can start a program such as sudo through a link of any name.
+	if program, err := os.Stat(p.dir + "/exe"); err == nil && program.Mode()&os.ModeSetuid != 0 {
 		return false
 	}
 	// The node itself may run in a pod, and then its PID 1 does too.

@@ -1,0 +1,37 @@
+package controller_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/test/fake"
+)
+
+func TestDisksAreJudgedOnlyWhereThePodsFilesAre(t *testing.T) {
+	n := fake.Start(t, fake.Options{})
+	n.Runtime.SetStatus(runtime.Status{Misplaced: runtime.ErrNotSynced})
+	n.Run().Reload(func(s *config.Settings) {
+		s.Policy.TransitionPeriod = 0
+		s.Policy.Thresholds = append(slices.Clone(unmeetable), eviction.Threshold{Signal: eviction.NodeFsAvailable, Value: unmeetable[0].Value})
+	})
+	awaitDisk := func(want eviction.Status) {
+		t.Helper()
+		fake.Eventually(t, "memory is under pressure, and the disk is "+string(want), func() bool {
+			conditions := n.Snapshot().Decision.Conditions
+			return conditions[0].Status == eviction.True && conditions[1].Status == want && n.Monitor.Ready()
+		})
+	}
+	if awaitDisk(eviction.Unknown); n.Snapshot().Ready {
+		t.Error("it is ready before the paths are checked")
+	}
+	n.Runtime.SetStatus(runtime.Status{})
+	awaitDisk(eviction.True)
+	n.Runtime.SetStatus(runtime.Status{Misplaced: errors.New("elsewhere")})
+	awaitDisk(eviction.False)
+	n.Runtime.SetStatus(runtime.Status{})
+	awaitDisk(eviction.True)
+}
