@@ -76,6 +76,8 @@ func TestThresholdsFollowTheKubelets(t *testing.T) {
 		})
 	}
 	equal(t, "the pod's grace", beside(t, withFile(soft), nil, usualLead).Policy.MaxPodGrace, 90*time.Second)
+	undone := files{"config.yaml": "evictionHard: {memory.available: 100Mi}", "conf.d/a.yaml": "evictionHard: null"}
+	equal(t, "once a drop-in has undone the operator's", levels(beside(t, withFile(""), undone, usualLead)), overDefaults)
 	equal(t, "with no lead", levels(beside(t, withConfigz(""), nil)), levels(load(t, nil)))
 	equal(t, "with no kubelet's pods", levels(load(t, nil, usualLead)), levels(load(t, nil)))
 }

@@ -148,4 +148,7 @@ func commandLineAgreesWithConfigz(t *testing.T, f *fixture) {
 	// The kubelet's name for the socket is a link to the usual one.
 	agenttest.WantText(t, fmt.Sprint(read.Settings), "{rootDir "+movedRoot+" kubelet}", "{containerRuntimeEndpoint "+daemons.ContainerdSocket+" kubelet}")
 	agenttest.WantText(t, fmt.Sprint(f.check(followingFlags(f.kubeconfig, "--root-dir=/var/lib/kubelet")).Warnings), "is not the kubelet's, which is")
+	// As in a pod that mounts only the usual directory.
+	hidden := []string{"unshare", "--mount", "sh", "-ec", `mount -t tmpfs none /var/lib/distribution; exec evictd check "$@"`, "sh"}
+	agenttest.WantText(t, f.Node.Run(node.Cmd(append(hidden, followingFlags(f.kubeconfig)...)...)), "is not mounted where the agent runs")
 }
