@@ -37,7 +37,7 @@ func TestFindsTheKubelet(t *testing.T) {
 func followingFlags(kubeconfig string, more ...string) []string {
 	return append([]string{
 		"--runtime=kubernetes", "--kubeconfig=" + kubeconfig, "--config=" + shippedDir + "/config.yaml", "--reserve-size=0",
-		"--eviction-pressure-transition-period=0s", "--keep-images=" + daemons.HogImage,
+		"--eviction-pressure-transition-period=0s", "--eviction-pressure-recovery-period=0s", "--keep-images=" + daemons.HogImage,
 	}, more...)
 }
 
