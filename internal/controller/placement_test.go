@@ -3,6 +3,7 @@ package controller_test
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/evictd/evictd/eviction"
@@ -27,6 +28,11 @@ func TestDisksAreJudgedOnlyWhereThePodsFilesAre(t *testing.T) {
 	}
 	if awaitDisk(eviction.Unknown); n.Snapshot().Ready {
 		t.Error("it is ready before the paths are checked")
+	}
+	at := n.Snapshot().At
+	fake.Eventually(t, "that Step is over", func() bool { return n.Snapshot().At > at })
+	if events := n.Events(); strings.Count(events, "condition") != 1 {
+		t.Errorf("want the condition of memory alone to be news: %s", events)
 	}
 	n.Runtime.SetStatus(runtime.Status{})
 	awaitDisk(eviction.True)

@@ -47,6 +47,7 @@ func (c *Controller) step() time.Duration {
 	}
 	c.Monitor.Measure(decision, input.Summary.Filesystems)
 
+	c.transitions.disksUnread = c.placement == unchecked
 	changed = c.transitions.report(decision, last.Idle) || changed
 	c.transitions.reportSources(c.Sources())
 	c.Evictor.Checkpoint(&c.state, changed, underPressure)

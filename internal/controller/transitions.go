@@ -23,6 +23,8 @@ type transitions struct {
 	named     map[thresholdKey]bool
 	failing   map[string]bool
 	overLimit []eviction.Excess
+	// disksUnread means that the disks are unknown on purpose, as at each start beside a kubelet. That is no news.
+	disksUnread bool
 }
 
 type thresholdKey struct {
@@ -74,7 +76,7 @@ func (t *transitions) report(decision eviction.Decision, wasIdle []metrics.Idle)
 }
 
 func (t *transitions) condition(i int, condition eviction.Condition) (changed bool) {
-	if condition.Status == t.conditions[i] {
+	if condition.Status == t.conditions[i] || t.disksUnread && condition.Type == eviction.DiskPressure && condition.Status == eviction.Unknown {
 		return false
 	}
 	t.conditions[i] = condition.Status

@@ -29,6 +29,9 @@ func TestFindsTheKubelet(t *testing.T) {
 		Kubelet: map[string]any{"evictionHard": map[string]string{"memory.available": "50Mi", "nodefs.available": "1Mi"}},
 	})
 	f.run("ThresholdsFollowARestart", thresholdsFollowARestart)
+	if t.Failed() {
+		return // The others need the kubelet to have moved.
+	}
 	f.run("CommandLineAgreesWithConfigz", commandLineAgreesWithConfigz)
 	f.run("WrongPathsEvictNobodyForDisk", wrongPathsEvictNobodyForDisk)
 }
