@@ -134,7 +134,7 @@ func (a *clusterAccess) kubectl(args []string) string {
 
 func describeScope(namespace string) string {
 	if namespace == "" {
-		return "any namespace"
+		return "the cluster"
 	}
 	return "the namespace " + namespace
 }

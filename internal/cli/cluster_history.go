@@ -101,8 +101,11 @@ func describeOutcome(outcome *cluster.Outcome) string {
 }
 
 func drawSummary(page *draw.Page, s cluster.Summary, namespace string, oldest time.Time) {
-	page.Sayf(0, "In %s since %s: %d evicted and %d refused by evictd, %d evicted by the kubelet, %d hit by the OOM killer.",
-		describeScope(namespace), oldest.Local().Format(time.DateTime), s.Evicted, s.Refused, s.KubeletEvicted, s.OOMKilled)
+	counts := fmt.Sprintf("%d evicted and %d refused by evictd, %d evicted by the kubelet", s.Evicted, s.Refused, s.KubeletEvicted)
+	if s.OOMKilled > 0 { // Only a dry run tells of these, so a zero would mislead.
+		counts += fmt.Sprintf(", %d hit by the OOM killer", s.OOMKilled)
+	}
+	page.Sayf(0, "Since %s, in %s: %s.", oldest.Local().Format(time.DateTime), describeScope(namespace), counts)
 	if s.WouldEvict+s.Unforeseen == 0 {
 		return
 	}

@@ -11,11 +11,11 @@ import (
 // Standing returns what the agent tells a cluster of itself, or false while it is starting. It measures nothing.
 func (n *Inspector) Standing() (report.Status, bool) {
 	settings, health := n.Settings(), n.Health()
-	if !n.Controller.Snapshot().Ready {
+	if !health.Ready && health.Misplaced == "" {
 		return report.Status{}, false
 	}
 	status := report.Status{
-		AgentVersion: n.Version, DryRun: settings.DryRun, DaemonSet: settings.DaemonSet,
+		AgentVersion: n.Version, NotReady: health.Misplaced, DryRun: settings.DryRun, DaemonSet: settings.DaemonSet,
 		AutoscalerTaints: settings.AutoscalerTaints, MemoryTaintEffect: settings.MemoryTaintEffect, Thresholds: []report.Threshold{},
 	}
 	if !health.Turning {
@@ -37,5 +37,6 @@ func (n *Inspector) Standing() (report.Status, bool) {
 	for _, instance := range n.Controller.Runtimes.All {
 		status.Warnings = append(status.Warnings, instance.Warnings()...)
 	}
+	status.Warnings = slices.DeleteFunc(status.Warnings, func(w string) bool { return health.Misplaced != "" && strings.HasSuffix(w, health.Misplaced) })
 	return status, true
 }

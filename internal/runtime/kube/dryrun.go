@@ -44,6 +44,8 @@ func (w *witness) reporting() bool { return w.env.Settings().ReportDryRun && w.e
 func (r *Runtime) hear(news runtime.News) {
 	switch {
 	case !news.DryRun && news.Kind != runtime.OOMKilled:
+		// The Event has the message as it began. What is added later may quote an error of the host's.
+		news.Record.Message = ""
 		r.events.attach(victimSeries(news.Pod.UID), news.Record)
 	case news.DryRun && news.Kind != runtime.Evicted && r.witness.reporting():
 		entries := append(r.env.Pods.List(), r.env.Pods.Departed()...)

@@ -25,7 +25,7 @@ func (r *Runtime) observe(decision runtime.Observation) {
 	}
 
 	r.noteShortages(decision)
-	r.status.stepped(decision.Ready)
+	r.status.stepped(decision.Ready, r.misplaced())
 	if decision.DryRun {
 		r.node.wanted.Store(nil)
 		return

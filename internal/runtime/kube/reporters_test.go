@@ -54,7 +54,7 @@ func TestRecordJoinsTheVictimsEventInEitherOrder(t *testing.T) {
 	check(t, r.events.flush(t.Context()))
 	r.hear(runtime.News{Kind: runtime.Evicting, Pod: late.Ref, Record: report.Record{Time: began}})
 	for _, p := range []runtime.News{{Pod: early.Ref}, {Pod: late.Ref}} {
-		r.hear(runtime.News{Kind: runtime.Evicted, Pod: p.Pod, Record: report.Record{Time: time.Now(), Freed: new(int64(7))}})
+		r.hear(runtime.News{Kind: runtime.Evicted, Pod: p.Pod, Record: report.Record{Time: time.Now(), Freed: new(int64(7)), Message: "dial /run/host.sock"}})
 	}
 	check(t, r.events.flush(t.Context()))
 	if len(store.events) != 2 {

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/evictd/evictd/internal/report"
+	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/wait"
 )
 
@@ -36,8 +38,8 @@ type statusReporter struct {
 	silent func() bool
 	// written is the last status that this process sent, or nil.
 	written *report.Status
-	// ready belongs to the caller of stepped.
-	ready bool
+	// readiness belongs to the caller of stepped.
+	readiness readiness
 
 	mu sync.Mutex
 	// shown is the Node's condition, and bootID what the kubelet says of this boot.
@@ -46,10 +48,12 @@ type statusReporter struct {
 	seen   bool
 }
 
+type readiness struct{ read, placed, checking bool }
+
 // stepped has a change of readiness reported at once.
-func (s *statusReporter) stepped(ready bool) {
-	if s.ready != ready {
-		s.ready = ready
+func (s *statusReporter) stepped(ready bool, misplaced error) {
+	if now := (readiness{ready, misplaced == nil, errors.Is(misplaced, runtime.ErrNotSynced)}); s.readiness != now {
+		s.readiness = now
 		s.due.Send()
 	}
 }
