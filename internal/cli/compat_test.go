@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/evictd/evictd/internal/cluster"
 	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/test/compat"
 )
@@ -39,5 +40,7 @@ func TestCommandsAndFlagsAreStillOffered(t *testing.T) {
 func TestKeysOfReportsAreStillOffered(t *testing.T) {
 	compat.Offers(t, "keys-of-commands", compat.Keys(map[string]any{
 		"admit": admitReport{}, "check": checkReport{}, "drain": drainReport{}, "gc": collectionReport{}, "replay": recording.Result{},
+		"cluster nodes": []cluster.Node{}, "cluster history": []cluster.Entry{}, "cluster history --summary": cluster.Summary{},
+		"cluster explain": podStory{}, "cluster check": cluster.Check{},
 	}))
 }

@@ -101,6 +101,7 @@ func TestExitStatusesAreStillOffered(t *testing.T) {
 		"admit -o json", "admit --strict -o json", "run --name job -- true", "run --name job --strict -- true",
 		"gate --runc true -- state", "gate --runc false -- state",
 		"status", "history", "explain", "events", "gc", "evict job", "drain", "undrain",
+		"cluster wrong", "cluster nodes", "cluster history", "cluster explain job", "cluster check",
 	)
 
 	a, _ := startWithPast(t, n)
