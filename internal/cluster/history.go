@@ -51,6 +51,7 @@ type Entry struct {
 
 	// recorded means that the entry is from an agent's record, and damaged that one could not be read.
 	recorded, damaged bool
+	fromStatus        bool
 }
 
 // History is what a caller may know, oldest first.
@@ -128,6 +129,10 @@ func withoutRepeats(entries []Entry) []Entry {
 	seen, unique := map[deed]int{}, []Entry{}
 	for _, e := range entries {
 		d := deed{e.Ref, e.Action, e.By, e.DryRun}
+		// A status that the agent could not annotate looks like the kubelet's.
+		if _, ours := seen[deed{e.Ref, e.Action, ByEvictd, false}]; ours && e.fromStatus {
+			continue
+		}
 		if first, repeated := seen[d]; !repeated || e.Action == OOMKill {
 			seen[d], unique = len(unique), append(unique, e)
 		} else if unique[first].Message == kube.Unexplained {
@@ -189,7 +194,7 @@ func entryOfPod(p *corev1.Pod) (Entry, bool) {
 	told, evicted := kube.EvictionIn(p)
 	e := Entry{
 		Time: told.Time, Action: actionOf(told.Message), By: ByKubelet, Node: p.Spec.NodeName, Message: report.Clip(told.Message),
-		Ref: pod.Ref{Namespace: p.Namespace, Name: p.Name, UID: string(p.UID)},
+		Ref: pod.Ref{Namespace: p.Namespace, Name: p.Name, UID: string(p.UID)}, fromStatus: true,
 	}
 	if told.ByAgent {
 		e.By = ByEvictd

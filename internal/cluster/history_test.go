@@ -68,7 +68,7 @@ func TestKeptPodStandsInForAnExpiredEvent(t *testing.T) {
 	crashed.Status.Reason = ""
 	h, err := holding(t, map[string]any{
 		"events": []corev1.Event{eventOf(ByEvictd, report.ReasonEvicted, "node", "both", 0)}, "kubelet": forbidden,
-		"pods": []corev1.Pod{kept("both", ours), kept("ours", ours), kept("theirs", nil), crashed},
+		"pods": []corev1.Pod{kept("both", nil), kept("ours", ours), kept("theirs", nil), crashed},
 	}).History(t.Context(), "shop", "")
 	check(t, err)
 	var got []string

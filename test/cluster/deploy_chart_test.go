@@ -137,6 +137,7 @@ settings:
 		return nil
 	})
 	f.wantUntouched("glutton")
+	f.awaitMode("dry-run")
 	nodetest.Check(t, f.standsAs("")())
 
 	token := f.Kubeconfig(chartNamespace, chartName, "--bound-object-kind=Node", "--bound-object-name="+daemons.NodeName)
@@ -158,6 +159,7 @@ func upgradeEnforces(t *testing.T, f *fixture) {
 		}
 		return nil
 	})
+	f.awaitMode("enforcing")
 	f.pressDisk()
 	f.awaitStanding(diskPressure)
 	wantAlertsToSeeTheAgent(t, prometheus)

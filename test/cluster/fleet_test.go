@@ -41,6 +41,19 @@ func TestFleet(t *testing.T) {
 	f.step("TenantLearnsWhyAfterTheNodeIsGone", tenantLearnsWhyAfterTheNodeIsGone)
 }
 
+// awaitMode waits until an agent has reported the mode, and its pod bears that out.
+func (f *fixture) awaitMode(mode string) {
+	f.t.Helper()
+	nodetest.Eventually(f.t, func() error {
+		var nodes []struct{ Mode, Why string }
+		text := f.Node.Run(node.Cmd("evictd", "cluster", "nodes", "--kubeconfig="+daemons.AdminKubeconfig, "-o", "json"))
+		if err := json.Unmarshal([]byte(text), &nodes); err != nil || !slices.Contains(nodes, struct{ Mode, Why string }{mode, ""}) {
+			return fmt.Errorf("no node is %s: %s", mode, text)
+		}
+		return nil
+	})
+}
+
 // caller runs "kubectl evictd" with a kubeconfig.
 type caller struct {
 	*fixture
@@ -203,15 +216,18 @@ func tenantLearnsWhyAfterTheNodeIsGone(t *testing.T, f *fixture) {
 	f.Kubectl("create", "serviceaccount", "--namespace=shop", "tenant")
 	f.Kubectl("create", "rolebinding", "--namespace=shop", "tenant", "--clusterrole=view", "--serviceaccount=shop:tenant")
 	tenant := caller{f, f.Kubeconfig("shop", "tenant")}
-	f.startAgent("--eviction-hard=" + f.podMemoryThreshold(96*node.MiB))
+	f.startAgent("--evicted-pods=keep", "--eviction-hard="+f.podMemoryThreshold(96*node.MiB))
 	f.launch(hogPod("neighbour", "--memory-initial 16Mi", requestingMemory("32Mi")))
 	f.create(hogPod("web", "--memory 128Mi", func(p *corev1.Pod) { p.Namespace, p.Spec.ServiceAccountName = "shop", "tenant" }))
 	tenant.await("explain -n shop web", 0, "came back")
 	agenttest.WantText(t, f.Node.Run(node.Cmd("evictd", "explain", "shop/web")), "neighbour")
 	f.Node.Run(node.Cmd("evictd", "evict", "--force", "neighbour"))
 	f.awaitEvent("neighbour", "Evicted", "by hand")
+	f.awaitPod("neighbour", "ended", hasEnded)
 	f.agent.Stop()
-	f.Kubectl("wait", "--namespace=shop", "--for=delete", "pod/web")
+	f.Kubectl("delete", "events", "--all")
+	caller{f, daemons.AdminKubeconfig}.await("explain neighbour", 0, "default/neighbour was evicted by evictd", "by hand", "is Failed")
+	f.Kubectl("delete", "--namespace=shop", "pod/web")
 	f.Kubectl("delete", "node", daemons.NodeName)
 
 	seen := tenant.await("explain shop/web", 0, "shop/web was evicted by evictd on node "+daemons.NodeName, "low on resource: memory", "against a hard threshold") +

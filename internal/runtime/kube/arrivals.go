@@ -120,7 +120,7 @@ func (r *Runtime) admit(ctx context.Context, arrival description) {
 	}
 	if answer := r.env.Admitter.Admit(arrival.pod, waived...); !answer.Admit {
 		r.gate.noteRefused(arrival.pod.Owner)
-		r.env.Evictor.Reject(r.env.Instance, arrival.pod, "Pod was rejected: "+answer.Message)
+		r.env.Evictor.Reject(r.env.Instance, arrival.pod, RejectionPrefix+answer.Message)
 		r.events.record(podEvent(arrival.pod, corev1.EventTypeWarning, reasonEvicted, answer.Message))
 	}
 }

@@ -26,8 +26,8 @@ type Eviction struct {
 // EvictionIn reads a pod that has ended. A kubelet's victim that obeys SIGTERM may end as Succeeded, with only its condition to tell.
 func EvictionIn(p *corev1.Pod) (e Eviction, evicted bool) {
 	e = Eviction{Time: p.CreationTimestamp.UTC(), Message: p.Status.Message}
-	_, e.ByAgent = p.Annotations["evictd/evicted-at"]
-	evicted = p.Status.Reason == reasonEvicted
+	_, e.ByAgent = p.Annotations[evictedAnnotation]
+	evicted = p.Status.Reason == reasonEvicted || e.ByAgent
 	for _, c := range p.Status.ContainerStatuses {
 		if end := c.State.Terminated; end != nil && end.FinishedAt.After(e.Time) {
 			e.Time = end.FinishedAt.UTC()
@@ -37,7 +37,7 @@ func EvictionIn(p *corev1.Pod) (e Eviction, evicted bool) {
 	if p.Status.Phase == corev1.PodSucceeded && p.Spec.RestartPolicy == corev1.RestartPolicyAlways && p.Status.Reason == "" &&
 		p.DeletionTimestamp == nil && p.Spec.ActiveDeadlineSeconds == nil && p.Annotations[corev1.MirrorPodAnnotationKey] == "" &&
 		!slices.ContainsFunc(p.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget }) {
-		evicted, e.Message = true, Unexplained
+		evicted = true
 	}
 	for _, c := range p.Status.Conditions {
 		// The kubelet has the same reason for a shutdown and for preemption.
@@ -47,5 +47,6 @@ func EvictionIn(p *corev1.Pod) (e Eviction, evicted bool) {
 			e.Time = cmp.Or(c.LastTransitionTime.UTC(), e.Time)
 		}
 	}
-	return e, evicted && (p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded)
+	e.Message = cmp.Or(e.Message, Unexplained)
+	return e, evicted && terminal(p.Status.Phase)
 }
