@@ -28,10 +28,9 @@ func (c *Controller) step() time.Duration {
 	c.Admitter.Observe(decision.Conditions, input.Now.Add(stalledAfter))
 	c.Admitter.Queue.Observe(decision.Thresholds)
 	c.Reclaimer.Observe(decision)
-	underPressure := slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True })
 	for _, instance := range c.Runtimes.All {
 		if instance.Observe != nil {
-			instance.Observe(runtime.Observation{Decision: decision, Ready: next.Ready, UnderPressure: underPressure, Cordoned: c.Admitter.Cordon.Order() != nil, DryRun: policy.DryRun})
+			instance.Observe(runtime.Observation{Decision: decision, Ready: next.Ready, Cordoned: c.Admitter.Cordon.Order() != nil, DryRun: policy.DryRun})
 		}
 	}
 
@@ -50,6 +49,7 @@ func (c *Controller) step() time.Duration {
 	c.transitions.disksUnread = c.placement == unchecked
 	changed = c.transitions.report(decision, last.Idle) || changed
 	c.transitions.reportSources(c.Sources())
+	underPressure := slices.ContainsFunc(decision.Conditions, func(c eviction.Condition) bool { return c.Status == eviction.True })
 	c.Evictor.Checkpoint(&c.state, changed, underPressure)
 	c.Stepped.Send()
 	return decision.Next

@@ -94,7 +94,7 @@ type Leftovers interface {
 type Observation struct {
 	eviction.Decision
 	// Until the agent is Ready, a condition that is not True may merely be unread.
-	Ready, UnderPressure, Cordoned, DryRun bool
+	Ready, Cordoned, DryRun bool
 }
 
 // Descriptor is all that the rest of the program knows of a kind of runtime.
