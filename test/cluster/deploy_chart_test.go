@@ -142,8 +142,9 @@ settings:
 
 	token := f.Kubeconfig(chartNamespace, chartName, "--bound-object-kind=Node", "--bound-object-name="+daemons.NodeName)
 	nodetest.Eventually(t, func() error {
-		if _, err := f.TryKubectl("--kubeconfig", token, "label", "--dry-run=server", "node", daemons.NodeName, "a=b"); err == nil || !strings.Contains(err.Error(), "may not change labels") {
-			return fmt.Errorf("the policy does not confine the release's account: %w", err)
+		_, err := f.TryKubectl("--kubeconfig", token, "label", "--dry-run=server", "node", daemons.NodeName, "a=b")
+		if denial := fmt.Sprint(err); !strings.Contains(denial, "may not change labels") {
+			return fmt.Errorf("the policy does not confine the release's account: the error is %s", denial)
 		}
 		return nil
 	})
