@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -72,18 +73,18 @@ func presetsAreValid(t *testing.T, f *fixture) {
 	if got, want := slices.Sorted(maps.Keys(presets)), slices.Sorted(maps.Keys(needs)); !slices.Equal(got, want) {
 		t.Errorf("the presets are %v, want %v", got, want)
 	}
-	var all string
+	var all bytes.Buffer
 	for preset, need := range needs {
 		// As long as a release's name can be.
 		release := preset + strings.Repeat("x", 53-len(preset))
 		rendered := f.helm("template", release, chartDir, "--namespace="+chartNamespace, "--set=preset="+preset)
 		agenttest.WantText(t, rendered, need)
-		all += rendered
+		all.WriteString(rendered)
 		f.Node.WriteFile("/run/preset.yaml", manifestOf(t, rendered, "ConfigMap").Data["config.yaml"])
 		f.Node.Run(node.Cmd("evictd", "check", "--runtime=kubernetes", "--config=/run/preset.yaml"))
 	}
 	create := f.Command("create", "--dry-run=server", "--validate=strict", "--warnings-as-errors", "--filename=-")
-	create.Stdin = strings.NewReader(all)
+	create.Stdin = &all
 	f.Node.Run(create)
 }
 
