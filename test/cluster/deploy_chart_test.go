@@ -132,8 +132,8 @@ settings:
 	agenttest.WantText(t, notes, "dry run", "evictd cluster history", "--reset-then-reuse-values --set dryRun=false")
 
 	nodetest.Eventually(t, func() error {
-		if history := f.Node.Run(node.Cmd("evictd", "history")); !strings.Contains(history, "glutton") {
-			return fmt.Errorf("the dry run has not chosen the hog: %s", history)
+		if history := f.Node.Run(node.Cmd("evictd", "cluster", "history", "--kubeconfig="+daemons.AdminKubeconfig)); !strings.Contains(history, "glutton") {
+			return fmt.Errorf("the dry run has not reported the hog: %s", history)
 		}
 		return nil
 	})
@@ -155,12 +155,7 @@ func upgradeEnforces(t *testing.T, f *fixture) {
 	prometheus := scrapeAsThePodMonitorSays(t, f)
 	f.helmRollout("upgrade", chartDir, "--reset-then-reuse-values", "--set=dryRun=false")
 	f.awaitEvent("glutton", "Evicted", "low on resource: memory")
-	nodetest.Eventually(t, func() error {
-		if running := f.running("glutton"); running > 0 {
-			return fmt.Errorf("the hog has %d containers running", running)
-		}
-		return nil
-	})
+	f.awaitKept("glutton", "low on resource: memory")
 	f.awaitMode("enforcing")
 	f.pressDisk()
 	f.awaitStanding(diskPressure)
