@@ -126,7 +126,8 @@ preset: eks
 settings:
   autoscalerTaints: false
   filesystems: {data: /data}
-  evictionHard: {memory.available: 1000000000, data.available: "10%:20Gi", pid.available: null, memory.stall: null}
+  evictionHard: {memory.available: 1000000000, data.available: "10%:20Gi", memory.stall: null}
+  evictionMinimumReclaim: {memory.available: null}
   evictionSoft: {nodefs.inodesFree: 2000000}
   evictionSoftGracePeriod: {nodefs.inodesFree: 1m30s}
   evictionMaxPodGracePeriod: -1
@@ -139,12 +140,12 @@ settings:
 	if _, err := config.Parse("config.yaml", text); err != nil {
 		t.Errorf("%v, in:\n%s", err, text)
 	}
-	for _, want := range []string{"autoscalerTaints: false", "memory.available: 1000000000\n", "reserveSize: 1073741824\n", "- 1000000\n", "{{ x }}", "nodefs.available: 12%"} {
+	for _, want := range []string{"autoscalerTaints: false", "memory.available: 1000000000\n", "reserveSize: 1073741824\n", "- 1000000\n", "{{ x }}", "nodefs.available: 1%"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)
 		}
 	}
-	if strings.Contains(text, "pid.available: 5%") {
+	if strings.Contains(text, "memory.available: 100Mi") {
 		t.Errorf("null did not remove a default:\n%s", text)
 	}
 }
