@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"syscall"
 	"testing"
@@ -54,6 +55,24 @@ func (f *fixture) startMisplaced(reason string, flags []string) *agenttest.Agent
 	return f.agent
 }
 
+// awaitStorage waits until the agent is ready, and sees that the pods hold the bytes.
+func (f *fixture) awaitStorage(want int64) {
+	f.t.Helper()
+	nodetest.Eventually(f.t, func() error {
+		var held int64
+		for _, p := range f.agent.Status().Pods {
+			if p.EphemeralStorage != nil {
+				held += *p.EphemeralStorage
+			}
+		}
+		if held < want {
+			return fmt.Errorf("the pods hold %d bytes, want %d", held, want)
+		}
+		_, err := f.agent.Get("/readyz")
+		return err
+	})
+}
+
 func wrongPathsEvictNobodyForDisk(t *testing.T, f *fixture) {
 	foreignImages, stopForeign := f.startForeignRuntime()
 	defer stopForeign()
@@ -65,25 +84,21 @@ func wrongPathsEvictNobodyForDisk(t *testing.T, f *fixture) {
 	flags := func(more ...string) []string {
 		return followingFlags(f.kubeconfig, append(more, "--minimum-image-ttl-duration=0s", "--image-gc-high-threshold=100")...)
 	}
-	// Its links and its starting pods are no reason for an alarm.
+	// The link to the kubelet's socket is no reason for an alarm.
 	f.agent = agenttest.Start(t, f.Node, flags()...)
-	nodetest.Eventually(t, func() error {
-		var held int64
-		for _, p := range f.agent.Status().Pods {
-			if p.EphemeralStorage != nil {
-				held += *p.EphemeralStorage
-			}
-		}
-		if held < 192*node.MiB {
-			return fmt.Errorf("the pods hold %d bytes", held)
-		}
-		return nil
-	})
-	thresholds := "--eviction-hard=" + f.diskThreshold(-32*node.MiB) + "," + f.podMemoryThreshold(128*node.MiB)
+	f.awaitStorage(192 * node.MiB)
+	disk := f.diskThreshold(-32 * node.MiB)
+	thresholds := "--eviction-hard=" + disk + "," + f.podMemoryThreshold(128*node.MiB)
 
-	a := f.startMisplaced("CRI socket", flags(thresholds, "--container-runtime-endpoint="+foreignSocket))
+	const dropIn = "/run/agent.d/socket.yaml"
+	f.Node.WriteFile(dropIn, "containerRuntimeEndpoint: "+foreignSocket+"\nevictionHard: {"+strings.Replace(disk, "<", ": ", 1)+"}")
+	a := f.startMisplaced("CRI socket", flags("--config-dir="+path.Dir(dropIn)))
 	a.KeepsSparing(2 * time.Second)
 	agenttest.WantText(t, foreignImages(), foreignImage)
+	// It moves to the kubelet's runtime with no restart, and sees the layers there.
+	f.Node.WriteFile(dropIn, "")
+	a.Signal(syscall.SIGHUP)
+	f.awaitStorage(192 * node.MiB)
 
 	// With the kubelet down nothing can be learned, and the pods alone tell.
 	f.Kubelet.Stop()
