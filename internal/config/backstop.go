@@ -44,6 +44,9 @@ func (s *Settings) backstopWarnings(capacity map[eviction.Signal]int64) (warning
 	if kubelet == nil {
 		return warnings
 	}
+	if kubelet.misplaced != nil {
+		warnings = append(warnings, fmt.Sprintf("in the kubelet's settings, %v", kubelet.misplaced))
+	}
 	for _, theirs := range kubelet.Policy.Thresholds {
 		// The kubelet takes the allocatable one from memory.available.
 		if warning := s.whyKubeletActsFirst(theirs, capacity); warning != "" && theirs.Signal != eviction.AllocatableMemoryAvailable {

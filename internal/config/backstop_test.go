@@ -28,6 +28,7 @@ func TestWarnsWhereKubeletActsFirst(t *testing.T) {
 		{"another runtime", "evictionHard: {}\ncontainerRuntimeEndpoint: unix:///run/crio/crio.sock", "--container-runtime-endpoint=/c", []string{"set --container-runtime-endpoint"}},
 		{"its runtime is adopted", "evictionHard: {}\ncontainerRuntimeEndpoint: unix:///run/crio/crio.sock", "", nil},
 		{"the same runtime", "evictionHard: {}\ncontainerRuntimeEndpoint: unix:///var/run/containerd/containerd.sock", "", nil},
+		{"a misplaced threshold", "evictionHard: {}\nmemory.available: 1Gi", "", []string{"this threshold is misplaced"}},
 		{"a broken file", "evictionHard: [", "", []string{"cannot tell"}},
 		{"a missing file", "", "--kubelet-config=absent.yaml", []string{"no such file"}},
 		{"a file of another kind", "", "--kubelet-config=own.yaml", []string{"not a KubeletConfiguration"}},

@@ -37,6 +37,8 @@ type loader struct {
 	layer  layer // the one being applied
 	// kubelet is set when the first file is a KubeletConfiguration.
 	kubelet bool
+	// misplaced is the first layer's that has one.
+	misplaced error
 
 	// found is what is known of the kubelet beside the agent.
 	found kubelet.Findings
@@ -98,6 +100,9 @@ func (f *Flags) RunDir() (string, error) {
 
 func (l *loader) load(layers ...layer) error {
 	l.kubelet = layers[0].kubelet
+	for _, y := range layers {
+		l.misplaced = cmp.Or(l.misplaced, y.misplaced)
+	}
 
 	// The maps by signal come last, as they depend on the filesystems of every layer.
 	for _, bySignal := range []bool{false, true} {
