@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -26,7 +27,7 @@ import (
 type victimAPI struct {
 	*Runtime
 	pod *corev1.Pod
-	// refusals are by the start of a request's name.
+	// refusals are by a request's name, less +fail.
 	refusals map[string]metav1.Status
 
 	mu       sync.Mutex
@@ -174,9 +175,7 @@ func TestEachKindOfVictimIsStoppedInItsOwnWay(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			api := newVictimAPI(t, c.setting, c.pod...)
-			for name, refusal := range c.refusals {
-				api.refusals[name] = refusal
-			}
+			maps.Copy(api.refusals, c.refusals)
 			if err := api.Stop(t.Context(), api.victim(c.grace)); (err != nil) != c.denied {
 				t.Errorf("got %v, want a denial: %v", err, c.denied)
 			}
