@@ -79,7 +79,7 @@ func (p *process) readKubeliteArgs() error {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			continue
 		}
-		for _, word := range strings.Fields(line) {
+		for word := range strings.FieldsSeq(line) {
 			p.args = append(p.args, os.Expand(word, lookUp))
 		}
 	}
