@@ -74,14 +74,16 @@ func Start(device uint64) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer filesystem.release()
 	g, err := newGroup()
 	if err != nil {
 		return nil, err
 	}
 	now := time.Now()
 	used, err := filesystem.used()
-	if err = errors.Join(err, filesystem.mark(g, unix.FAN_MARK_ADD, watched)); err != nil {
+	err = errors.Join(err, filesystem.mark(g, unix.FAN_MARK_ADD, watched))
+	// Before the first round, which holds and releases the mounts too.
+	filesystem.release()
+	if err != nil {
 		_ = unix.Close(int(g))
 		return nil, err
 	}
