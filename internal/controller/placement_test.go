@@ -17,16 +17,16 @@ func TestDisksAreJudgedOnlyWhereThePodsFilesAre(t *testing.T) {
 	n.Runtime.SetStatus(runtime.Status{Misplaced: runtime.ErrNotSynced})
 	n.Run().Reload(func(s *config.Settings) {
 		s.Policy.TransitionPeriod = 0
-		s.Policy.Thresholds = append(slices.Clone(unmeetable), eviction.Threshold{Signal: eviction.NodeFsAvailable, Value: unmeetable[0].Value})
+		s.Policy.Thresholds = append(slices.Clone(unmeetable), eviction.Threshold{Signal: eviction.NodeFsAvailable, Value: eviction.Value{Quantity: 1}})
 	})
-	awaitDisk := func(want eviction.Status) {
+	awaitDisk := func(want eviction.Status, thresholds int) {
 		t.Helper()
 		fake.Eventually(t, "memory is under pressure, and the disk is "+string(want), func() bool {
-			conditions := n.Snapshot().Decision.Conditions
-			return conditions[0].Status == eviction.True && conditions[1].Status == want && n.Monitor.Ready()
+			d := n.Snapshot().Decision
+			return d.Conditions[0].Status == eviction.True && d.Conditions[1].Status == want && len(d.Thresholds) == thresholds && n.Monitor.Ready()
 		})
 	}
-	if awaitDisk(eviction.Unknown); n.Snapshot().Ready {
+	if awaitDisk(eviction.Unknown, 2); n.Snapshot().Ready {
 		t.Error("it is ready before the paths are checked")
 	}
 	at := n.Snapshot().At
@@ -35,9 +35,9 @@ func TestDisksAreJudgedOnlyWhereThePodsFilesAre(t *testing.T) {
 		t.Errorf("want the condition of memory alone to be news: %s", events)
 	}
 	n.Runtime.SetStatus(runtime.Status{})
-	awaitDisk(eviction.True)
+	awaitDisk(eviction.False, 2)
 	n.Runtime.SetStatus(runtime.Status{Misplaced: errors.New("elsewhere")})
-	awaitDisk(eviction.False)
+	awaitDisk(eviction.False, 1)
 	n.Runtime.SetStatus(runtime.Status{})
-	awaitDisk(eviction.True)
+	awaitDisk(eviction.False, 2)
 }
