@@ -34,10 +34,12 @@ type client struct {
 	config *rest.Config
 }
 
+// What client-go would print is also returned, and is logged once by the caller. The logger cannot be set
+// while another client is at work.
+func init() { klog.SetLogger(klog.Logger{}) }
+
 // newClient contacts nobody. Without a kubeconfig it uses the pod's service account.
 func newClient(kubeconfig, node string) (*client, error) {
-	// What client-go would print is also returned, and is logged once by the caller.
-	klog.SetLogger(klog.Logger{})
 	config, err := loadConfig(kubeconfig)
 	if err != nil {
 		return nil, err
