@@ -26,7 +26,7 @@ type scenario struct {
 	pressure string
 	// victims go in this order, if there is pressure.
 	victims, spared []*corev1.Pod
-	// standing pods hold all that they take before the agent starts.
+	// standing pods are ready before the agent starts, and get their cue after that.
 	standing bool
 	// says is in each victim's message.
 	says string
@@ -69,7 +69,8 @@ func upstreamScenarios() []scenario {
 	requestingStorage := func(p *corev1.Pod) {
 		p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceEphemeralStorage: resource.MustParse("64Mi")}
 	}
-	const over, under, toScratch = "--disk-initial 101Mi --fallocate", "--disk-initial 99Mi --fallocate", " --dir /scratch"
+	// The kubelet enforces limits too, so no pod passes one before the agent runs.
+	const over, under, toScratch = "--disk 101Mi --fallocate" + onCue, "--disk-initial 99Mi --fallocate", " --dir /scratch"
 	return []scenario{{
 		name: "Inodes", flags: hard(inodeMargin), pressure: "DiskPressure", says: "low on resource: inodes",
 		victims: pods(hogPod("inode-hog", "--inodes 2500"+toScratch)),
@@ -177,12 +178,16 @@ func (s scenario) play(t *testing.T, f *fixture) {
 		f.launch(all...)
 	}
 	a := f.startAgent(flags...)
-	if !s.standing {
+	if s.standing {
+		f.giveCue()
+	} else {
 		f.create(all[0])
 	}
 
-	f.awaitEvicted(namesOf(s.victims)...)
-	f.awaitNothingUnderway()
+	if len(s.victims) > 0 {
+		f.awaitEvicted(namesOf(s.victims)...)
+		f.awaitNothingUnderway()
+	}
 	for _, name := range namesOf(s.victims) {
 		victim := f.awaitKept(name, s.says)
 		if condition := disruptionOf(victim); (condition.Status == corev1.ConditionTrue) != (s.pressure != "") {
@@ -228,7 +233,7 @@ func (s scenario) clearAway(f *fixture) {
 			f.t.Logf("the agent's log:\n%s", f.agent.Stderr())
 		}
 	}
-	f.Node.Run(node.Cmd("find", agenttest.StateDir+"/", agentRunDir, "-mindepth", "1", "-delete"))
+	f.Node.Run(node.Cmd("find", agenttest.StateDir+"/", agentRunDir, cueDir, "-mindepth", "1", "-delete"))
 	f.Kubectl("delete", "events", "--all", "--wait=false")
 	f.Kubectl("delete", "pods", "--selector=newcomer", "--wait=false")
 	if len(s.spared) > 0 {
