@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -66,9 +67,8 @@ func addClusterFlags(flags *pflag.FlagSet) *clusterAccess {
 	flags.Lookup("namespace").Usage = "read only this namespace (default: the context's, else all that you may read)"
 	flags.Lookup("request-timeout").Usage = "how long to wait for one request; 0 means a minute"
 	// They work, but would bury the others in the help.
-	flags.VisitAll(func(flag *pflag.Flag) {
-		flag.Hidden = !strings.Contains(" kubeconfig context namespace all-namespaces as chunk-size request-timeout ", " "+flag.Name+" ")
-	})
+	listed := []string{"kubeconfig", "context", "namespace", "all-namespaces", "as", "chunk-size", "request-timeout"}
+	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(listed, flag.Name) })
 	return a
 }
 

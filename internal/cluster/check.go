@@ -35,7 +35,7 @@ type Check struct {
 }
 
 // Passed means that all was read, and that no finding is a problem.
-func (c Check) Passed() bool {
+func (c *Check) Passed() bool {
 	return len(c.Unread) == 0 && !slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Problem })
 }
 
@@ -80,7 +80,8 @@ var modeFindings = map[Mode]string{NoAgent: "no agent runs", NotReady: "the agen
 func (c *Check) agents(nodes []Node) {
 	grouped := map[string]Finding{}
 	add := func(node string, f Finding) {
-		f.Nodes = append(grouped[f.Message].Nodes, node)
+		f.Nodes = grouped[f.Message].Nodes
+		f.Nodes = append(f.Nodes, node)
 		grouped[f.Message] = f
 	}
 	for _, n := range nodes {
@@ -99,7 +100,7 @@ func (c *Check) agents(nodes []Node) {
 	})...)
 }
 
-func (n Node) taintStyle() kube.TaintStyle {
+func (n *Node) taintStyle() kube.TaintStyle {
 	return kube.TaintStyle{Autoscaler: n.status.AutoscalerTaints, MemoryEffect: corev1.TaintEffect(n.status.MemoryTaintEffect)}
 }
 
