@@ -17,7 +17,6 @@ import (
 	apiruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/rest"
-	"k8s.io/klog/v2"
 )
 
 const (
@@ -39,7 +38,6 @@ type Client struct {
 
 // NewClient contacts nobody.
 func NewClient(config *rest.Config, pageSize int) (*Client, error) {
-	klog.SetLogger(klog.Logger{}) // What client-go would print is also returned.
 	scheme := apiruntime.NewScheme()
 	scheme.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.PodList{}, &corev1.NodeList{}, &corev1.EventList{})
 	metav1.AddToGroupVersion(scheme, corev1.SchemeGroupVersion)
