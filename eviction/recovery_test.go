@@ -110,16 +110,17 @@ func TestBesideKubeletTheLeadIsFarEnough(t *testing.T) {
 }
 
 func TestEachRelapseDoublesTheRecoveryPeriod(t *testing.T) {
-	for besideKubelet, periods := range map[bool][]time.Duration{true: {10, 20, 40, 80, 160, 300, 300}, false: {10, 10, 10}} {
+	for besideKubelet, periods := range map[bool][]int{true: {10, 20, 40, 80, 160, 300, 300}, false: {10, 10, 10}} {
 		w := ledWorld(t)
 		w.policy.BesideKubelet = besideKubelet
-		spike := func(seconds time.Duration) {
+		spike := func(seconds int) {
 			t.Helper()
+			period := time.Duration(seconds) * time.Second
 			w.setAvailable(33 * gi).run(0).setAvailable(100 * gi).run(0)
-			if left := w.state.ClearsAt(w.policy, DiskPressure).Sub(w.state.data.At); left != seconds*time.Second {
+			if left := w.state.ClearsAt(w.policy, DiskPressure).Sub(w.state.data.At); left != period {
 				t.Errorf("it clears in %s, want %d s", left, seconds)
 			}
-			w.run(seconds*time.Second - 1).wantCondition(True)
+			w.run(period - 1).wantCondition(True)
 			w.run(1).wantCondition(False)
 			w.restart()
 		}
