@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/daemons"
@@ -177,7 +178,7 @@ func (s scenario) play(t *testing.T, f *fixture) {
 	if s.standing {
 		f.launch(all...)
 	}
-	a := f.startAgent(flags...)
+	a, earlierShims := f.startAgent(flags...), f.shimsWithoutSandbox()
 	if s.standing {
 		f.giveCue()
 	} else {
@@ -187,6 +188,12 @@ func (s scenario) play(t *testing.T, f *fixture) {
 	if len(s.victims) > 0 {
 		f.awaitEvicted(namesOf(s.victims)...)
 		f.awaitNothingUnderway()
+		nodetest.Eventually(t, func() error {
+			if left := slices.DeleteFunc(f.shimsWithoutSandbox(), func(id string) bool { return slices.Contains(earlierShims, id) }); len(left) > 0 {
+				return fmt.Errorf("the shims of these sandboxes are left: %v", left)
+			}
+			return nil
+		})
 	}
 	for _, name := range namesOf(s.victims) {
 		victim := f.awaitKept(name, s.says)
@@ -224,6 +231,15 @@ func (s scenario) play(t *testing.T, f *fixture) {
 	if s.also != nil {
 		s.also(t, f)
 	}
+}
+
+// shimsWithoutSandbox returns the IDs of the sandboxes that have a shim, and do not run.
+func (f *fixture) shimsWithoutSandbox() []string {
+	const everyID = `cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | sed -n '/^-id$/{n;p}'`
+	running := f.Containerd.ListSandboxes()
+	return slices.DeleteFunc(strings.Fields(f.Node.Run(node.Shell(everyID))), func(id string) bool {
+		return slices.ContainsFunc(running, func(s *cri.PodSandbox) bool { return s.Id == id && s.State == cri.PodSandboxState_SANDBOX_READY })
+	})
 }
 
 // clearAway leaves the bystander and the victims.

@@ -24,6 +24,7 @@ type files struct {
 	directories []stats.Directory
 	logs        []logtail.Log
 	images      []string
+	sandboxes   []string
 	// cgroups has the cgroup of each running container, by name.
 	cgroups map[string]string
 	// starting means that a container has just been created, and that more will be known of it.
@@ -91,13 +92,13 @@ func (r *Runtime) listContainers(ctx context.Context) error {
 // filesOf takes the layer of each container's latest run alone, so that a restart does not
 // bring it nearer to its limit.
 func filesOf(sandboxes []cri.Sandbox) files {
-	latest := map[string]cri.Container{}
+	f, latest := files{cgroups: map[string]string{}}, map[string]cri.Container{}
 	for _, sandbox := range sandboxes {
+		f.sandboxes = append(f.sandboxes, sandbox.ID)
 		for _, c := range sandbox.Containers {
 			latest[c.Name] = c
 		}
 	}
-	f := files{cgroups: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(latest)) {
 		c := latest[name]
 		f.images, f.cgroups[name] = append(f.images, c.ImageID), c.Cgroup

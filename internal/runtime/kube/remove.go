@@ -18,6 +18,7 @@ const kubeletHeadStart = 2 * time.Second
 // Remove implements [runtime.Runtime]. It waits until the kubelet has cleared the pod's storage away,
 // and deletes a pod that was to be kept if that or its status fails.
 func (r *Runtime) Remove(ctx context.Context, victim runtime.Victim) error {
+	sandboxes := r.sandboxesOf(victim.Pod.UID) // The kubelet may soon remove them.
 	r.unlist(victim.Pod.UID)
 	ctx, cancel := context.WithCancel(ctx)
 	removed := make(chan error, 1)
@@ -30,7 +31,16 @@ func (r *Runtime) Remove(ctx context.Context, victim runtime.Victim) error {
 	if removeErr := <-removed; err != nil {
 		return errors.Join(err, removeErr)
 	}
+	if sandboxes = slices.Concat(sandboxes, r.sandboxesOf(victim.Pod.UID)); len(sandboxes) > 0 {
+		cri.KillAbandonedShims(sandboxes)
+	}
 	return nil
+}
+
+func (r *Runtime) sandboxesOf(uid string) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.files[uid].sandboxes
 }
 
 func (r *Runtime) awaitCleared(ctx context.Context, victim runtime.Victim) error {
