@@ -38,14 +38,20 @@ func schedulerIsSteeredOffAndBack(t *testing.T, f *fixture) {
 	f.create(hogPod("late", ""))
 	f.awaitPod("late", "kept off", unschedulable)
 
-	// A restart finds nothing to write, and so cannot have opened the node.
-	before := len(f.Requests(agentNamespace, agentAccount))
+	// A restart writes only the agent's own status, and so cannot have opened the node.
+	pressure := func() string {
+		return f.Kubectl("get", "node", daemons.NodeName, `--output=jsonpath={.status.conditions[?(@.type=="EvictdDiskPressure")]}`)
+	}
+	before, raised := len(f.Requests(agentNamespace, agentAccount)), pressure()
 	f.startAgent(flags...)
 	nodetest.Throughout(t, time.Second, f.standsAs(underDiskPressure))
 	for _, request := range f.Requests(agentNamespace, agentAccount)[before:] {
-		if request.Verb == "patch" && strings.HasPrefix(request.Resource, "nodes") {
+		if request.Verb == "patch" && request.Resource == "nodes" {
 			t.Errorf("a restart asked for %+v", request)
 		}
+	}
+	if now := pressure(); now != raised {
+		t.Errorf("a restart rewrote the condition from %s to %s", raised, now)
 	}
 
 	f.relieveDisk()
