@@ -120,14 +120,12 @@ func Summarize(shown, all []Entry) Summary {
 		near := choices.firstSince(e.Node, e.Time.Add(-report.Aftermath))
 		return own && at.Unix() <= e.Time.Unix() || near != nil && near.Time.Unix() <= e.Time.Unix()
 	}
-	s := Summary{Instead: map[OutcomeKind]int{}}
+	s := Summary{Refused: countRefusals(shown), Instead: map[OutcomeKind]int{}}
 	for _, e := range shown {
 		switch {
 		case e.DryRun:
 			s.WouldEvict++
 			s.Instead[e.Instead.Kind]++
-		case e.Action == Refuse && e.By == ByEvictd:
-			s.Refused += int(max(e.Count, 1))
 		case e.Action == Refuse:
 		case e.By == ByEvictd:
 			s.Evicted++
@@ -145,6 +143,22 @@ func Summarize(shown, all []Entry) Summary {
 	s.Workloads = tally(shown, func(e Entry) string { return e.Namespace + "/" + cmp.Or(e.Owner, "Pod/"+e.Name) })
 	s.Signals = tally(shown, func(e Entry) string { return string(e.Signal) })
 	return s
+}
+
+// countRefusals takes the greater of two counts in each place, as an Event counts a series whose pods may all be kept.
+func countRefusals(entries []Entry) (total int) {
+	type place struct{ namespace, node string }
+	named, counted := map[place]int{}, map[place]int{}
+	for _, e := range entries {
+		if p := (place{e.Namespace, e.Node}); e.Action == Refuse && e.By == ByEvictd {
+			named[p]++
+			counted[p] += int(max(e.Count, 0))
+		}
+	}
+	for p := range named {
+		total += max(named[p], counted[p])
+	}
+	return total
 }
 
 // tally has the most frequent first.

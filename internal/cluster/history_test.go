@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/evictd/evictd/internal/report"
+	"github.com/evictd/evictd/internal/runtime/kube"
 )
 
 // eventOf has a record if it is the agent's.
@@ -101,5 +102,31 @@ func TestFullNodeIsAGap(t *testing.T) {
 	entries := slices.Repeat([]Entry{{Node: "busy", recorded: true}}, report.RecordsRenewed)
 	if len(gapsIn(entries[1:])) != 0 || len(gapsIn(entries)) != 1 {
 		t.Errorf("the gaps are %q, and with one more record %q", gapsIn(entries[1:]), gapsIn(entries))
+	}
+}
+
+func TestRefusedPodsThatAreKeptCountOnce(t *testing.T) {
+	const why = "The node had condition: [DiskPressure]. "
+	series := func(node, latest string, count int32) corev1.Event {
+		e := eventOf(ByEvictd, report.ReasonEvicted, node, latest, 0)
+		e.Annotations, e.Message, e.Count = nil, why, count
+		return e
+	}
+	kept := func(node, name string) corev1.Pod {
+		return corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: "shop", Name: name, UID: types.UID(name), Annotations: map[string]string{"evictd/evicted-at": "noon"}, CreationTimestamp: metav1.NewTime(noon),
+			},
+			Spec:   corev1.PodSpec{NodeName: node},
+			Status: corev1.PodStatus{Phase: corev1.PodFailed, Reason: "Evicted", Message: kube.RejectionPrefix + why},
+		}
+	}
+	h, err := holding(t, map[string]any{
+		"events": []corev1.Event{series("keeps", "c", 3), series("deletes", "z", 10)},
+		"pods":   []corev1.Pod{kept("keeps", "a"), kept("keeps", "b"), kept("keeps", "c"), kept("expired", "d")},
+	}).History(t.Context(), "", "")
+	check(t, err)
+	if got := Summarize(h.Entries, h.Entries).Refused; got != 3+10+1 {
+		t.Errorf("%d were refused, want 14", got)
 	}
 }
