@@ -26,7 +26,11 @@ type Eviction struct {
 // EvictionIn reads a pod that has ended. A kubelet's victim that obeys SIGTERM may end as Succeeded, with only its condition to tell.
 func EvictionIn(p *corev1.Pod) (e Eviction, evicted bool) {
 	e = Eviction{Time: p.CreationTimestamp.UTC(), Message: p.Status.Message}
-	_, e.ByAgent = p.Annotations[evictedAnnotation]
+	// A pod that was made from a victim's manifest has an annotation that is older than itself.
+	if text, annotated := p.Annotations[evictedAnnotation]; annotated {
+		marked, err := time.Parse(time.RFC3339Nano, text)
+		e.ByAgent = err != nil || !marked.Before(e.Time)
+	}
 	evicted = p.Status.Reason == reasonEvicted || e.ByAgent
 	for _, c := range p.Status.ContainerStatuses {
 		if end := c.State.Terminated; end != nil && end.FinishedAt.After(e.Time) {
