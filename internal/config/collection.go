@@ -23,6 +23,8 @@ func (l *loader) deriveKubeletGC() {
 	}
 	switch {
 	case l.setsOwn(&own.HighPercent):
+		// Turning the agent's marks off too must not make it remove more.
+		policy.KubeletKeepsImages = own.HighPercent >= 100 && kubelet != nil && kubelet.keepsImages()
 	case kubelet != nil:
 		policy.HighPercent, policy.LowPercent, policy.KubeletKeepsImages = kubelet.GC.HighPercent, kubelet.GC.LowPercent, kubelet.keepsImages()
 	case l.kubelet:

@@ -33,6 +33,7 @@ func TestImageMarksBesideAKubelet(t *testing.T) {
 		{off + "evictionHard: {memory.available: 1Gi, nodefs.available: 0%}", "", 100, 80, true},
 		{off + "evictionHard: {}", "--config=kubelet.yaml", 100, 80, true},
 		{off + "evictionHard: {}", "--image-gc-high-threshold=90", 90, 80, false},
+		{off + "evictionHard: {}", "--image-gc-high-threshold=100", 100, 80, true},
 	} {
 		args := []string{"--runtime=kubernetes", "--kubelet-config=kubelet.yaml", cmp.Or(c.flag, "--dry-run")}
 		s := load(t, files{"kubelet.yaml": kubeletHeader + c.kubelet}, args...)
