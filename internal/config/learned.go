@@ -47,8 +47,10 @@ func (l *loader) learnKubelet() {
 		var err error
 		if running, source, err = loadFindings(l.found); err != nil {
 			trouble = err.Error()
+			running, source, _ = loadFindings(kubelet.Findings{Configz: l.found.FormerConfigz})
 		}
-		l.Kubelet = kubelet.Paths{Pending: l.found.Pending, RootDir: l.found.RootDir}
+		// A kubelet takes files that the agent refuses. Its answer is then worth the wait, as a guess could evict.
+		l.Kubelet = kubelet.Paths{Pending: l.found.Pending || l.found.Early && running == nil, RootDir: l.found.RootDir}
 	}
 	// Flags that could not be seen may name a runtime that the files do not.
 	if running != nil && (trouble == "" || running.namesRuntime()) {

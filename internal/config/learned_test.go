@@ -94,3 +94,27 @@ func TestKubeletsPathsReplaceOnlyDefaults(t *testing.T) {
 	}
 	equal(t, "what check shows", effective(beside(t, found, nil), "rootDir"), Setting{"rootDir", "/nowhere/kubelet", "kubelet"})
 }
+
+// A kubelet starts with a duplicate key, which the agent refuses.
+func TestUnreadableFilesOfTheKubeletBringNoGuessWhileItsAnswerCounts(t *testing.T) {
+	const lead = "--kubelet-lead=imagefs.available=2%"
+	found := withFile("evictionHard: {}\nmaxPods: 1\nmaxPods: 2")
+	level := func(s *Settings) string { return levels(s)[strings.Index(levels(s), "imagefs<"):][:len("imagefs<2%")] }
+
+	found.Early = true
+	s := beside(t, found, nil, lead)
+	equal(t, "pending before the answer", s.Kubelet.Pending, true)
+	equal(t, "before the answer", level(s), "imagefs<2%")
+
+	found.Early, found.FormerConfigz = false, withConfigz(`"imageGCHighThresholdPercent": 100`).Configz
+	s = beside(t, found, nil, lead)
+	equal(t, "after a restart", level(s), "imagefs<2%")
+	equal(t, "images stay after a restart", s.KubeletGC.KubeletKeepsImages, true)
+	equal(t, "the warning names the cause", strings.Contains(s.kubeletTrouble, "duplicate key"), true)
+
+	readable := withFile("")
+	readable.Early, readable.FormerConfigz = true, found.FormerConfigz
+	s = beside(t, readable, nil, lead)
+	equal(t, "pending with readable files", s.Kubelet.Pending, false)
+	equal(t, "the source with readable files", s.KubeletSource, "the files")
+}

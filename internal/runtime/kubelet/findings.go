@@ -9,10 +9,14 @@ const DefaultRootDir = "/var/lib/kubelet"
 type Findings struct {
 	// Pending means that the first look is not over.
 	Pending bool
+	// Early means that the kubelet has yet to be asked for /configz.
+	Early bool
 	// RootDir is empty if it is unknown.
 	RootDir string
 	// Configz is the kubelet's answer to /configz, or nil.
 	Configz *File
+	// FormerConfigz is the answer of an earlier look, for when Startup cannot be understood.
+	FormerConfigz *File
 	// Startup is what the kubelet was started with, or nil.
 	Startup *Startup
 	// Trouble says why these may not be the kubelet's settings, or why there are none.

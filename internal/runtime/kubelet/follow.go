@@ -75,6 +75,7 @@ func (f Finder) Follow(ctx context.Context, rootDir func() string, again wait.Si
 		socket := socketStamp(rootDir())
 		found, p := f.look(ctx, func(early Findings) {
 			if last.Pending {
+				early.Early = true
 				update(early)
 			}
 		})
@@ -114,7 +115,7 @@ func (f Findings) over(last Findings) Findings {
 	if !f.exact() && (last.exact() || f.Startup == nil) {
 		f.Configz, f.Startup = last.Configz, last.Startup
 	}
-	f.RootDir = cmp.Or(f.RootDir, last.RootDir)
+	f.RootDir, f.FormerConfigz = cmp.Or(f.RootDir, last.RootDir), cmp.Or(last.Configz, last.FormerConfigz)
 	return f
 }
 

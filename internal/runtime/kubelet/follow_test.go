@@ -73,3 +73,31 @@ func TestKubeletThatHangsDoesNotHoldUpItsFiles(t *testing.T) {
 		want(t, follow(t, h, finder, nil)(0), DefaultRootDir, "", "")
 	})
 }
+
+func TestFindingsTellOfAnAnswerThatIsToComeOrHasGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, answers := newHost(t), make(chan *File)
+		h.start(7, "kubelet")
+		finder := h.finder()
+		finder.Ask = func(ctx context.Context, _ []byte) (*File, error) {
+			select {
+			case answer := <-answers:
+				return answer, nil
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			}
+		}
+		after, answer := follow(t, h, finder, nil), &File{}
+		if !after(0).Early {
+			t.Error("the findings are final before the kubelet has answered")
+		}
+		answers <- answer
+		for pid := 7; pid < 9; pid++ {
+			h.stop(pid)
+			h.start(pid+1, "kubelet")
+			if found := after(time.Minute); found.Early || found.Configz != nil || found.FormerConfigz != answer {
+				t.Errorf("beside a new kubelet that does not answer: %+v", found)
+			}
+		}
+	})
+}
