@@ -24,7 +24,7 @@ properties:
       kubeletRoot: *path
       podLogs: *path
       runtimeRoot: *path
-      runtimeSocket: {type: string, maxLength: 114, pattern: "^$|^(unix://)?/[^/]+/[^/]"}
+      runtimeSocket: {type: string, maxLength: 114, pattern: "^$|^(unix://)?/[^/]+/[^/]", not: {pattern: "^(unix://)?/var/run/[^/]+$"}}
   image:
     type: object
     additionalProperties: false

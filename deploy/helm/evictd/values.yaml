@@ -11,6 +11,7 @@ paths:
   kubeletRoot: ""
   podLogs: ""
   runtimeRoot: ""
+  # Its directory is mounted, so it cannot lie directly in /run or /var/run.
   runtimeSocket: ""
 
 image:
