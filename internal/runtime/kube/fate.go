@@ -88,8 +88,9 @@ func (d *description) canStay(grace time.Duration) bool {
 	case grace == 0, d.stopsWithoutKubelet(grace):
 		return true
 	default:
-		// The pod shows as Failed throughout its grace. Other owners, such as a Job, may have to wait for its end.
-		return controller == "" || controller == "ReplicaSet" || controller == "ReplicationController"
+		// The pod would show as Failed throughout its grace, so its owner, the scheduler and the pod network would
+		// take it for gone. That is the lesser loss only where no successor is to come.
+		return controller == ""
 	}
 }
 

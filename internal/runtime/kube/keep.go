@@ -63,7 +63,8 @@ func (r *Runtime) keepWithGrace(ctx context.Context, victim runtime.Victim, p de
 	if err != nil {
 		// The budget has been spent on this pod, and may refuse a second Eviction.
 		victim.Disrupted = true
-		return r.deleteInstead(ctx, victim, err)
+		// The mark may have landed although its answer was late, so the deletion gets time of its own.
+		return r.deleteInstead(context.WithoutCancel(ctx), victim, err)
 	}
 	if direct {
 		go r.stopContainers(context.WithoutCancel(ctx), victim, p)
