@@ -25,9 +25,9 @@ func (s *shortage) awaitGarbage() verdict {
 // collectionMayRelieve holds early in a shortage that waits for nothing but garbage. One large pull can
 // pass the marks and the threshold together, which is no reason to close a node.
 func (p *pass) collectionMayRelieve(o *observation) bool {
-	if !p.policy.CollectBeforeCondition || o.Reason == nil || !p.within(watchPeriod, o.MetSince) {
+	if !p.policy.CollectBeforeCondition || !o.Tripped || o.Threshold.Signal.Condition() != DiskPressure || !p.within(watchPeriod, o.MetSince) {
 		return false
 	}
-	// At the agent's start, collection itself waits for the pods.
-	return o.Reason.Code == CodeAwaitingGarbage || o.Reason.Code == CodeAwaitingPods && o.pool.Resource.onDisk()
+	// At the agent's start, collection itself waits for a reading and for the pods.
+	return !o.Known || o.Reason != nil && (o.Reason.Code == CodeAwaitingGarbage || o.Reason.Code == CodeAwaitingPods)
 }

@@ -35,7 +35,8 @@ func (l *loader) deriveKubeletGC() {
 	if l.setsOwn(&own.LowPercent) {
 		policy.LowPercent = own.LowPercent
 	}
-	l.KubeletGC, l.Policy.CollectBeforeCondition = policy, policy.HighPercent < 100
+	policy.KubeletMarksOff = policy.HighPercent >= 100 && kubelet != nil && kubelet.GC.HighPercent >= 100
+	l.KubeletGC, l.Policy.CollectBeforeCondition = policy, policy.HighPercent < 100 || policy.KubeletMarksOff && !policy.KubeletKeepsImages
 }
 
 // setsOwn reports whether a value was written for the agent, and not for a kubelet whose file it was given.

@@ -40,6 +40,7 @@ func TestImageMarksBesideAKubelet(t *testing.T) {
 		if got := s.KubeletGC; got.HighPercent != c.high || got.LowPercent != c.low || got.KubeletKeepsImages != c.keepsAll {
 			t.Errorf("%+v: got %+v", c, got)
 		}
-		equal(t, "collection before the condition", s.Policy.CollectBeforeCondition, c.high < 100)
+		equal(t, "collection before the condition", s.Policy.CollectBeforeCondition, !c.keepsAll)
+		equal(t, "the kubelet's marks are off", s.KubeletGC.KubeletMarksOff, c.high == 100)
 	}
 }

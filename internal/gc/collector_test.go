@@ -248,7 +248,7 @@ func TestDryRunCountsAKubeletsUnusedImagesAsAvailable(t *testing.T) {
 			for i := range disks {
 				disks[i].Bytes = stats.Reading{Time: 1, Available: 100, Capacity: 1000}
 			}
-			if h.PretendCollected(disks); h.Pending() || disks[0].Bytes.Available != want || disks[1].Bytes.Available != 100 {
+			if h.PretendCollected(disks, func(int64) int64 { return 1 }); h.Pending() || disks[0].Bytes.Available != want || disks[1].Bytes.Available != 100 {
 				t.Errorf("pending %t with %+v, want %d available on the first", h.Pending(), disks, want)
 			}
 			h.wantAsked(t, "")

@@ -18,6 +18,8 @@ type Policy struct {
 	KeepImages []string
 	// KubeletKeepsImages spares every image, as the kubelet was told to remove none.
 	KubeletKeepsImages bool
+	// KubeletMarksOff means that the kubelet removes none before one of its own thresholds is met.
+	KubeletMarksOff bool
 	// LocalImages and BuildCache opt in what could not be pulled again.
 	LocalImages, BuildCache bool
 	// KeepLocalVersions, unless zero, opts in a local repository's images beyond this many of the newest.

@@ -44,12 +44,6 @@ func (r *Reclaimer) pressureBelow(device uint64, resource eviction.Resource) int
 	return amount
 }
 
-// Discount turns a summary into the one that decisions go by.
-func (r *Reclaimer) Discount(summary *stats.Summary) {
-	r.discountReserves(summary)
-	r.Collector.PretendCollected(summary.Filesystems)
-}
-
 // discountReserves takes out the room that a released reserve gave, or the release would pass for relief.
 func (r *Reclaimer) discountReserves(summary *stats.Summary) {
 	for i, filesystem := range summary.Filesystems {

@@ -4,8 +4,11 @@ package cluster
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/daemons"
@@ -23,10 +26,15 @@ func (f *fixture) awaitAvailable(percent int64) {
 	})
 }
 
+// kubeletWith returns a flag by which the agent takes the kubelet for one of default settings, but for those given.
+func (f *fixture) kubeletWith(settings string) string {
+	const path = "/run/assumed-kubelet.yaml"
+	f.Node.WriteFile(path, "kind: KubeletConfiguration\n"+settings)
+	return "--kubelet-config=" + path
+}
+
 // Case 68: beside a kubelet of default settings, the shipped threshold lies before the kubelet's high mark.
 func imagesAreCollectedBeforeAnyCondition(t *testing.T, f *fixture) {
-	const defaults = "/run/kubelet-defaults.yaml"
-	f.Node.WriteFile(defaults, "kind: KubeletConfiguration")
 	capacity := f.Node.Space("/var/lib").Capacity
 	var images []string
 	for i := range 7 {
@@ -45,16 +53,41 @@ func imagesAreCollectedBeforeAnyCondition(t *testing.T, f *fixture) {
 	}
 	fillTo(250)
 	flags := []string{
-		"--config=" + shippedDir + "/config.yaml", "--runtime=kubernetes", "--kubeconfig=" + f.kubeconfig, "--kubelet-config=" + defaults,
+		"--config=" + shippedDir + "/config.yaml", "--runtime=kubernetes", "--kubeconfig=" + f.kubeconfig,
 		"--keep-images=" + daemons.HogImage, "--minimum-image-ttl-duration=0s", "--reserve-size=0",
 	}
 
-	// A dry run removes nothing, and must not take the images for pressure.
-	f.agent = agenttest.Start(f.t, f.Node, append(flags, "--dry-run", "--eviction-hard=imagefs.available<28%")...)
-	f.agent.AwaitCondition("DiskPressure", "False")
-	f.agent.Stop()
+	start := func(more ...string) {
+		if f.agent != nil {
+			f.agent.Stop()
+		}
+		f.agent = agenttest.Start(f.t, f.Node, slices.Concat(flags, more)...)
+	}
 
-	f.agent = agenttest.Start(f.t, f.Node, flags...)
+	// This cluster's kubelet removes no image at all.
+	start()
+	nodetest.Eventually(t, func() error {
+		if said := f.Node.Run(node.Cmd("evictd", "gc", "--dry-run")); !strings.Contains(said, "the kubelet's image collection is turned off") {
+			return fmt.Errorf("the images are not spared: %s", said)
+		}
+		return nil
+	})
+	// Images that may not go yet are no pressure.
+	for _, why := range [][2]string{{"", "--dry-run"}, {"imageGCHighThresholdPercent: 100", "--dry-run=false"}} {
+		start("--eviction-hard=imagefs.available<28%", f.kubeletWith(why[0]), why[1])
+		f.agent.AwaitCondition("DiskPressure", "False")
+		nodetest.Throughout(t, time.Second, func() error {
+			if i := slices.IndexFunc(images, func(name string) bool { return !f.Containerd.HasImage(name) }); i >= 0 {
+				return fmt.Errorf("with %q, %s was removed", why, images[i])
+			}
+			if log := f.agent.Stderr(); strings.Contains(log, "condition=DiskPressure status=True") {
+				return fmt.Errorf("with %q, the condition rose", why)
+			}
+			return nil
+		})
+	}
+
+	start(f.kubeletWith(""))
 	f.awaitStanding("")
 	before := len(f.Requests(agentNamespace, agentAccount))
 

@@ -79,7 +79,8 @@ func upstreamScenarios() []scenario {
 		name: "InodesWithUnusedImages", pressure: "DiskPressure", spared: pods(hogPod("many-files", "--inodes-initial 2000")),
 		flags: func(f *fixture) []string {
 			f.Containerd.Load(daemons.Image{Name: unusedImage, Layers: []daemons.Layer{{Files: 3000}}})
-			return []string{"--eviction-hard=" + inodeMargin(f), "--minimum-image-ttl-duration=0s", "--image-gc-high-threshold=100"}
+			// Beside this cluster's kubelet no image would go. The marks are off, or no condition would rise.
+			return []string{"--eviction-hard=" + inodeMargin(f), "--minimum-image-ttl-duration=0s", "--image-gc-high-threshold=100", f.kubeletWith("")}
 		},
 		also: func(t *testing.T, f *fixture) {
 			if f.Containerd.HasImage(unusedImage) {

@@ -7,11 +7,16 @@ import (
 	"github.com/evictd/evictd/stats"
 )
 
-// A kubelet lets unused images fill its disk to beyond the agent's thresholds. A dry run removes none, and
-// would report evictions on every such node, so it counts them as available.
+// A kubelet lets unused images fill its disk to beyond the agent's thresholds. Where the agent may not remove
+// them, they count as available, or pods would be evicted that the kubelet would have spared. That is in a dry
+// run, and up to the threshold of a kubelet whose marks are off.
 
 func (c *Collector) pretends(s *source) bool {
-	return s.KubeletPolicy != nil && !s.PressureOnly && c.Settings().DryRun
+	if s.KubeletPolicy == nil || s.PressureOnly {
+		return false
+	}
+	settings := c.settingsOf(s)
+	return settings.DryRun || settings.KubeletMarksOff && !settings.KubeletKeepsImages
 }
 
 // noteRemovable adds up the listed sizes of the images that would go before any pod.
@@ -28,8 +33,9 @@ func (s *sweep) noteRemovable() {
 	s.source.removable = total
 }
 
-// PretendCollected adds to the readings of a dry run what collection would have freed.
-func (c *Collector) PretendCollected(filesystems []stats.Filesystem) {
+// PretendCollected adds those images to the readings. lead returns how far the agent's threshold on a disk
+// of that size lies before the kubelet's.
+func (c *Collector) PretendCollected(filesystems []stats.Filesystem, lead func(capacity int64) int64) {
 	for _, s := range c.sources {
 		if !c.pretends(s) {
 			continue
@@ -37,14 +43,18 @@ func (c *Collector) PretendCollected(filesystems []stats.Filesystem) {
 		s.mu.Lock()
 		for i := range filesystems {
 			if bytes := &filesystems[i].Bytes; filesystems[i].Device == s.imageDevice {
-				bytes.Available = min(bytes.Available+s.removable, bytes.Capacity)
+				credit := s.removable
+				if !c.Settings().DryRun {
+					credit = min(credit, lead(bytes.Capacity))
+				}
+				bytes.Available = min(bytes.Available+credit, bytes.Capacity)
 			}
 		}
 		s.mu.Unlock()
 	}
 }
 
-// Pending reports whether a dry run has yet to learn what it could collect.
+// Pending reports whether those images have yet to be listed.
 func (c *Collector) Pending() bool {
 	return slices.ContainsFunc(c.sources, func(s *source) bool {
 		s.mu.Lock()
