@@ -2,6 +2,7 @@ package config
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -99,7 +100,7 @@ func TestKubeletsPathsReplaceOnlyDefaults(t *testing.T) {
 func TestUnreadableFilesOfTheKubeletBringNoGuessWhileItsAnswerCounts(t *testing.T) {
 	const lead = "--kubelet-lead=imagefs.available=2%"
 	found := withFile("evictionHard: {}\nmaxPods: 1\nmaxPods: 2")
-	level := func(s *Settings) string { return levels(s)[strings.Index(levels(s), "imagefs<"):][:len("imagefs<2%")] }
+	level := func(s *Settings) string { return regexp.MustCompile(`imagefs<\d+%`).FindString(levels(s)) }
 
 	found.Early = true
 	s := beside(t, found, nil, lead)
