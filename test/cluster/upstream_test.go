@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -259,8 +260,10 @@ func (s scenario) clearAway(f *fixture) {
 	// The next margin is measured without them.
 	nodetest.Eventually(f.t, func() error {
 		for _, name := range namesOf(s.spared) {
-			if len(f.containersOf(name)) > 0 {
-				return fmt.Errorf("%s still has a container", name)
+			if left := f.containersOf(name); len(left) > 0 {
+				// Now and then the kubelet leaves a deleted pod's container to its next collection, a minute later.
+				_, err := f.Containerd.Runtime.RemoveContainer(f.t.whole.Context(), &cri.RemoveContainerRequest{ContainerId: left[0].GetId()})
+				return errors.Join(fmt.Errorf("%s still has a container", name), err)
 			}
 		}
 		return nil
