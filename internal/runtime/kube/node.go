@@ -142,13 +142,23 @@ func Withdraw(ctx context.Context, kubeconfig, nodeName string) error {
 	if err != nil {
 		return err
 	}
-	var open nodeState
-	deletions := []object{statusDeletion}
-	for i, p := range pressures {
+	return c.withdraw(ctx)
+}
+
+// openNode has no taint.
+func openNode() (open nodeState) {
+	for i := range open.statuses {
 		open.statuses[i] = corev1.ConditionFalse
+	}
+	return open
+}
+
+func (c *client) withdraw(ctx context.Context) error {
+	deletions := []object{statusDeletion}
+	for _, p := range pressures {
 		deletions = append(deletions, object{"type": p.conditionType(), "$patch": "delete"})
 	}
-	if _, err := c.setTaints(ctx, open); err != nil {
+	if _, err := c.setTaints(ctx, openNode()); err != nil {
 		return err
 	}
 	return c.patchConditions(ctx, deletions)

@@ -33,7 +33,9 @@ func WithdrawAll(ctx context.Context, kubeconfig string) error {
 	withdrawals.SetLimit(withdrawalsAtOnce)
 	for _, name := range names {
 		withdrawals.Go(func() error {
-			if err := Withdraw(ctx, kubeconfig, name); !apierrors.IsNotFound(err) {
+			node := *c
+			node.node = name
+			if err := node.withdraw(ctx); !apierrors.IsNotFound(err) {
 				return err
 			}
 			return nil
@@ -60,10 +62,6 @@ func (c *client) markedNodes(ctx context.Context) (names []string, err error) {
 }
 
 func isMarked(node *corev1.Node) bool {
-	var open nodeState
-	for i := range open.statuses {
-		open.statuses[i] = corev1.ConditionFalse
-	}
-	_, tainted := open.taints(node.Spec.Taints)
+	_, tainted := openNode().taints(node.Spec.Taints)
 	return tainted || slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return strings.HasPrefix(string(c.Type), conditionPrefix) })
 }
