@@ -60,7 +60,7 @@ func (p Policy) keepReason(image knownImage, now time.Time) keep {
 		return keep{why: fmt.Sprintf("the keep list has %q", p.KeepImages[kept]), group: "on the keep list", remedy: "a change to --keep-images"}
 	case p.KubeletKeepsImages:
 		const off = "the kubelet's image collection is turned off"
-		return keep{why: off, group: "kept because " + off, remedy: "an --image-gc-high-threshold of the agent's own"}
+		return keep{why: off, group: "kept because " + off, remedy: "an --image-gc-high-threshold below 100 for the agent"}
 	case image.BuildCache && !p.BuildCache:
 		return keep{why: "it is build cache, which needs --collect-build-cache"}
 	case image.Local && !p.mayTakeLocal(image.Image):

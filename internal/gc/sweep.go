@@ -91,7 +91,9 @@ func (s *sweep) list(ctx context.Context) error {
 	}
 	rankVersions(s.inventory.Images)
 	s.images = byLastUsed(s.Usage.observe(s.source.Name, s.inventory.Images, time.Now()))
-	s.noteRemovable()
+	if s.source.KubeletPolicy != nil {
+		s.noteRemovable()
+	}
 	present := map[string]bool{}
 	for _, image := range s.inventory.Images {
 		present[imageItem(image, "").key()] = true
