@@ -31,9 +31,9 @@ func TestRestartIsNoticedAndAHealthyKubeletIsLeftAlone(t *testing.T) {
 		h.write("/k.yaml", "first")
 		h.start(7, "kubelet --config=/k.yaml --root-dir=/a")
 		want(t, after(2*restartInterval), "/a", "first", "")
-		before := h.asked
-		if after(2 * longestRetry); h.asked != before {
-			t.Errorf("a healthy kubelet was asked %d times", h.asked-before)
+		before := h.attempts()
+		if after(2 * longestRetry); h.attempts() != before {
+			t.Errorf("a healthy kubelet was asked %d times", h.attempts()-before)
 		}
 
 		h.stop(7)

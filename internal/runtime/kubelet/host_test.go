@@ -66,6 +66,12 @@ func (h *host) answer(configz string) {
 	h.configz = configz
 }
 
+func (h *host) attempts() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.asked
+}
+
 func (h *host) finder() Finder {
 	return Finder{Proc: h.proc, NodeName: "node", Ask: func(_ context.Context, certificate []byte) (*File, error) {
 		h.mu.Lock()
