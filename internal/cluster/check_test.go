@@ -77,3 +77,14 @@ func TestOnlyWhatRunsUnderTheKubeletsPressureLacksAToleration(t *testing.T) {
 		}
 	}
 }
+
+func TestFinishedPodThatLacksATolerationIsOnlyAWarning(t *testing.T) {
+	spec := corev1.PodSpec{PriorityClassName: "system-node-critical", Tolerations: []corev1.Toleration{{Key: corev1.TaintNodeDiskPressure, Operator: corev1.TolerationOpExists}}}
+	for phase, ahead := range map[corev1.PodPhase]bool{corev1.PodPending: true, corev1.PodRunning: true, corev1.PodSucceeded: false, corev1.PodFailed: false} {
+		var c Check
+		holding(t, map[string]any{"pods": []corev1.Pod{{Spec: spec, Status: corev1.PodStatus{Phase: phase}}}}).checkTolerations(t.Context(), &c, "", taintsOn(nil))
+		if len(c.Findings) != 1 || c.Passed() == ahead || (c.Findings[0].Kubectl != nil) != ahead {
+			t.Errorf("a pod in the phase %s gives %+v", phase, c)
+		}
+	}
+}

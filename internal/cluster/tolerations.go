@@ -57,7 +57,13 @@ func (c *Client) checkTolerations(ctx context.Context, check *Check, namespace s
 		spec := p.Spec
 		spec.NodeName = "" // The scheduler chose it, and will choose the next pod's.
 		finding, lacks := lackOf("Pod", p.ObjectMeta, "/spec", spec, taints)
-		finding.Message += "; the patch mends this pod, but whatever makes such pods needs the same"
+		if p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed {
+			// Its maker may have been mended since.
+			finding.Problem, finding.Kubectl = false, nil
+			finding.Message += "; it has finished, but whatever makes such pods needs the tolerations"
+		} else {
+			finding.Message += "; the patch mends this pod, but whatever makes such pods needs the same"
+		}
 		return finding, lacks
 	})
 	check.note("the tolerations of pods", err)
