@@ -180,7 +180,7 @@ func (s scenario) play(t *testing.T, f *fixture) {
 	if s.standing {
 		f.launch(all...)
 	}
-	a, earlierShims := f.startAgent(flags...), f.shimsWithoutSandbox()
+	a, earlierShims := f.startAgent(flags...), f.Containerd.ShimsWithoutSandbox()
 	if s.standing {
 		f.giveCue()
 	} else {
@@ -191,7 +191,7 @@ func (s scenario) play(t *testing.T, f *fixture) {
 		f.awaitEvicted(namesOf(s.victims)...)
 		f.awaitNothingUnderway()
 		nodetest.Eventually(t, func() error {
-			if left := slices.DeleteFunc(f.shimsWithoutSandbox(), func(id string) bool { return slices.Contains(earlierShims, id) }); len(left) > 0 {
+			if left := slices.DeleteFunc(f.Containerd.ShimsWithoutSandbox(), func(id string) bool { return slices.Contains(earlierShims, id) }); len(left) > 0 {
 				return fmt.Errorf("the shims of these sandboxes are left: %v", left)
 			}
 			return nil
@@ -233,15 +233,6 @@ func (s scenario) play(t *testing.T, f *fixture) {
 	if s.also != nil {
 		s.also(t, f)
 	}
-}
-
-// shimsWithoutSandbox returns the IDs of the sandboxes that have a shim, and do not run.
-func (f *fixture) shimsWithoutSandbox() []string {
-	const everyID = `cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | sed -n '/^-id$/{n;p}'`
-	running := f.Containerd.ListSandboxes()
-	return slices.DeleteFunc(strings.Fields(f.Node.Run(node.Shell(everyID))), func(id string) bool {
-		return slices.ContainsFunc(running, func(s *cri.PodSandbox) bool { return s.Id == id && s.State == cri.PodSandboxState_SANDBOX_READY })
-	})
 }
 
 // clearAway leaves the bystander and the victims.

@@ -35,6 +35,12 @@ func TestCRIMemoryHogGoesAlone(t *testing.T) {
 	}
 	a.AwaitCondition("MemoryPressure", "False")
 	a.WantEvicted("hog")
+	nodetest.Eventually(t, func() error {
+		if left := h.ShimsWithoutSandbox(); len(left) > 0 {
+			return fmt.Errorf("the shims of these sandboxes are left: %v", left)
+		}
+		return nil
+	})
 	h.wantRunning(bystander, kubelets)
 
 	_, err := h.Runtime.StopPodSandbox(context.Background(), &cri.StopPodSandboxRequest{PodSandboxId: bystander.ID})

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	cri "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
@@ -140,6 +142,16 @@ func (c *Containerd) ListSandboxes() []*cri.PodSandbox {
 	reply, err := c.Runtime.ListPodSandbox(context.Background(), &cri.ListPodSandboxRequest{})
 	nodetest.Check(c.t, err)
 	return reply.GetItems()
+}
+
+// ShimsWithoutSandbox returns the IDs of the sandboxes that have a shim, and do not run.
+func (c *Containerd) ShimsWithoutSandbox() []string {
+	c.t.Helper()
+	const everyID = `cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' '\n' | sed -n '/^-id$/{n;p}'`
+	running := c.ListSandboxes()
+	return slices.DeleteFunc(strings.Fields(c.Node.Run(node.Shell(everyID))), func(id string) bool {
+		return slices.ContainsFunc(running, func(s *cri.PodSandbox) bool { return s.Id == id && s.State == cri.PodSandboxState_SANDBOX_READY })
+	})
 }
 
 // ListContainers returns every container, running or not.

@@ -99,7 +99,10 @@ func (d daemon) Stop(ctx context.Context, victim runtime.Victim) error {
 		}
 	}
 	_, err := d.runtime.StopPodSandbox(ctx, &criapi.StopPodSandboxRequest{PodSandboxId: victim.ID})
-	return unlessGone(err, "stop the sandbox")
+	if err = unlessGone(err, "stop the sandbox"); err == nil {
+		KillAbandonedShims([]string{victim.ID})
+	}
+	return err
 }
 
 func (d daemon) stopContainers(ctx context.Context, sandbox string, grace time.Duration) error {

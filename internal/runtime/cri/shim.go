@@ -1,16 +1,24 @@
 package cri
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/internal/sys/kernelfile"
+	"github.com/evictd/evictd/internal/sys/wait"
+)
+
+const (
+	abandonTimeout  = time.Minute
+	abandonInterval = 500 * time.Millisecond
 )
 
 // shim is the process that containerd started for one sandbox, held so that its PID
@@ -39,30 +47,52 @@ func holdShim(pid int, sandboxes ...string) *shim {
 	return s
 }
 
-// KillAbandonedShims is for sandboxes whose containers have been removed. containerd asks a shim to exit only
+// KillAbandonedShims is for sandboxes whose containers have all been seen to exit. containerd asks a shim to exit only
 // as it deletes the pause task, and one that still has a container then stays for good. That happens
-// when a whole pod is killed at once.
+// when a whole pod is killed at once. containerd may delete that task after it has answered a stop,
+// so a shim that is still at work is watched in the background.
 func KillAbandonedShims(sandboxes []string) {
 	processes, _ := procfs.AllProcs()
 	for _, p := range processes {
-		// A shim runs in the pause task's bundle, which containerd deletes with the task.
-		if bundle, _ := p.Cwd(); strings.HasSuffix(bundle, " (deleted)") {
-			s := holdShim(p.PID, sandboxes...)
-			s.killIfIdle()
+		// A shim runs in the pause task's bundle, which has the sandbox's name.
+		bundle, _ := p.Cwd()
+		if !slices.ContainsFunc(sandboxes, func(id string) bool { return strings.Contains(bundle, id) }) {
+			continue
+		}
+		if s := holdShim(p.PID, sandboxes...); s.killIfAbandoned() {
 			s.release()
+		} else {
+			go s.watch()
 		}
 	}
 }
 
-// killIfIdle spares a shim that has a child, since one can serve several sandboxes.
-func (s *shim) killIfIdle() {
-	if s == nil || unix.PidfdSendSignal(s.pidfd, 0, nil, 0) != nil {
-		return
+func (s *shim) watch() {
+	defer s.release()
+	ctx, cancel := context.WithTimeout(context.Background(), abandonTimeout)
+	defer cancel()
+	_ = wait.Poll(ctx, abandonInterval, s.killIfAbandoned) // One that stays at work serves something else.
+}
+
+// killIfAbandoned reports whether the shim is gone. containerd deletes the bundle with the task.
+func (s *shim) killIfAbandoned() bool {
+	if !s.alive() {
+		return true
+	}
+	bundle, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", s.pid))
+	return strings.HasSuffix(bundle, " (deleted)") && s.killIfIdle()
+}
+
+func (s *shim) alive() bool { return s != nil && unix.PidfdSendSignal(s.pidfd, 0, nil, 0) == nil }
+
+// killIfIdle spares a shim that has a child, since one can serve several sandboxes. It reports whether the shim is gone.
+func (s *shim) killIfIdle() bool {
+	if !s.alive() {
+		return true
 	}
 	isChild := func(p procfs.Proc) bool { return kernelfile.ParentPID(procfs.DefaultMountPoint, p.PID) == s.pid }
-	if processes, _ := procfs.AllProcs(); len(processes) > 0 && !slices.ContainsFunc(processes, isChild) {
-		_ = unix.PidfdSendSignal(s.pidfd, unix.SIGKILL, nil, 0) // It may have just ended.
-	}
+	processes, _ := procfs.AllProcs()
+	return len(processes) > 0 && !slices.ContainsFunc(processes, isChild) && unix.PidfdSendSignal(s.pidfd, unix.SIGKILL, nil, 0) == nil
 }
 
 func (s *shim) release() {

@@ -3,9 +3,12 @@ package cri
 import (
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // startShim starts a process that looks like the shim of a sandbox. Its child ends at the
@@ -13,7 +16,10 @@ import (
 func startShim(t *testing.T, sandbox string) (shim *exec.Cmd, child int, endChild func(), input io.Closer) {
 	t.Helper()
 	shim = exec.Command("/bin/sh", "-c", `sh -c 'echo $$; read line'; echo 0; read line; exit 0`, "-id", sandbox)
-	shim.Args[0] = "containerd-shim-runc-v2"
+	shim.Args[0], shim.Dir = "containerd-shim-runc-v2", filepath.Join(t.TempDir(), sandbox)
+	if err := os.Mkdir(shim.Dir, 0o755); err != nil {
+		t.Fatal(err)
+	}
 	in, _ := shim.StdinPipe()
 	out, _ := shim.StdoutPipe()
 	if err := shim.Start(); err != nil {
@@ -44,5 +50,27 @@ func TestOnlyAnIdleShimOfTheSandboxIsKilled(t *testing.T) {
 	_ = process.Wait()
 	if status := process.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGKILL {
 		t.Errorf("the idle shim was not killed: %v", process.ProcessState)
+	}
+}
+
+func TestShimIsKilledOnceItsBundleGoesAfterTheStop(t *testing.T) {
+	// No other process may have this name.
+	sandbox := fmt.Sprint("stopped-", os.Getpid())
+	process, _, endPause, _ := startShim(t, sandbox)
+	endPause()
+	held := holdShim(process.Process.Pid, sandbox)
+	defer held.release()
+	if held.killIfAbandoned() {
+		t.Fatal("a shim that has its bundle is taken for abandoned")
+	}
+
+	KillAbandonedShims([]string{sandbox})
+	if err := os.Remove(process.Dir); err != nil {
+		t.Fatal(err)
+	}
+	defer time.AfterFunc(abandonTimeout, func() { _ = process.Process.Signal(syscall.SIGTERM) }).Stop()
+	_ = process.Wait()
+	if status := process.ProcessState.Sys().(syscall.WaitStatus); status.Signal() != syscall.SIGKILL {
+		t.Errorf("the abandoned shim was not killed: %v", process.ProcessState)
 	}
 }
