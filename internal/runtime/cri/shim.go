@@ -59,7 +59,7 @@ func KillAbandonedShims(sandboxes []string) {
 		if !slices.ContainsFunc(sandboxes, func(id string) bool { return strings.Contains(bundle, id) }) {
 			continue
 		}
-		if s := holdShim(p.PID, sandboxes...); s.killIfAbandoned() {
+		if s := holdShim(p.PID, sandboxes...); s.abandoned() && s.killIfIdle() {
 			s.release()
 		} else {
 			go s.watch()
@@ -69,18 +69,24 @@ func KillAbandonedShims(sandboxes []string) {
 
 func (s *shim) watch() {
 	defer s.release()
-	ctx, cancel := context.WithTimeout(context.Background(), abandonTimeout)
-	defer cancel()
-	_ = wait.Poll(ctx, abandonInterval, s.killIfAbandoned) // One that stays at work serves something else.
+	within := func(limit time.Duration, holds func() bool) bool {
+		ctx, cancel := context.WithTimeout(context.Background(), limit)
+		defer cancel()
+		return wait.Poll(ctx, abandonInterval, holds) == nil
+	}
+	if within(abandonTimeout, s.abandoned) {
+		// One that keeps a child for longer serves another sandbox.
+		within(shimExitTimeout, s.killIfIdle)
+	}
 }
 
-// killIfAbandoned reports whether the shim is gone. containerd deletes the bundle with the task.
-func (s *shim) killIfAbandoned() bool {
+// abandoned reports whether the shim or its bundle has gone. containerd deletes the bundle with the task.
+func (s *shim) abandoned() bool {
 	if !s.alive() {
 		return true
 	}
 	bundle, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", s.pid))
-	return strings.HasSuffix(bundle, " (deleted)") && s.killIfIdle()
+	return strings.HasSuffix(bundle, " (deleted)")
 }
 
 func (s *shim) alive() bool { return s != nil && unix.PidfdSendSignal(s.pidfd, 0, nil, 0) == nil }

@@ -60,7 +60,7 @@ func TestShimIsKilledOnceItsBundleGoesAfterTheStop(t *testing.T) {
 	endPause()
 	held := holdShim(process.Process.Pid, sandbox)
 	defer held.release()
-	if held.killIfAbandoned() {
+	if held.abandoned() {
 		t.Fatal("a shim that has its bundle is taken for abandoned")
 	}
 
