@@ -86,6 +86,18 @@ func TestWritersThatTheKernelHardlyShows(t *testing.T) {
 	}
 }
 
+// A shell's I/O counters include those of its ended children, so they say nothing of the child whose file it closes.
+func TestShellThatClosesAChildsFileIsNoBusyWriter(t *testing.T) {
+	n := newNode(t, "ext4")
+	a := startWatching(t, n)
+	script(a, "shell", critical, `cd `+shared+`; dd if=/dev/zero of=/dev/null bs=1 count=100000
+		for i in 1 2 3; do
+			exec 3>slow-$i; perl -e 'for (1..40) { syswrite STDOUT, "x"; select undef, undef, undef, 0.005 }' >&3; exec 3>&-
+			sleep 0.05; dd if=/dev/zero of=large-$i bs=1M count=8
+		done; exec sleep 600`)
+	awaitCause(t, a, "shell", 24, 25)
+}
+
 func TestTwoWritersOfOneFileAreToldApart(t *testing.T) {
 	n := newNode(t, "ext4")
 	a := startWatching(t, n)

@@ -27,10 +27,11 @@ type activity struct {
 	// missedEvents means that anybody may have written it since it was last sized.
 	missedEvents bool
 	mappedAt     time.Time
-	// unmuting marks the round that ends a muted period. When that began, at mutedAt, its writer had made so many
-	// calls, and unwritten was the file's size less the writer's count of bytes.
+	// unmuting marks the round that ends a muted period. When that began, at mutedAt, its writer mutedPID had made so
+	// many calls, and unwritten was the file's size less the writer's count of bytes.
 	muted, unmuting, neverMuted bool
 	mutedAt                     time.Time
+	mutedPID                    int
 	calls, unwritten            int64
 	// rounds counts those running in which it was sized, the last at sizedAt.
 	rounds  int
