@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/evictd/evictd/test/contest"
 	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
@@ -71,7 +72,7 @@ type arena struct {
 	node      *nodetest.Node
 	resource  resource
 	threshold int64
-	gauge     gauge
+	gauge     contest.Gauge
 	contender contender
 	// period is at least as long as the contender's rounds are near the threshold.
 	period time.Duration
@@ -96,9 +97,9 @@ func newArena(j *job, r resource, extra int64) *arena {
 func arenaOn(j *job, n *nodetest.Node, r resource) *arena {
 	a := &arena{job: j, node: n, resource: r, threshold: threshold, period: 100 * time.Millisecond, startRoom: 16 * node.MiB}
 	if r == disk {
-		a.gauge, a.ballast = diskGauge(j, n), "/var/lib/ballast"
+		a.gauge, a.ballast = contest.DiskGauge(j, n), "/var/lib/ballast"
 	} else {
-		a.gauge, a.ballast = memoryGauge(j, n, reclaimableCaches), "/mnt/ballast/ballast"
+		a.gauge, a.ballast = contest.MemoryGauge(j, n, contest.ReclaimableCaches), "/mnt/ballast/ballast"
 	}
 	return a
 }

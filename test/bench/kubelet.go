@@ -13,6 +13,7 @@ import (
 	quantity "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evictd/evictd/test/contest"
 	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
@@ -88,7 +89,7 @@ func (a *arena) enterKubelet(notified bool) *pods {
 	}})
 	p.cluster.Apply(firstToGo)
 	if a.resource == memory {
-		a.gauge = memoryGauge(a.job, a.node, kubeletCaches)
+		a.gauge = contest.MemoryGauge(a.job, a.node, contest.KubeletCaches)
 	}
 	if !notified {
 		a.period, a.warm = kubeletPeriod, true

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/test/agenttest"
+	"github.com/evictd/evictd/test/contest"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
 )
@@ -34,21 +34,7 @@ func (a *arena) enterAgent(flags ...string) *processes {
 // enterEarlyoom makes earlyoom the contender. It can see and signal only the node's PID
 // namespace. The /proc/meminfo that it reads is rewritten with each sample of the observer.
 func (a *arena) enterEarlyoom() {
-	limit, err := a.node.MemoryLimit()
-	a.check(err)
-	const path = "/run/meminfo"
-	file, read := openInNode(a.job, a.node, path, os.O_WRONLY|os.O_CREATE), a.gauge
-	var text []byte
-	a.gauge = func() (int64, error) {
-		available, err := read()
-		if err == nil {
-			text = fmt.Appendf(text[:0], "MemTotal: %12d kB\nMemAvailable: %12d kB\nSwapTotal: 0 kB\nSwapFree: 0 kB\n", limit/node.KiB, available/node.KiB)
-			_, err = file.WriteAt(text, 0)
-		}
-		return available, err
-	}
-	a.read()
-	a.check(a.node.Mount(path, "/proc/meminfo", "", unix.MS_BIND, ""))
+	a.gauge = contest.FeedMeminfo(a.job, a.node, a.gauge)
 	level := fmt.Sprintf("%d,%[1]d", a.threshold/node.KiB)
 	a.node.Start(node.Cmd("earlyoom", "-M", level, "-s", "100,100", "-r", "0", "-p", "--prefer", "^hog$")).WaitOutput("SIGKILL when")
 	a.contender = &processes{arena: a}

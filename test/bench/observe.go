@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/evictd/evictd/test/contest"
 	"github.com/evictd/evictd/test/node"
 )
 
@@ -40,14 +41,14 @@ type race struct {
 
 // observe lets a waiting hog loose after the delay, and reads the gauge from then until the
 // hog is dead, which is when the last sample is taken.
-func observe(read gauge, pid int, delay time.Duration) (samples []sample, err error) {
+func observe(read contest.Gauge, pid int, delay time.Duration) (samples []sample, err error) {
 	hog, err := unix.PidfdOpen(pid, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("pidfd_open", err)
 	}
 	defer unix.Close(hog)
 	samples = make([]sample, 0, 1<<12)
-	untilExit(func() {
+	contest.UntilExit(func() {
 		runtime.LockOSThread()                                      // For good, so that the thread ends with its priority.
 		_ = unix.Setpriority(unix.PRIO_PROCESS, unix.Gettid(), -20) // Without it samples are sparser, which counts against the contender.
 		if _, err = read(); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/evictd/evictd/test/contest"
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
@@ -53,4 +54,6 @@ func cpuSeconds(j *job, pid int) float64 {
 	return float64(used.Nano()) / 1e9
 }
 
-func residentMiB(pid int) float64 { return procMiB(fmt.Sprintf("/proc/%d/status", pid), "VmRSS") }
+func residentMiB(pid int) float64 {
+	return contest.ProcMiB(fmt.Sprintf("/proc/%d/status", pid), "VmRSS")
+}

@@ -2,18 +2,15 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"strings"
+
+	"github.com/evictd/evictd/test/contest"
 )
 
 const (
 	manualPath = "docs/performance.md"
 	queuePath  = "docs/queue.md"
 	plotPath   = "docs/race.svg"
-
-	tablesBegin = "<!-- make bench: begin -->\n"
-	tablesEnd   = "<!-- make bench: end -->\n"
 )
 
 // publish rewrites the tables for which there are results and, if both its races have been run, the plot.
@@ -24,15 +21,4 @@ func (r *results) publish() (err error) {
 	return errors.Join(err, rewriteTables(manualPath, r.tables()), rewriteTables(queuePath, r.queueTables()))
 }
 
-func rewriteTables(path, tables string) error {
-	page, err := os.ReadFile(path)
-	if err != nil || tables == "" {
-		return err
-	}
-	before, rest, _ := strings.Cut(string(page), tablesBegin)
-	_, after, found := strings.Cut(rest, tablesEnd)
-	if !found {
-		return fmt.Errorf("%s lacks %q or %q", path, tablesBegin, tablesEnd)
-	}
-	return os.WriteFile(path, []byte(before+tablesBegin+"\n"+tables+"\n"+tablesEnd+after), 0o644)
-}
+func rewriteTables(path, tables string) error { return contest.Publish(path, "make bench", tables) }

@@ -97,14 +97,14 @@ func (r *results) queueTables() string {
 	}
 	var out markdown
 	out.verdicts(r.queued(queuedCold), r.queued(queuedWarm))
-	out.header("Compilers started", "Trials", "All ended", "Fastest to slowest", "Fewest finished", "Most evicted")
+	out.Header("Compilers started", "Trials", "All ended", "Fastest to slowest", "Fewest finished", "Most evicted")
 	for _, way := range []string{queuedCold, queuedWarm, fixedParallelism(1), fixedParallelism(2), fixedParallelism(mostAtOnce), allAtOnce} {
 		if times := r.figures(compileTime + by + way); len(times) > 0 {
 			evictions := ""
 			if counts := r.figures(compileEvictions + by + way); len(counts) > 0 {
 				evictions = fmt.Sprintf("%.0f", slices.Max(counts))
 			}
-			out.row(way, fmt.Sprint(len(times)), duration(median(times)), duration(slices.Min(times))+" to "+duration(slices.Max(times)),
+			out.Row(way, fmt.Sprint(len(times)), duration(median(times)), duration(slices.Min(times))+" to "+duration(slices.Max(times)),
 				fmt.Sprintf("%.0f of %d", r.leastFinished(way), compileJobs), evictions)
 		}
 	}

@@ -1,17 +1,15 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/evictd/evictd/test/contest"
 )
 
 const resultsVersion = 1
@@ -37,7 +35,7 @@ type outcome struct {
 
 func newOutcome(s sizes) *outcome {
 	return &outcome{
-		Began: time.Now(), Machine: describeMachine(), Sizes: s,
+		Began: time.Now(), Machine: contest.DescribeMachine(), Sizes: s,
 		Failures: map[string]string{}, Series: map[string][]race{}, Figures: map[string][]float64{},
 	}
 }
@@ -93,29 +91,6 @@ func (r *results) figures(name string) (values []float64) {
 	return values
 }
 
-func (r *results) load(path string) error {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(content, r); err != nil {
-		return fmt.Errorf("read %s: %w", path, err)
-	}
-	if r.Version != resultsVersion {
-		return fmt.Errorf("read %s: version %d, want %d", path, r.Version, resultsVersion)
-	}
-	return nil
-}
+func (r *results) load(path string) error { return contest.Load(path, resultsVersion, r) }
 
-func (r *results) save(path string) error {
-	content, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(path, append(content, '\n'), 0o644)
-}
+func (r *results) save(path string) error { return contest.Save(path, r) }

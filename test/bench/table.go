@@ -7,26 +7,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/evictd/evictd/test/contest"
 )
 
 // markdown is a report in the making.
-type markdown struct{ strings.Builder }
-
-func (m *markdown) row(cells ...string) { fmt.Fprintf(m, "| %s |\n", strings.Join(cells, " | ")) }
-
-func (m *markdown) header(cells ...string) {
-	if m.Len() > 0 {
-		m.WriteString("\n")
-	}
-	m.row(cells...)
-	fmt.Fprintf(m, "|%s\n", strings.Repeat("---|", len(cells)))
-}
+type markdown struct{ contest.Markdown }
 
 func (m *markdown) verdicts(all ...verdict) {
-	m.header("Measure", "evictd", "Against", "Ratio", "Target", "Result")
+	m.Header("Measure", "evictd", "Against", "Ratio", "Target", "Result")
 	for _, v := range all {
 		if v.ours != "" {
-			m.row(v.measure, v.ours, v.theirs, v.ratio, v.target, v.result)
+			m.Row(v.measure, v.ours, v.theirs, v.ratio, v.target, v.result)
 		}
 	}
 }
@@ -39,11 +31,11 @@ func (r *results) tables() string {
 	}
 	var out markdown
 	out.verdicts(r.verdicts()...)
-	out.header("Hog", "Contender", "Trials", "At the crossing", "Growth stopped", "Dead", "Fastest to slowest", "Least left", "Lost", "Bystanders killed")
-	for _, contest := range []string{memoryObeys, memoryIgnores, diskObeys, diskIgnores, amongFiles, fewPods, manyPods, memoryRaces, diskRaces, narrowRaces} {
+	out.Header("Hog", "Contender", "Trials", "At the crossing", "Growth stopped", "Dead", "Fastest to slowest", "Least left", "Lost", "Bystanders killed")
+	for _, hog := range []string{memoryObeys, memoryIgnores, diskObeys, diskIgnores, amongFiles, fewPods, manyPods, memoryRaces, diskRaces, narrowRaces} {
 		for _, contender := range []string{evictd, evictdPolling, earlyoom, kubeletNotified, kubelet} {
-			if races := r.series(contest + by + contender); len(races) > 0 {
-				out.row(append([]string{contest, contender}, describe(races)...)...)
+			if races := r.series(hog + by + contender); len(races) > 0 {
+				out.Row(append([]string{hog, contender}, describe(races)...)...)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package main
+package contest
 
 import (
 	"fmt"
@@ -10,7 +10,8 @@ import (
 	"github.com/evictd/evictd/test/node"
 )
 
-func describeMachine() string {
+// DescribeMachine names the hardware and the kernel, for the foot of a table.
+func DescribeMachine() string {
 	kernel, _ := os.ReadFile("/proc/sys/kernel/osrelease") // What cannot be read is left blank.
 	release, _, _ := strings.Cut(strings.TrimSpace(string(kernel)), "-")
 	layout := node.Layout("no")
@@ -18,7 +19,7 @@ func describeMachine() string {
 		layout = layouts[0]
 	}
 	return fmt.Sprintf("%d processors (%s), %.0f GiB, Linux %s, %s cgroups", runtime.NumCPU(), procField("/proc/cpuinfo", "model name"),
-		procMiB("/proc/meminfo", "MemTotal")/1024, release, layout)
+		ProcMiB("/proc/meminfo", "MemTotal")/1024, release, layout)
 }
 
 // procField returns the value of the first line of the form "key: value".
@@ -32,7 +33,8 @@ func procField(path, key string) string {
 	return ""
 }
 
-func procMiB(path, key string) float64 {
+// ProcMiB reads a size from a file such as /proc/meminfo.
+func ProcMiB(path, key string) float64 {
 	kiB, _ := strconv.ParseFloat(strings.TrimSuffix(procField(path, key), " kB"), 64)
 	return kiB / 1024
 }
