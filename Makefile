@@ -1,10 +1,12 @@
 VERSION ?= $(shell git describe --tags --always --abbrev=7 --dirty 2>/dev/null || echo dev)
 GOLANGCI_LINT ?= $(firstword $(wildcard .cache/golangci-lint/bin/golangci-lint) golangci-lint)
+# These leave out gRPC's trace pages, whose templates make the linker keep every method, and NRI's WebAssembly host.
+TAGS := grpcnotrace,nri_no_wasm
 
 .PHONY: build package run test test-vm soak lint bench demo clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/evictd ./cmd/evictd
+	CGO_ENABLED=0 go build -trimpath -tags $(TAGS) -ldflags '-s -w -X main.version=$(VERSION)' -o bin/evictd ./cmd/evictd
 
 package:
 	rm -rf dist

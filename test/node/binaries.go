@@ -17,6 +17,9 @@ const module = "github.com/evictd/evictd"
 // Agent is the package of evictd, for Build.
 const Agent = module + "/cmd/evictd"
 
+// releaseTags are those of "make build", so that what is tested is what ships.
+const releaseTags = "grpcnotrace,nri_no_wasm"
+
 // BinariesEnv names a directory of programs built beforehand, for a machine without Go.
 const BinariesEnv = "EVICTD_TEST_BIN"
 
@@ -38,7 +41,7 @@ func Build(packages ...string) (Binaries, error) {
 		return Binaries{}, err
 	}
 	binaries := Binaries{Dir: dir, temporary: true}
-	args := []string{"build", "-buildvcs=false", "-o", dir + "/", module + "/test/hog", module + "/test/node/nodectl"}
+	args := []string{"build", "-buildvcs=false", "-tags", releaseTags, "-o", dir + "/", module + "/test/hog", module + "/test/node/nodectl"}
 	build := exec.Command("go", append(args, packages...)...)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
