@@ -1,7 +1,7 @@
 // Hog is the workload of the tests: it takes memory, disk, inodes or PIDs at a set pace.
 //
 // It takes its initial amounts, prints "ready", waits if asked to, grows to its full amounts,
-// prints "holding", and keeps them until it is ended. See docs/testing.md for the flags.
+// prints "holding", and keeps them until it is ended. Its -help lists the flags.
 package main
 
 import (
