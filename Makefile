@@ -33,6 +33,11 @@ manifests:
 	test/tools helm
 	go run ./deploy/manifests -helm .cache/tools/bin/helm
 
+# The table of settings in docs/configuration.md, from internal/config/table.go.
+.PHONY: settings-reference
+settings-reference:
+	go test -count=1 -run '^TestSettingsReferenceIsCurrent$$' ./internal/config -update-reference
+
 run: build
 	bin/evictd $(ARGS)
 

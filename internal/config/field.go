@@ -14,7 +14,7 @@ import (
 type field struct {
 	name string
 	flag string // empty for a setting that only a file can hold
-	help string
+	help string // for --help and the manual
 	// initial is the default, as a flag would spell it. Empty means none, or a derived one.
 	initial string
 	store

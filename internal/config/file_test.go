@@ -94,20 +94,3 @@ func TestExampleFile(t *testing.T) {
 	equal(t, "thresholds once uncommented", len(s.Thresholds), 9)
 	equal(t, "systemd pods once uncommented", len(s.SystemdPods), 2)
 }
-
-func TestEverySettingIsDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/configuration.md")
-	must(t, err)
-	_, reloading, _ := strings.Cut(string(manual), "## Reloading")
-	reloading, _, _ = strings.Cut(reloading, "\n## ")
-	for _, f := range newLoader(0).fields {
-		equal(t, f.name+" is said to need a restart", strings.Contains(reloading, "`"+f.name+"`"), f.restart)
-		row := "| `" + f.name + "` | "
-		if f.flag != "" {
-			row += "`--" + f.flag
-		}
-		if !strings.Contains(string(manual), row) {
-			t.Errorf("no row starts with %q", row)
-		}
-	}
-}

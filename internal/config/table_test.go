@@ -21,8 +21,8 @@ func TestRowsAreComplete(t *testing.T) {
 			t.Errorf("%s shares its name or its variable with another row", f.name)
 		}
 		names[f.name] = true
-		if (f.flag == "") != (f.help == "") {
-			t.Errorf("%s has only one of a flag and its help", f.name)
+		if f.help == "" {
+			t.Errorf("%s has no help", f.name)
 		}
 		if f.readBy != nil && len(registry.Named(f.readBy...)) != len(f.readBy) {
 			t.Errorf("%s is read by %q, which are not all runtimes", f.name, f.readBy)
