@@ -143,11 +143,16 @@ linters:
           files: ["${base-path}/internal/cluster/**"]
           deny: *module
           allow: [*sys, *pod, *eviction, *manifest, *report, *runtime, &cluster github.com/evictd/evictd/internal/cluster]
+        job:
+          list-mode: lax
+          files: ["${base-path}/internal/job/**", "!$test"]
+          deny: *module
+          allow: [*sys, *pod, &job github.com/evictd/evictd/internal/job]
         cli:
           list-mode: lax
           files: ["${base-path}/internal/cli/**"]
           deny: *module
-          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, *agent, *proposal, *cluster, &cli github.com/evictd/evictd/internal/cli]
+          allow: [*sys, *pod, *cgroups, *stats, *eviction, *admission, *gc, *manifest, *report, *runtime, *config, *journal, *recording, *events, *hooks, *metrics, *publisher, *monitor, *evictor, *reclaim, *admit, *controller, *usage, *inspect, *api, *agent, *proposal, *cluster, *job, &cli github.com/evictd/evictd/internal/cli]
         shipped:
           files: ["$all", "!${base-path}/test/**"]
           deny: [{pkg: github.com/evictd/evictd/test, desc: the harness is not part of the product}]

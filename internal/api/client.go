@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/admit"
-	jobs "github.com/evictd/evictd/internal/admit/queue"
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/journal"
@@ -40,27 +39,6 @@ func (c Client) History(ctx context.Context) ([]journal.Record, error) {
 // Admit asks whether the node would take a pod.
 func (c Client) Admit(ctx context.Context, application admit.Application) (admit.Admission, error) {
 	return call[admit.Admission](ctx, c, admitTimeout, http.MethodPost, "/v1/admit", application)
-}
-
-// Start asks admission and, if it is given, makes the calling process a pod.
-func (c Client) Start(ctx context.Context, request admit.StartRequest) (admit.Started, error) {
-	return call[admit.Started](ctx, c, callTimeout, http.MethodPost, "/v1/pods", request)
-}
-
-// Wait enters a job in the queue unless it is there, and returns its place.
-func (c Client) Wait(ctx context.Context, request admit.QueueRequest) (jobs.Place, error) {
-	return call[jobs.Place](ctx, c, callTimeout, http.MethodPost, "/v1/queue", request)
-}
-
-// Interrupt has a paused job resumed, so that it can take a signal.
-func (c Client) Interrupt(ctx context.Context, uid string) error {
-	_, err := call[struct{}](ctx, c, admitTimeout, http.MethodPost, "/v1/pods/"+url.PathEscape(uid)+"/interrupt", nil)
-	return err
-}
-
-// End reports that a pod's command has exited, and asks whether it was evicted.
-func (c Client) End(ctx context.Context, uid string) (admit.Ended, error) {
-	return call[admit.Ended](ctx, c, callTimeout, http.MethodPost, "/v1/pods/"+url.PathEscape(uid)+"/end", nil)
 }
 
 // Status returns the node's signals, conditions and pods, and what else the query asks for.

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +10,7 @@ import (
 	"github.com/evictd/evictd/admission"
 	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/internal/api"
+	"github.com/evictd/evictd/internal/job"
 	"github.com/evictd/evictd/internal/manifest"
 	"github.com/evictd/evictd/internal/sys/draw"
 	"github.com/evictd/evictd/pod"
@@ -87,12 +87,5 @@ func (r admitReport) draw(page *draw.Page) {
 }
 
 func describeVerdict(verdict admission.Verdict) string {
-	switch message := draw.Printable(strings.TrimSpace(verdict.Message)); {
-	case !verdict.Admit:
-		return "Pod was rejected: " + message
-	case message != "":
-		return "Pod was admitted, since this is a dry run: " + message
-	default:
-		return "Pod was admitted."
-	}
+	return draw.Printable(job.DescribeVerdict(verdict.Admit, verdict.Message))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/evictd/evictd/internal/api"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/sys/draw"
+	"github.com/evictd/evictd/internal/sys/rundir"
 	"github.com/evictd/evictd/internal/usage"
 	"github.com/evictd/evictd/internal/usage/owners"
 )
@@ -90,7 +91,7 @@ func storageHints(ctx context.Context, cmd *cobra.Command, flags *config.Flags) 
 	if err = errors.Join(err, loadErr); err != nil {
 		return hints, false, usageError{err}
 	}
-	socket := config.ClientSocket()
+	socket := rundir.ClientSocket()
 	if configured || given("socket") || given("run-dir") {
 		socket = settings.Socket
 	}

@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/evictd/evictd/internal/api"
-	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/sys/document"
+	"github.com/evictd/evictd/internal/sys/rundir"
 )
 
 // addSocketFlag returns the client of whichever agent the command line names.
 func addSocketFlag(cmd *cobra.Command) func() api.Client {
 	socket := cmd.Flags().String("socket", "", "the agent's control socket (default $EVICTD_SOCKET, else your own agent's, else /run/evictd/evictd.sock)")
-	return func() api.Client { return api.Client(cmp.Or(*socket, config.ClientSocket())) }
+	return func() api.Client { return api.Client(cmp.Or(*socket, rundir.ClientSocket())) }
 }
 
 func addStrictFlag(cmd *cobra.Command) *bool {

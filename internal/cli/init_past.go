@@ -11,11 +11,11 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/api"
-	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/inspect"
 	"github.com/evictd/evictd/internal/proposal"
 	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/sys/draw"
+	"github.com/evictd/evictd/internal/sys/rundir"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 func drawAgentsPast(ctx context.Context, page *draw.Page, proposed proposal.Proposal, given proposal.Given) {
 	agent, stateDir := api.Client(given.Socket), given.StateDir
 	if !given.Chooses("socket") && !given.Chooses("runDir") {
-		agent = api.Client(config.ClientSocket())
+		agent = api.Client(rundir.ClientSocket())
 	}
 	hints, err := agent.Storage(ctx)
 	running := err == nil

@@ -17,6 +17,7 @@ import (
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/sys/draw"
+	"github.com/evictd/evictd/internal/sys/plaintext"
 	"github.com/evictd/evictd/internal/sys/quantity"
 	"github.com/evictd/evictd/stats"
 )
@@ -132,17 +133,7 @@ func level(signal eviction.Signal, available *int64) string {
 	return figure(signal.Resource(), available)
 }
 
-// lapse spells a duration to the precision that people care for.
-func lapse(d time.Duration) string {
-	switch d = max(d, 0).Round(time.Second); {
-	case d >= 48*time.Hour:
-		return fmt.Sprintf("%dd", d/(24*time.Hour))
-	case d >= time.Hour:
-		return fmt.Sprintf("%dh%dm", d/time.Hour, d%time.Hour/time.Minute)
-	default:
-		return d.String()
-	}
-}
+func lapse(d time.Duration) string { return plaintext.Lapse(d) }
 
 func duration(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
 

@@ -11,12 +11,11 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Exit statuses. 75 is EX_TEMPFAIL, and 137 is how a shell reports SIGKILL.
+// Exit statuses. 75 is EX_TEMPFAIL.
 const (
 	exitFailure  = 1
 	exitUsage    = 2
 	exitRejected = 75
-	exitEvicted  = 137
 )
 
 // usageError is a fault in the command line or the settings.

@@ -3,27 +3,25 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/evictd/evictd/internal/admit"
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/job"
+	"github.com/evictd/evictd/internal/job/prepare"
 	"github.com/evictd/evictd/internal/runtime/local"
 )
 
-// The statuses that shells give to a command which could not be started.
-const (
-	exitCannotExecute = 126
-	exitNotFound      = 127
-)
+const waitForever = "forever"
 
+// newRunCommand sees only the command lines that [job.ParsePlain] has left to it.
 func newRunCommand() *cobra.Command {
+	return runCommand(func(order job.Order) error { return exitError(order.RunAfresh()) })
+}
+
+func runCommand(run func(job.Order) error) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run --name NAME [flags] -- COMMAND [ARG...]",
 		Short: "Run a command as a pod that the agent may evict",
@@ -47,19 +45,19 @@ jobs of its name or command.`,
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&spec.Name, "name", "", "the pod's name (required)")
-	flags.StringVar(&spec.Namespace, "namespace", "default", "the pod's namespace")
+	flags.StringVar(&spec.Namespace, "namespace", job.DefaultNamespace, "the pod's namespace")
 	flags.Int32Var(&spec.Priority, "priority", 0, "lower goes first; 2000000000 or more is critical, and for root only")
-	flags.DurationVar(&spec.GracePeriod, "grace-period", 30*time.Second, "time from SIGTERM to SIGKILL under a soft threshold")
+	flags.DurationVar(&spec.GracePeriod, "grace-period", job.DefaultGrace, "time from SIGTERM to SIGKILL under a soft threshold")
 	flags.StringArrayVar(&spec.Charge, "charge", nil, "a `directory` of yours that counts as the pod's and is never deleted (repeatable)")
 	requests := flags.StringArray("request", nil, "what the pod expects to use, as a `list` such as memory=1Gi,ephemeral-storage=2Gi")
 	limits := flags.StringArray("limit", nil, "what the pod may use, as a `list` like that of --request")
-	var waiting waitFlag
+	waiting := waitFlag{limit: job.Forever}
 	flags.VarPF(&waiting, "wait", "", "queue until the job fits, for as long as it takes or for `duration`").NoOptDefVal = waitForever
 	retries := flags.Uint16("retries", 0, "put the job back in the queue after an eviction, up to `N` times; implies --wait")
 	cleanup := flags.Bool("cleanup", false, "run a job that makes room even on a full disk; it may write only a small allowance")
 	client, strict := addSocketFlag(cmd), addStrictFlag(cmd)
 
-	cmd.RunE = func(cmd *cobra.Command, command []string) error {
+	cmd.RunE = func(_ *cobra.Command, command []string) error {
 		if waiting.set && len(command) > 0 {
 			if _, err := time.ParseDuration(command[0]); err == nil {
 				return usageError{fmt.Errorf("write --wait=%s, with an equals sign", command[0])}
@@ -68,17 +66,22 @@ jobs of its name or command.`,
 		if err := completeSpec(&spec, *requests, *limits, command); err != nil {
 			return usageError{err}
 		}
-		if _, err := lookPath(command[0]); err != nil {
-			return err
-		}
-		j := job{joinRequest: joinRequest{Start: admit.StartRequest{Spec: spec, Cleanup: *cleanup}, Socket: client(), Strict: *strict}, command: command}
-		// A clean-up must not queue behind the jobs that wait for the room it makes.
-		if (waiting.set || *retries > 0) && !*cleanup {
-			j.waiter, j.retries = newWaiter(waiting, j.Socket, *strict, spec, command), int(*retries)
-		}
-		return j.run(cmd.Context())
+		order := job.Order{Spec: job.Spec(spec), Command: command, Socket: string(client()), Strict: *strict, Cleanup: *cleanup}
+		order.Queue(waiting.set, waiting.limit, *retries)
+		prepare.Hash(&order)
+		return run(order)
 	}
 	return cmd
+}
+
+// newJoinCommand is reached only with arguments that package job could not read.
+func newJoinCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: job.JoinCommand + " ORDER COMMAND [ARG...]", Hidden: true, DisableFlagParsing: true,
+		RunE: func(*cobra.Command, []string) error {
+			return usageError{errors.New(`this command is for "evictd run" alone`)}
+		},
+	}
 }
 
 func completeSpec(spec *local.Spec, requests, limits, command []string) (err error) {
@@ -94,45 +97,33 @@ func completeSpec(spec *local.Spec, requests, limits, command []string) (err err
 	if spec.Limits, err = config.ParseResources(strings.Join(limits, ",")); err != nil {
 		return fmt.Errorf("--limit: %w", err)
 	}
-	for i, directory := range spec.Charge {
-		if spec.Charge[i], err = resolveDirectory(directory); err != nil {
-			return fmt.Errorf("--charge %q: %w", directory, err)
-		}
+	if err := prepare.Charges(spec.Charge); err != nil {
+		return err
 	}
 	return spec.Validate()
 }
 
-// resolveDirectory follows links as the caller, so that the agent need follow none.
-func resolveDirectory(path string) (string, error) {
-	if info, err := os.Stat(path); err != nil {
-		return "", errors.Unwrap(err)
-	} else if !info.IsDir() {
-		return "", errors.New("not a directory")
-	}
-	if !filepath.IsAbs(path) {
-		here, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		// Joining would drop "..", which after a link leads elsewhere.
-		path = here + "/" + path
-	}
-	return filepath.EvalSymlinks(path)
+// waitFlag is --wait, with or without a duration.
+type waitFlag struct {
+	set   bool
+	limit time.Duration
 }
 
-// lookPath finds a command as a shell would, and fails as one does.
-func lookPath(name string) (string, error) {
-	path, err := exec.LookPath(name)
-	if err == nil || errors.Is(err, exec.ErrDot) {
-		return path, nil
+func (*waitFlag) Type() string { return "duration" }
+
+func (w *waitFlag) String() string {
+	if w.set && w.limit != job.Forever {
+		return w.limit.String()
 	}
-	return "", cannotRun(name, errors.Unwrap(err))
+	return ""
 }
 
-func cannotRun(name string, err error) error {
-	warn("cannot run %q: %v", name, err)
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return exitError(exitNotFound)
+func (w *waitFlag) Set(text string) (err error) {
+	if w.set, w.limit = true, job.Forever; text == waitForever {
+		return nil
 	}
-	return exitError(exitCannotExecute)
+	if w.limit, err = time.ParseDuration(text); err != nil || w.limit < 0 {
+		return errors.New("write a duration such as 30s or 2h, or --wait alone for no limit")
+	}
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,13 +13,12 @@ import (
 
 	"github.com/evictd/evictd/internal/runtime/kube"
 	"github.com/evictd/evictd/internal/runtime/kubelet"
+	"github.com/evictd/evictd/internal/sys/rundir"
 	"github.com/evictd/evictd/stats"
 )
 
 const (
-	socketVariable = "EVICTD_SOCKET"
-	socketName     = "evictd.sock"
-	systemRunDir   = "/run/evictd"
+	socketVariable = rundir.SocketVariable
 	systemStateDir = "/var/lib/evictd"
 	kubeletRootDir = kubelet.DefaultRootDir
 
@@ -28,36 +26,6 @@ const (
 	maxSocketPath = 107
 	maxPath       = 4095
 )
-
-// ClientSocket is where this user's commands look for the agent: where their own would
-// listen, or the system's socket if they run none.
-func ClientSocket() string { return clientSocket(os.Geteuid()) }
-
-func clientSocket(uid int) string {
-	socket := defaultSocket(defaultRunDir(uid))
-	if os.Getenv(socketVariable) != "" {
-		return socket
-	}
-	// After su, XDG_RUNTIME_DIR may still be another user's closed directory.
-	if _, err := os.Stat(socket); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return filepath.Join(systemRunDir, socketName)
-	}
-	return socket
-}
-
-func defaultSocket(runDir string) string {
-	return cmp.Or(os.Getenv(socketVariable), filepath.Join(runDir, socketName))
-}
-
-func defaultRunDir(uid int) string {
-	if uid == 0 {
-		return systemRunDir
-	}
-	if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
-		return filepath.Join(dir, "evictd")
-	}
-	return filepath.Join(os.TempDir(), fmt.Sprintf("evictd-%d", uid))
-}
 
 // defaultStateDir returns "" for a user with no home.
 func defaultStateDir(uid int) string {
@@ -137,7 +105,7 @@ func (l *loader) derive() (err error) {
 		} else {
 			at = l.fieldOf(&l.RunDir).node
 		}
-		l.Socket, err = filepath.Abs(defaultSocket(l.RunDir))
+		l.Socket, err = filepath.Abs(rundir.Socket(l.RunDir))
 	}
 	if len(l.Socket) > maxSocketPath {
 		err = fmt.Errorf("the socket path %.200q is too long: %d bytes, and Linux allows %d; give a shorter --socket", l.Socket, len(l.Socket), maxSocketPath)

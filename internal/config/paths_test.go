@@ -2,7 +2,6 @@ package config
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -45,22 +44,6 @@ func TestSocketPrecedence(t *testing.T) {
 	flags := prepare(t, nil)
 	t.Setenv(socketVariable, strings.Repeat("/e", 60))
 	expectError(t, flags, "EVICTD_SOCKET: the socket path")
-}
-
-func TestClientSocket(t *testing.T) {
-	dir := t.TempDir()
-	t.Setenv("XDG_RUNTIME_DIR", dir)
-	t.Setenv(socketVariable, "")
-	equal(t, "no agent of one's own", clientSocket(7), "/run/evictd/evictd.sock")
-
-	own := filepath.Join(dir, "evictd", "evictd.sock")
-	must(t, os.Mkdir(filepath.Dir(own), 0o700))
-	must(t, os.WriteFile(own, nil, 0o600))
-	equal(t, "own agent", clientSocket(7), own)
-	equal(t, "root", clientSocket(0), "/run/evictd/evictd.sock")
-
-	t.Setenv(socketVariable, "/absent.sock")
-	equal(t, "variable", []string{ClientSocket(), defaultSocket("/run")}, []string{"/absent.sock", "/absent.sock"})
 }
 
 func TestRelativePaths(t *testing.T) {

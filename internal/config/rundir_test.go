@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/evictd/evictd/internal/sys/rundir"
 )
 
 func TestRunDirIsFoundDespiteBadSettings(t *testing.T) {
@@ -17,10 +19,10 @@ func TestRunDirIsFoundDespiteBadSettings(t *testing.T) {
 		{"flag over file", "runDir: /a", "--run-dir=/b", "/b", false},
 		{"bad value elsewhere", "runDir: /a\nevictionHard: {memory.available: 5mb}", "", "/a", false},
 		{"bad flag elsewhere", "runDir: /a", "--eviction-hard=nonsense", "/a", false},
-		{"bad syntax", "{", "", systemRunDir, true},
+		{"bad syntax", "{", "", rundir.System, true},
 		{"bad syntax and flag", "{", "--run-dir=/b", "/b", true},
-		{"bad directory", "runDir: ~/a", "", systemRunDir, true},
-		{"bad directory in flag", "", "--run-dir=", systemRunDir, true},
+		{"bad directory", "runDir: ~/a", "", rundir.System, true},
+		{"bad directory in flag", "", "--run-dir=", rundir.System, true},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "config.yaml")

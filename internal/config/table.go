@@ -13,6 +13,7 @@ import (
 	"github.com/evictd/evictd/internal/runtime/local"
 	"github.com/evictd/evictd/internal/runtime/runc"
 	"github.com/evictd/evictd/internal/sys/quantity"
+	"github.com/evictd/evictd/internal/sys/rundir"
 )
 
 // table has a row for each setting, bound to the loader. "evictd check" keeps its order.
@@ -63,7 +64,7 @@ func (l *loader) table() []*field {
 			store: scalar(&l.RootDir, l.parsePath), help: "`directory` whose filesystem is nodefs (default: the state directory, or the runtime's own root)"},
 		{name: "stateDir", flag: "state-dir", initial: defaultStateDir(l.uid), restart: true,
 			store: scalar(&l.StateDir, l.parsePath), help: "`directory` for history, state and the scratch space of local pods"},
-		{name: "runDir", flag: "run-dir", initial: defaultRunDir(l.uid), restart: true,
+		{name: "runDir", flag: "run-dir", initial: rundir.Default(l.uid), restart: true,
 			store: scalar(&l.RunDir, l.parsePath), help: "`directory` for state that is kept until the next boot"},
 		{name: "socket", flag: "socket", restart: true,
 			store: scalar(&l.Socket, l.parsePath), help: "`path` of the control socket (default: $EVICTD_SOCKET, or evictd.sock in the run directory)"},

@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	maxName    = 253
 	maxCharged = 32
 	maxGrace   = 24 * time.Hour
 	// minMemoryLimit is below what any program needs to start, and catches "--limit memory=512".
@@ -25,7 +26,7 @@ var (
 	ErrConflict = apierror.New(http.StatusConflict, "cannot start the pod")
 )
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,252}$`)
+var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
 
 // Spec is what "evictd run" asks for.
 type Spec struct {
@@ -47,7 +48,7 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
 	}
 	for _, name := range [][2]string{{"--name", s.Name}, {"--namespace", s.Namespace}} {
-		if !validName.MatchString(name[1]) {
+		if len(name[1]) > maxName || !validName.MatchString(name[1]) {
 			return invalid("%s %.80q: use up to 253 letters, digits, '.', '_' and '-', starting with a letter or digit", name[0], name[1])
 		}
 	}

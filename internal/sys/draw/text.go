@@ -5,11 +5,12 @@ package draw
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/width"
+
+	"github.com/evictd/evictd/internal/sys/plaintext"
 )
 
 // Style is the parameter of an SGR sequence.
@@ -46,17 +47,7 @@ func (s Style) Of(text string) (styled Text) {
 func (s Style) Sprintf(format string, args ...any) Text { return s.Of(fmt.Sprintf(format, args...)) }
 
 // Printable keeps users' text from acting on a terminal.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
-}
+func Printable(text string) string { return plaintext.Printable(text) }
 
 // Join puts a separator between those texts that are not empty.
 func Join(separator string, texts ...Text) (joined Text) {

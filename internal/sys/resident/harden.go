@@ -1,3 +1,4 @@
+// Package resident readies the process for a node that has no memory or PID left to give it.
 package resident
 
 import (
@@ -7,6 +8,8 @@ import (
 	"runtime/debug"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/internal/sys/threads"
 )
 
 const (
@@ -24,7 +27,7 @@ func Harden(log *slog.Logger) {
 	debug.SetGCPercent(heapSlack)
 	// Transparent huge pages would swell a locked heap, as one that is partly given back stays whole.
 	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) // It only saves memory.
-	ReserveThreads(spareThreads)
+	threads.Reserve(spareThreads)
 	keepOwnPages()
 	// ONFAULT locks only what is used, which is a fraction of what is mapped.
 	if err := unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT); err != nil {

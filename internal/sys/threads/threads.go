@@ -1,14 +1,14 @@
-// Package resident readies the process for a node that has no memory or PID left to give it.
-package resident
+// Package threads readies the process for a node that has no PID left to give it.
+package threads
 
 import (
 	"runtime"
 	"sync"
 )
 
-// ReserveThreads leaves idle threads with the Go runtime, which keeps them. It would crash
+// Reserve leaves idle threads with the Go runtime, which keeps them. It would crash
 // if it needed a new one and could not start it.
-func ReserveThreads(count int) {
+func Reserve(count int) {
 	var locked, done sync.WaitGroup
 	locked.Add(count)
 	for range count {
