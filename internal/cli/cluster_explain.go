@@ -125,7 +125,7 @@ func drawGrounds(page *draw.Page, signal eviction.Signal, g *report.Grounds) {
 		kind = "soft"
 	}
 	if g.Code == eviction.CodeOverLimit {
-		page.Sayf(2, "It was over a limit of its own, of %s. The node need not have been short.", figure(resource, &g.Threshold))
+		page.Sayf(2, "%s", describeOwnLimit(signal, g.Threshold))
 	} else {
 		page.Sayf(2, "%s was %s, against a %s threshold of %s.", signal, level(signal, &g.Available), kind, level(signal, &g.Threshold))
 	}

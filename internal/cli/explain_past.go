@@ -29,7 +29,12 @@ func drawEviction(page *draw.Page, past inspect.PastEviction, now time.Time) {
 		page.Gap()
 		page.Wrap(0, draw.Bold.Of(title))
 	}
-	if reason := past.Reason; reason != nil && reason.Code != eviction.CodeRequested {
+	switch reason := past.Reason; {
+	case reason == nil || reason.Code == eviction.CodeRequested:
+	case reason.Code == eviction.CodeOverLimit:
+		section("Ground")
+		page.Sayf(2, "%s", describeOwnLimit(reason.Signal, reason.Threshold))
+	default:
 		if ground := describeGround(reason); ground != "" {
 			section("Ground")
 			page.Sayf(2, "%s", ground)

@@ -28,6 +28,11 @@ func describeGround(reason *eviction.Reason) string {
 	return text
 }
 
+// describeOwnLimit stands in for the readings and the ranking, which play no part in such an eviction.
+func describeOwnLimit(signal eviction.Signal, limit int64) string {
+	return "It was over a limit of its own, of " + figure(signal.Resource(), &limit) + ". The node need not have been short."
+}
+
 // describeGain gives an amount and its time, since a burst has no rate worth quoting.
 func describeGain(resource eviction.Resource, gained int64, over time.Duration) string {
 	return figure(resource, &gained) + " in " + lapse(max(over, time.Second))

@@ -63,6 +63,10 @@ func TestEvictionIsExplainedByWhatItWasDecidedOn(t *testing.T) {
 			eviction.Reason{Code: eviction.CodeRelief, Signal: eviction.MemoryStall, Ranking: []eviction.Rank{rated}},
 			[]string{"Relief: ", "RECLAIMED", "25Mi/s victim"}, []string{"GAINED"},
 		},
+		"a pod's own limit": {
+			eviction.Reason{Code: eviction.CodeOverLimit, Signal: eviction.PodStorageLimit, Threshold: 10 * mi, Shortfall: 11 * mi, Ranking: []eviction.Rank{rated}},
+			[]string{"a limit of its own, of 10Mi."}, []string{"threshold", "minimum reclaim", "Ranking"},
+		},
 		"a record with no code": {
 			eviction.Reason{Ranking: []eviction.Rank{rated}},
 			[]string{"RATE THEN", "25Mi/s victim"}, []string{"Ground", "GAINED"},
