@@ -35,6 +35,11 @@ type Condition struct {
 // Condition returns the condition that the signal raises.
 func (s Signal) Condition() ConditionType { return s.Resource().traits().condition }
 
+// stallWindowFills tells a stall that is still being averaged from one that cannot be read.
+func (p *pass) stallWindowFills(o *observation) bool {
+	return o.row.stall && p.Summary.Stall.Time == 0 && p.Summary.Stall.Capacity > 0
+}
+
 func (p *pass) reportConditions(observations []*observation) {
 	for i, kind := range conditionTypes {
 		state := &p.state.Conditions[i]
@@ -43,7 +48,7 @@ func (p *pass) reportConditions(observations []*observation) {
 			if o.Threshold.Signal.Condition() != kind || state.Status != True && p.collectionMayRelieve(o) {
 				continue
 			}
-			met, unknown = met || o.Met, unknown || !o.Known
+			met, unknown = met || o.Met, unknown || !o.Known && !p.stallWindowFills(o)
 			if o.Met && o.Known {
 				state.LastMet = p.Now
 			}

@@ -2,6 +2,7 @@ package eviction
 
 import (
 	"testing"
+	"time"
 
 	"github.com/evictd/evictd/stats"
 )
@@ -19,5 +20,18 @@ func TestVictimOfAStallDoesNotDependOnTheDisksSpeed(t *testing.T) {
 				t.Errorf("%d Gi held and %d Gi/s reread: %+v, want %s", held/gi, reread/gi, d.Actions, want)
 			}
 		}
+	}
+}
+
+func TestConditionIsUnknownOnlyIfTheStallCannotBeRead(t *testing.T) {
+	w := newWorld(t, MemoryStall, 0, 0)
+	w.policy = Policy{Thresholds: []Threshold{{Signal: MemoryStall, Value: Value{Fraction: 0.25}}}}
+	for reading, want := range map[stats.Reading]Status{
+		{Capacity: stats.StallScale}: False,
+		{}:                           Unknown,
+		{Time: w.now.Add(-time.Minute), Available: stats.StallScale, Capacity: stats.StallScale}: Unknown,
+	} {
+		w.adjust = func(in *Input) { in.Summary.Stall = reading }
+		w.run(time.Second).wantCondition(want)
 	}
 }

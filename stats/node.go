@@ -183,7 +183,7 @@ func (n *nodeReader) readStall(now Instant) (Reading, error) {
 
 	share, known := recordStall(&n.stall, now, total)
 	if !known {
-		return Reading{}, nil
+		return Reading{Capacity: StallScale}, nil
 	}
 	if !n.reclaim.Rising() {
 		share = 0

@@ -38,7 +38,8 @@ type Summary struct {
 	Memory      Reading
 	Allocatable Reading
 	PIDs        Reading
-	// Stall has as Available the share of time in which no task waited for memory.
+	// Stall has as Available the share of time in which no task waited for memory. While its window fills,
+	// after a start or an eviction, it has a Capacity and no Time.
 	Stall       Reading
 	Filesystems []Filesystem
 	// PerCPUFree is the free memory on the kernel's per-processor lists, which Memory counts as in use. It is read
