@@ -88,13 +88,23 @@ func (g *Group) kill(ctx context.Context, notify func(*Group, int64)) error {
 	}
 	if err == nil && g.unified() && g.write(memory, "cgroup.kill", "1") == nil { // Linux 5.14 and later.
 		go releaseMemory(processes)
-		// It kills only the present members, and a manager may add one before the last has died.
-		return g.poll(ctx, func() { _ = g.write(memory, "cgroup.kill", "1") })
+		first := true
+		return g.killInRounds(ctx, func() error {
+			// It kills only the present members, and a manager may add one before the last has died.
+			_ = g.write(memory, "cgroup.kill", "1")
+			if first {
+				first = false
+				return nil // Most pods are gone by the next round.
+			}
+			// Many kernels send that SIGKILL to a process's main thread alone, and so miss a process whose main
+			// thread has exited. A pidfd's goes to the whole process.
+			return g.Signal(unix.SIGKILL)
+		})
 	}
 
 	// With pids.max at 0 every fork fails (the kernel's cgroup-v1/pids.rst), so each further round
 	// leaves fewer processes. The first comes before that, so that a pod does not see its forks fail.
-	failure := g.Signal(unix.SIGKILL)
+	_ = g.Signal(unix.SIGKILL) // The next round reports a failure.
 	go releaseMemory(processes)
 	// A limit of 0 may be that of another kill, which restores it.
 	if limit, err := g.TaskLimit(); err == nil && limit != 0 {
@@ -102,8 +112,13 @@ func (g *Group) kill(ctx context.Context, notify func(*Group, int64)) error {
 		_ = g.SetTaskLimit(0)                        // Without it the rounds may take longer.
 		defer func() { _ = g.SetTaskLimit(limit) }() // It fails if the group has gone or is closed.
 	}
-	err = g.poll(ctx, func() { failure = errors.Join(g.Signal(unix.SIGKILL), g.thawSubtree()) })
-	if err != nil {
+	return g.killInRounds(ctx, func() error { return errors.Join(g.Signal(unix.SIGKILL), g.thawSubtree()) })
+}
+
+// killInRounds repeats a round until the group is empty. The last round's failure matters only if it never is.
+func (g *Group) killInRounds(ctx context.Context, round func() error) error {
+	var failure error
+	if err := g.poll(ctx, func() { failure = round() }); err != nil {
 		return errors.Join(err, failure)
 	}
 	return nil

@@ -3,6 +3,8 @@ package cgroups
 import (
 	"context"
 	"os"
+	"os/exec"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -45,6 +47,31 @@ func TestKillOnV2IsRepeatedUntilTheGroupIsEmpty(t *testing.T) {
 		}
 	}
 	write("cgroup.events", "populated 0\n")
+	if err := <-killed; err != nil {
+		t.Error(err)
+	}
+}
+
+// The process is real, and this cgroup.kill does nothing to it.
+func TestProcessThatOutlastsCgroupKillIsSignalled(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	defer cancel()
+	survivor := exec.CommandContext(ctx, "sleep", "infinity")
+	if err := survivor.Start(); err != nil {
+		t.Fatal(err)
+	}
+	hierarchy := fixture(t, map[string]string{
+		"cgroup.controllers": "", "cgroup.kill": "", "cgroup.events": "populated 1\n", "cgroup.procs": strconv.Itoa(survivor.Process.Pid),
+	})
+	group, killed := open(t, hierarchy, "/"), make(chan error, 1)
+	go func() { killed <- group.Kill(ctx) }()
+
+	if err := survivor.Wait(); ctx.Err() != nil {
+		t.Fatalf("the process lived until the deadline: %v", err)
+	}
+	if err := os.WriteFile(hierarchy.mount+"/cgroup.events", []byte("populated 0\n"), 0); err != nil {
+		t.Fatal(err)
+	}
 	if err := <-killed; err != nil {
 		t.Error(err)
 	}

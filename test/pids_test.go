@@ -48,6 +48,17 @@ func TestDaemoniserIsEndedWhole(t *testing.T) {
 	})
 }
 
+// On many kernels cgroup.kill misses such a process.
+func TestProcessWhoseMainThreadHasExitedIsEnded(t *testing.T) {
+	n := nodetest.New(t, node.Config{})
+	a := agenttest.Start(t, n, "--eviction-hard=memory.available<400Mi")
+	victim := a.Run("headless", "-- hog --main-thread-exits --ignore-term --memory 128Mi").WaitOutput("ready")
+
+	agenttest.WantVictim(t, victim, "memory.available")
+	a.AwaitPods()
+	a.WantEvicted("headless")
+}
+
 func TestRunSeesItsPodOutWithNoPIDToSpare(t *testing.T) {
 	n := nodetest.New(t, node.Config{PIDs: 200})
 	a := agenttest.Start(t, n)

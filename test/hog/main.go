@@ -22,9 +22,12 @@ func main() {
 		fmt.Fprintln(os.Stderr, "hog:", err)
 		os.Exit(2)
 	}
-	if o.daemon {
+	switch {
+	case o.daemon:
 		err = daemonise()
-	} else {
+	case o.mainThreadExits:
+		runWithoutMainThread(o)
+	default:
 		err = run(o)
 	}
 	if err != nil {

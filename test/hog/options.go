@@ -59,7 +59,7 @@ type options struct {
 	unlink, fallocate, forkStorm   bool
 	waitSignal, ignoreTerm, daemon bool
 	exit, swing, zombies, mapped   bool
-	quarterRandom                  bool
+	quarterRandom, mainThreadExits bool
 	termDelay                      time.Duration
 }
 
@@ -82,6 +82,7 @@ func parseOptions(args []string) (options, error) {
 	flags.BoolVar(&o.zombies, "zombies", false, "let the children exit, and never reap them")
 	flags.BoolVar(&o.swing, "swing", false, "then drop to the initial memory and grow again, over and over")
 	flags.BoolVar(&o.exit, "exit", false, "then exit")
+	flags.BoolVar(&o.mainThreadExits, mainThreadFlag, false, "end the main thread before ready, and go on in the others")
 	flags.BoolVar(&o.waitSignal, "wait-signal", false, "wait for SIGUSR1 before growing")
 	flags.StringVar(&o.waitFile, "wait-file", "", "wait for this file before growing")
 	flags.BoolVar(&o.ignoreTerm, "ignore-term", false, "live on after SIGTERM")
