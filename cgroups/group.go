@@ -20,7 +20,7 @@ import (
 type Group struct {
 	hierarchy Hierarchy
 	path      string
-	roots     [controllerCount]*os.Root
+	roots     [len(controllerNames)]*os.Root
 
 	mu     sync.Mutex
 	reader kernelfile.Reader

@@ -20,7 +20,7 @@ const DefaultMount = "/sys/fs/cgroup"
 // Mode is the layout of a host's cgroups.
 type Mode string
 
-// The layouts. Hybrid has its controllers on v1, beside an empty v2 tree.
+// The layouts. Hybrid has its controllers on v1, beside a v2 tree that has none.
 const (
 	V1     Mode = "v1"
 	Hybrid Mode = "hybrid"
@@ -36,9 +36,11 @@ const (
 	pids
 	freezer
 	controllerCount
+	// hybridTree is the v2 tree of a hybrid host. Its groups are only frozen: never made, joined or removed.
+	hybridTree = controllerCount
 )
 
-var controllerNames = [controllerCount]string{"memory", "pids", "freezer"}
+var controllerNames = [...]string{"memory", "pids", "freezer", hybridTree: "unified"}
 
 // Hierarchy is the cgroups under one mount point.
 type Hierarchy struct {
@@ -79,7 +81,10 @@ func (h Hierarchy) Open(group string) (*Group, error) {
 		return nil, errNoCgroups
 	}
 	g := &Group{hierarchy: h, path: path.Clean("/" + group)}
-	for c := range controllerCount {
+	for c := range controller(len(g.roots)) {
+		if c == hybridTree && h.mode != Hybrid {
+			continue
+		}
 		if h.mode == V2 && c != memory {
 			g.roots[c] = g.roots[memory]
 			continue

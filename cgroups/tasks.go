@@ -35,24 +35,26 @@ func (g *Group) SetTaskLimit(limit int64) error {
 // Processes lists the live processes of the group and its descendants, in order.
 // One outside this PID namespace is listed as 0, or on v1 not at all. A group that
 // has been removed has none.
-func (g *Group) Processes() ([]int, error) {
+func (g *Group) Processes() ([]int, error) { return g.processesUnder(memory) }
+
+func (g *Group) processesUnder(c controller) ([]int, error) {
 	directories := []string{"."}
-	if !isLeaf(g.roots[memory], ".") {
+	if !isLeaf(g.roots[c], ".") {
 		var err error
-		if directories, err = subtree(g.roots[memory]); err != nil {
+		if directories, err = subtree(g.roots[c]); err != nil {
 			return nil, fmt.Errorf("cgroup %s: %w", g.path, err)
 		}
 	}
-	return g.processesIn(directories...)
+	return g.processesIn(c, directories...)
 }
 
 // OwnProcesses is Processes without those of the descendants.
-func (g *Group) OwnProcesses() ([]int, error) { return g.processesIn(".") }
+func (g *Group) OwnProcesses() ([]int, error) { return g.processesIn(memory, ".") }
 
-func (g *Group) processesIn(directories ...string) ([]int, error) {
+func (g *Group) processesIn(c controller, directories ...string) ([]int, error) {
 	var processes []int
 	for _, directory := range directories {
-		text, err := g.roots[memory].ReadFile(path.Join(directory, "cgroup.procs"))
+		text, err := g.roots[c].ReadFile(path.Join(directory, "cgroup.procs"))
 		// A threaded group cannot be listed; its parent lists its processes.
 		if err != nil && directory == "." && !Gone(err) {
 			return nil, fmt.Errorf("cgroup %s: %w", g.path, err)

@@ -38,6 +38,12 @@ type crashRig struct {
 	// victims are the pods that the history must name, in order.
 	victims         []string
 	running, paused string
+	// reshape, if set, may change the cgroups of each writer that is to be frozen.
+	reshape func(uid string)
+}
+
+func newCrashRig(t *testing.T, n *nodetest.Node, seed uint64) *crashRig {
+	return &crashRig{t: t, n: n, a: agenttest.Start(t, n, crashFlags...), random: rand.New(rand.NewPCG(seed, 0))}
 }
 
 // TestSoakOfKills takes another seed from EVICTD_SEED.
@@ -45,7 +51,7 @@ func TestSoakOfKills(t *testing.T) {
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("EVICTD_SEED"), "1"), 10, 64)
 	nodetest.Check(t, err)
 	n := nodetest.New(t, node.Config{Disks: []node.Disk{{Inodes: 4096}}})
-	r := &crashRig{t: t, n: n, a: agenttest.Start(t, n, crashFlags...), random: rand.New(rand.NewPCG(seed, 0))}
+	r := newCrashRig(t, n, seed)
 	r.a.AwaitCondition("MemoryPressure", "True")
 	r.start("running", "--priority 100 -- hog").WaitOutput("holding")
 	r.start("paused", "--priority 100 -- hog").WaitOutput("holding")

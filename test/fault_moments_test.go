@@ -95,6 +95,9 @@ func (r *crashRig) freezeWriter() (writer, lingerer *nodetest.Process, uid strin
 	name, writerName := r.name("lingerer"), r.name("writer")
 	writer = r.start(writerName, "--priority 50 -- hog --wait-signal --disk 55Mi --disk-rate 30Mi --fallocate").WaitOutput("ready")
 	uid = r.a.PodUID(writerName)
+	if r.reshape != nil {
+		r.reshape(uid)
+	}
 	size := r.n.Space("/var/lib").Available - 60*node.MiB
 	lingerer = r.start(name, fmt.Sprintf("--grace-period 1h -- hog --disk %[1]d --disk-initial %[1]d --fallocate --unlink --ignore-term", size))
 	lingerer.WaitOutput("got SIGTERM")

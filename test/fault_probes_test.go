@@ -92,11 +92,18 @@ func faultPodNames(a *agenttest.Agent) (names []string) {
 
 // faultFreezer is a local pod's freezer file, with the words that freeze and thaw.
 func faultFreezer(n *nodetest.Node, uid string) (file, freeze, thaw string) {
-	group := path.Join(n.CgroupRoot("freezer"), "evictd.slice", "pod-"+uid+".scope")
+	group := podCgroup(n.CgroupRoot("freezer"), uid)
 	if n.Layout() == node.V2 {
 		return group + "/cgroup.freeze", "1", "0"
 	}
+	if unified := podCgroup(hybridTree, uid); n.Exists(unified) {
+		return unified + "/cgroup.freeze", "1", "0"
+	}
 	return group + "/freezer.state", "FROZEN", "THAWED"
+}
+
+func podCgroup(hierarchy, uid string) string {
+	return path.Join(hierarchy, "evictd.slice", "pod-"+uid+".scope")
 }
 
 // faultFrozen asks the kernel. A pod that has gone is not frozen.
