@@ -12,17 +12,22 @@ import (
 // DockerSocket is where Docker listens.
 const DockerSocket = "/run/docker.sock"
 
+// DockerRoot is Docker's default data root.
+const DockerRoot = "/var/lib/docker"
+
+const dockerClientHome = "/run/docker-client"
+
 // DockerConfigFile is Docker's daemon.json. It may be rewritten before a Restart.
 const DockerConfigFile = "/run/docker.json"
 
 // DockerConfig describes a dockerd. Every field has a usable zero value.
 type DockerConfig struct {
-	// Root is the data root, /var/lib/docker by default.
+	// Root is the data root, DockerRoot by default.
 	Root string
 	// Settings add to or replace the keys of daemon.json: "runtimes" or "live-restore", say.
 	// Without the latter, containers end with a Stop or a Restart.
 	Settings map[string]any
-	// MinAPIVersion has Docker 29 refuse older versions of the API. The docker command then speaks this one.
+	// MinAPIVersion has Docker 29 refuse older versions of the API.
 	MinAPIVersion string
 	// Containerd is one to share with CRI. By default Docker gets its own, with no images.
 	Containerd *Containerd
@@ -32,27 +37,30 @@ type DockerConfig struct {
 // docker command runs outside the node's limits.
 func StartDocker(t testing.TB, n *nodetest.Node, config DockerConfig) *Engine {
 	t.Helper()
-	return startDockerd(t, n, "dockerd", config, object{
+	return startDockerd(t, n, "dockerd", nil, config, object{
 		"storage-driver": "overlay2",
 		// By default in /etc, which is read-only.
 		"deprecated-key-path": "/run/docker-key.json",
 	})
 }
 
-// StartDocker29 is StartDocker for Docker 29, which keeps its images in containerd. An image's
-// id is there the digest of its manifest, and not what Load returns.
+// StartDocker29 is StartDocker for Docker 29, with its own client and buildx. It keeps its images in
+// containerd, where an image's id is the digest of its manifest, and not what Load returns.
 func StartDocker29(t testing.TB, n *nodetest.Node, config DockerConfig) *Engine {
 	t.Helper()
+	equip(t, n, "../client29/bin/docker", "../client29/bin/docker-buildx")
+	n.WriteFile(dockerClientHome+"/config.json", string(encode(t, object{"cliPluginsExtraDirs": []string{node.ToolsDir + "/client29/bin"}})))
+	clientEnv := []string{pathWith("client29"), "DOCKER_CONFIG=" + dockerClientHome}
 	// Debian's runc has no time namespaces.
-	return startDockerd(t, n, "dockerd29", config, object{"ip6tables": false, "features": object{"time-namespaces": false}})
+	return startDockerd(t, n, "dockerd29", clientEnv, config, object{"ip6tables": false, "features": object{"time-namespaces": false}})
 }
 
-func startDockerd(t testing.TB, n *nodetest.Node, program string, config DockerConfig, own object) *Engine {
+func startDockerd(t testing.TB, n *nodetest.Node, program string, clientEnv []string, config DockerConfig, own object) *Engine {
 	t.Helper()
 	equip(t, n, "docker", program)
 	e := &Engine{
-		Name: "docker", Socket: DockerSocket, Root: cmp.Or(config.Root, "/var/lib/docker"),
-		Containerd: config.Containerd, client: node.Command{Uncharged: true},
+		Name: "docker", Socket: DockerSocket, Root: cmp.Or(config.Root, DockerRoot),
+		Containerd: config.Containerd, client: node.Command{Env: clientEnv, Uncharged: true},
 	}
 	if e.Containerd == nil {
 		e.Containerd = startEmptyContainerd(t, n, ContainerdConfig{})
@@ -63,7 +71,7 @@ func startDockerd(t testing.TB, n *nodetest.Node, program string, config DockerC
 		"bridge":    "none", "iptables": false, "ip-forward": false, "ip-masq": false, "userland-proxy": false,
 	}
 	if config.MinAPIVersion != "" {
-		settings["min-api-version"], e.client.Env = config.MinAPIVersion, []string{"DOCKER_API_VERSION=" + config.MinAPIVersion}
+		settings["min-api-version"] = config.MinAPIVersion
 	}
 	maps.Copy(settings, own)
 	maps.Copy(settings, config.Settings)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/evictd/evictd/test/node"
@@ -46,7 +47,7 @@ func (e *Engine) get(path string) ([]byte, error) {
 // Command returns the docker or podman command with the arguments, for Node.Start.
 func (e *Engine) Command(args ...string) node.Command {
 	command := e.client
-	command.Args = append([]string{e.Name}, args...)
+	command.Args, command.Env = append([]string{e.Name}, args...), slices.Clone(command.Env)
 	return command
 }
 

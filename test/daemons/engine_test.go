@@ -25,6 +25,7 @@ func TestDocker29KeepsImagesInContainerd(t *testing.T) {
 	n := daemons.NewNode(t, node.Config{})
 	docker := timed(t, func() *daemons.Engine { return daemons.StartDocker29(t, n, daemons.DockerConfig{}) })
 	pulled := exercise(t, docker)
+	wantRelease(t, docker, "29.")
 	if images := n.Run(node.Cmd("ctr", "--namespace", "moby", "images", "list", "--quiet")); !strings.Contains(images, pulled) {
 		t.Errorf("containerd lacks %s:\n%s", pulled, images)
 	}
@@ -44,6 +45,21 @@ func TestDockerSharesContainerd(t *testing.T) {
 func TestPodman(t *testing.T) {
 	n := daemons.NewNode(t, node.Config{})
 	exercise(t, timed(t, func() *daemons.Engine { return daemons.StartPodman(t, n, daemons.PodmanConfig{}) }))
+}
+
+func TestPodman5(t *testing.T) {
+	n := daemons.NewNode(t, node.Config{})
+	podman := timed(t, func() *daemons.Engine { return daemons.StartPodman5(t, n, daemons.PodmanConfig{}) })
+	exercise(t, podman)
+	wantRelease(t, podman, "5.")
+}
+
+// wantRelease guards against Debian's programs, which have the same names.
+func wantRelease(t *testing.T, e *daemons.Engine, prefix string) {
+	t.Helper()
+	if got := e.CLI("version", "--format", "{{.Client.Version}}"); !strings.HasPrefix(got, prefix) {
+		t.Errorf("%s is of version %s, want %sx", e.Name, got, prefix)
+	}
 }
 
 // exercise returns the image that it pulled.

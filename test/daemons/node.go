@@ -30,7 +30,10 @@ func NewNode(t testing.TB, config node.Config) *nodetest.Node {
 	return n
 }
 
-// equip gives a node the tools, and skips the test unless the programs are among them.
+// pathWith is the PATH variable on which a part's programs hide Debian's of the same name.
+func pathWith(part string) string { return "PATH=" + node.ToolsDir + "/" + part + "/bin:" + node.Path }
+
+// equip gives a node the tools, and skips the test unless the programs are among them. They are named from bin.
 func equip(t testing.TB, n *nodetest.Node, programs ...string) {
 	t.Helper()
 	dir, err := toolsDir()

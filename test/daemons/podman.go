@@ -12,11 +12,14 @@ import (
 // PodmanSocket is where Podman's API service listens.
 const PodmanSocket = "/run/podman/podman.sock"
 
+// PodmanRoot is Podman's default graph root.
+const PodmanRoot = "/var/lib/containers/storage"
+
 const podmanHome = "/run/podman"
 
 // PodmanConfig describes a Podman. Its zero value is usable.
 type PodmanConfig struct {
-	// Root is the graph root, /var/lib/containers/storage by default.
+	// Root is the graph root, PodmanRoot by default.
 	Root string
 }
 
@@ -27,14 +30,14 @@ log_driver = "k8s-file"
 netns = "none"
 
 [network]
-network_backend = "cni"
+network_backend = %q
 network_config_dir = "` + podmanHome + `/networks"
 
 [engine]
 cgroup_manager = "cgroupfs"
 events_logger = "file"
 runtime = "` + node.ToolsDir + `/bin/runc"
-conmon_path = ["` + node.ToolsDir + `/bin/conmon"]
+conmon_path = [%q]
 `
 
 const storageConf = `[storage]
@@ -48,16 +51,31 @@ runroot = "/run/containers/storage"
 func StartPodman(t testing.TB, n *nodetest.Node, config PodmanConfig) *Engine {
 	t.Helper()
 	equip(t, n, "podman")
-	e := &Engine{Name: "podman", Socket: PodmanSocket, Root: cmp.Or(config.Root, "/var/lib/containers/storage")}
-	e.client.Env = []string{"HOME=" + podmanHome, "TMPDIR=/tmp"}
+	return startPodman(t, n, config, fmt.Sprintf(containersConf, "cni", node.ToolsDir+"/bin/conmon"))
+}
+
+// StartPodman5 is StartPodman for Podman 5, with its own conmon.
+func StartPodman5(t testing.TB, n *nodetest.Node, config PodmanConfig) *Engine {
+	t.Helper()
+	equip(t, n, "../podman5/bin/podman")
+	settings := fmt.Sprintf(containersConf, "netavark", node.ToolsDir+"/podman5/bin/conmon")
+	return startPodman(t, n, config, settings, pathWith("podman5"), "PODMAN_IGNORE_CGROUPSV1_WARNING=1")
+}
+
+func startPodman(t testing.TB, n *nodetest.Node, config PodmanConfig, settings string, env ...string) *Engine {
+	t.Helper()
+	e := &Engine{Name: "podman", Socket: PodmanSocket, Root: cmp.Or(config.Root, PodmanRoot)}
+	e.client.Env = append([]string{"HOME=" + podmanHome, "TMPDIR=/tmp"}, env...)
 	for variable, content := range map[string]string{
-		"CONTAINERS_CONF":            containersConf,
-		"CONTAINERS_STORAGE_CONF":    fmt.Sprintf(storageConf, e.Root),
-		"CONTAINERS_REGISTRIES_CONF": fmt.Sprintf("[[registry]]\nlocation = %q\ninsecure = true\n", RegistryHost),
+		"CONTAINERS_CONF":         settings,
+		"CONTAINERS_STORAGE_CONF": fmt.Sprintf(storageConf, e.Root),
 	} {
 		n.WriteFile(podmanHome+"/"+variable, content)
 		e.client.Env = append(e.client.Env, variable+"="+podmanHome+"/"+variable)
 	}
+	// A drop-in, as conda-forge's build always takes its own registries.conf, which names registries to search.
+	n.WriteFile(podmanHome+"/.config/containers/registries.conf.d/test.conf",
+		fmt.Sprintf("unqualified-search-registries = []\n[[registry]]\nlocation = %q\ninsecure = true\n", RegistryHost))
 	n.WriteFile(podmanHome+"/.config/containers/policy.json", `{"default": [{"type": "insecureAcceptAnything"}]}`)
 	n.WriteFile(podmanHome+"/networks/cni.lock", "")
 	return e.start(launch(t, n, e.Command("system", "service", "--time", "0", "unix://"+PodmanSocket), e.ping))
