@@ -93,6 +93,24 @@ func TestLayersOfImagesThatStayAreNotCounted(t *testing.T) {
 	}
 }
 
+func TestPackedLayersThatOnlyTheBaseHasHideNothingOfAnImage(t *testing.T) {
+	var staying layerTree
+	staying.add(Image{Layers: []string{"os"}, Bytes: 200, Unpacked: 100})
+	for name, c := range map[string]struct {
+		image Image
+		want  int64
+	}{
+		"without the base's packed layer": {Image{Layers: []string{"os", "app"}, Bytes: 160, Unpacked: 130}, 60},
+		"with it":                         {Image{Layers: []string{"os", "app"}, Bytes: 260, Unpacked: 130}, 60},
+		"with another platform's too":     {Image{Layers: []string{"os", "app"}, Bytes: 400, Unpacked: 130}, 200},
+		"on another base":                 {Image{Layers: []string{"other"}, Bytes: 140, Unpacked: 100}, 140},
+	} {
+		if bytes, _ := staying.ownBytes(c.image); bytes != c.want {
+			t.Errorf("%s it has %d bytes of its own, want %d", name, bytes, c.want)
+		}
+	}
+}
+
 func TestBaseOfARunningImageStaysAndAbsurdSizesDoNoHarm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := newFakeHost(t, 100, "")

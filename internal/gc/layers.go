@@ -7,8 +7,8 @@ const maxBytes = 1 << 60
 // the layers beneath it, so each image is a path from the root.
 type layerTree struct {
 	above map[string]*layerTree
-	// bytes is the size of the image that ends here, if one does.
-	bytes int64
+	// bytes and unpacked are those of the image that ends here, if one does.
+	bytes, unpacked int64
 }
 
 func (t *layerTree) add(image Image) {
@@ -21,20 +21,25 @@ func (t *layerTree) add(image Image) {
 		}
 		t = t.above[layer]
 	}
-	t.bytes = image.Bytes
+	t.bytes, t.unpacked = image.Bytes, image.Unpacked
 }
 
 // ownBytes returns the size of another image, less that of its base if that stays. own is false if all its layers stay.
 func (t *layerTree) ownBytes(image Image) (bytes int64, own bool) {
-	var base int64
+	var base, unpackedBase int64
 	for _, layer := range image.Layers {
 		if t = t.above[layer]; t == nil {
 			break
 		}
-		base = max(base, t.bytes)
+		base, unpackedBase = max(base, t.bytes), max(unpackedBase, t.unpacked)
 	}
 	if t != nil && len(image.Layers) > 0 {
 		return 0, false
 	}
-	return min(max(image.Bytes, base)-base, maxBytes), true
+	// The base's packed layers may count in its size alone: a pull skips a layer that is unpacked already, and
+	// another copy may be compressed otherwise. Packed, a layer takes at most about as much again.
+	byFiles := min(2*excess(image.Unpacked, unpackedBase), excess(image.Bytes, 0))
+	return max(excess(image.Bytes, base), byFiles), true
 }
+
+func excess(size, base int64) int64 { return min(max(size, base)-base, maxBytes) }

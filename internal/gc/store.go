@@ -68,6 +68,8 @@ type Image struct {
 	Description string
 	// Bytes includes the layers that it shares.
 	Bytes int64
+	// Unpacked is the part of Bytes that is files, on a store that also counts the packed layers that it has.
+	Unpacked int64
 	// Layers has the digests of its layers from the bottom up, if the daemon lists them.
 	Layers []string
 	// Created is when it was built, Pulled when it came to this host, and Used when it was last used, if the

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/image"
 	"github.com/moby/moby/client"
 
 	"github.com/evictd/evictd/internal/gc"
@@ -18,7 +19,7 @@ import (
 // images counts an image that another is built on as in use, since removing it would only untag it.
 func (d *daemon) images(ctx context.Context, h *host, containers []listedForGC) (images []gc.Image, err error) {
 	asked := time.Now()
-	listed, err := d.api.ImageList(ctx, client.ImageListOptions{All: true})
+	listed, err := d.api.ImageList(ctx, client.ImageListOptions{All: true, Manifests: h.snapshotter})
 	if err != nil {
 		return nil, fmt.Errorf("list images: %w", err)
 	}
@@ -37,7 +38,7 @@ func (d *daemon) images(ctx context.Context, h *host, containers []listedForGC) 
 			continue // A step of a build, which goes with its last child.
 		}
 		image := gc.Image{
-			ID: summary.ID, Names: slices.Concat(tags, digests), Bytes: summary.Size,
+			ID: summary.ID, Names: slices.Concat(tags, digests), Bytes: summary.Size, Unpacked: unpackedSize(summary),
 			InUse: used[id] || parents[id], Dormant: used[id] && !running[id] && !parents[id],
 			OnlyBase: parents[id] && !used[id], Pinned: slices.ContainsFunc(tags, isPauseImage),
 		}
@@ -67,6 +68,16 @@ func (d *daemon) images(ctx context.Context, h *host, containers []listedForGC) 
 	d.pulls.Prune(images, asked)
 	d.markStages(ctx, images, neverNamed, containers)
 	return images, ctx.Err()
+}
+
+// unpackedSize is zero unless the containerd store has listed the image's manifests.
+func unpackedSize(summary image.Summary) (bytes int64) {
+	for _, manifest := range summary.Manifests {
+		if manifest.ImageData != nil {
+			bytes += manifest.ImageData.Size.Unpacked
+		}
+	}
+	return bytes
 }
 
 // hexOf drops the algorithm, which Podman gives with some IDs and not with others.
