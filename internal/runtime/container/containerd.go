@@ -6,6 +6,7 @@ import (
 	"net"
 	"time"
 
+	introspectionapi "github.com/containerd/containerd/api/services/introspection/v1"
 	snapshotsapi "github.com/containerd/containerd/api/services/snapshots/v1"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
@@ -51,6 +52,17 @@ func ConnectBy(lifetime context.Context, dial func(context.Context) (net.Conn, e
 	}
 	context.AfterFunc(lifetime, func() { _ = conn.Close() })
 	return conn, nil
+}
+
+// PluginRoot asks containerd where one of its plugins keeps its files, and returns "" if it does not tell.
+func PluginRoot(ctx context.Context, conn *grpc.ClientConn, pluginType, id string) string {
+	reply, _ := introspectionapi.NewIntrospectionClient(conn).Plugins(ctx, &introspectionapi.PluginsRequest{})
+	for _, plugin := range reply.GetPlugins() {
+		if plugin.GetType() == pluginType && plugin.GetID() == id {
+			return plugin.GetExports()["root"]
+		}
+	}
+	return ""
 }
 
 // SnapshotDirectory asks containerd for a writable layer, which it knows of while no process runs too. A

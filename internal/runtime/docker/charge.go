@@ -10,6 +10,7 @@ import (
 
 	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
+	"google.golang.org/grpc"
 
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/internal/sys/logtail"
@@ -49,17 +50,12 @@ func layerOf(ctx context.Context, h *host, details api.InspectResponse, runs boo
 	if layer == "" && runs {
 		layer = container.UpperDir(details.State.Pid)
 	}
-	if layer != "" || !h.snapshotter || h.containerd.Address == "" {
-		return layer
+	if layer == "" { // dockerd does not report a snapshot's place, and a run may be too short for its mounts to be read.
+		h.askContainerd(ctx, func(ctx context.Context, conn *grpc.ClientConn) {
+			layer = container.SnapshotDirectory(ctx, conn, h.containerd.Namespaces.Containers, h.driver, details.ID)
+		})
 	}
-	// dockerd does not report a snapshot's place, and a run may be too short for its mounts to be read.
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	conn, err := container.Connect(ctx, h.containerd.Address)
-	if err != nil {
-		return ""
-	}
-	return container.SnapshotDirectory(ctx, conn, h.containerd.Namespaces.Containers, h.driver, details.ID)
+	return layer
 }
 
 // layerAndLogs returns a container's layer and logs.

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/moby/moby/api/types/system"
+	"google.golang.org/grpc"
 
 	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/pod"
 )
 
@@ -29,6 +31,8 @@ type host struct {
 	snapshotter bool
 	// containerd is empty before API 1.46.
 	containerd system.ContainerdInfo
+	// snapshots is the snapshotter's directory, if containerd has told it.
+	snapshots string
 }
 
 // describeHost asks once for each connection, as Podman runs several programs to answer.
@@ -57,8 +61,23 @@ func (d *daemon) describeHost(ctx context.Context) (*host, error) {
 		root:   filepath.Clean(info.DockerRootDir), driver: info.Driver,
 		snapshotter: slices.Contains(info.DriverStatus, [2]string{"driver-type", snapshotterPrefix}), containerd: info.Containerd,
 	}
+	described.askContainerd(ctx, func(ctx context.Context, conn *grpc.ClientConn) {
+		described.snapshots = container.PluginRoot(ctx, conn, snapshotterPrefix, described.driver)
+	})
 	d.host.Store(described)
 	return described, nil
+}
+
+// askContainerd calls ask only if Docker keeps its layers in containerd, and has told where that listens.
+func (h *host) askContainerd(ctx context.Context, ask func(context.Context, *grpc.ClientConn)) {
+	if !h.snapshotter || h.containerd.Address == "" {
+		return
+	}
+	ctx, hangUp := context.WithTimeout(ctx, inspectTimeout)
+	defer hangUp()
+	if conn, err := container.Connect(ctx, h.containerd.Address); err == nil {
+		ask(ctx, conn)
+	}
 }
 
 // namespace is that of the daemon's pods.
@@ -75,14 +94,14 @@ func IsContainer(ref pod.Ref) bool {
 	return (ref.Namespace == dockerNamespace || ref.Namespace == podmanNamespace) && isRandom(id)
 }
 
-// layout takes the snapshotter's directory, if a container's layer has shown it. The API does not report it, so
-// until then the default places are tried.
+// layout takes the snapshotter's directory from containerd, or else from a container's layer. Docker's API does not
+// report it, so without either the default places are tried.
 func (d *daemon) layout(h *host) runtime.Layout {
 	candidates := []string{filepath.Join(h.root, h.driver)}
 	if h.snapshotter {
 		snapshots, _ := d.snapshots.Load().(string)
 		directory := snapshotterPrefix + "." + h.driver
-		candidates = []string{snapshots, filepath.Join(h.root, "containerd/daemon", directory), filepath.Join("/var/lib/containerd", directory)}
+		candidates = []string{h.snapshots, snapshots, filepath.Join(h.root, "containerd/daemon", directory), filepath.Join("/var/lib/containerd", directory)}
 	}
 	layers := h.root
 	if i := slices.IndexFunc(candidates, func(path string) bool { _, err := os.Stat(path); return err == nil }); i >= 0 {
