@@ -19,12 +19,8 @@ type listed struct {
 type inspected struct {
 	ID, Name, Created, Image, LogPath string
 	RestartCount                      int
-	State                             *struct {
-		Status                api.ContainerState
-		Pid                   int
-		StartedAt, FinishedAt string
-	}
-	Config *struct {
+	State                             *containerState
+	Config                            *struct {
 		Labels       map[string]string
 		StopTimeout  *int
 		ExposedPorts portSet
@@ -40,6 +36,12 @@ type inspected struct {
 	}
 	GraphDriver *storage.DriverData
 	Mounts      []api.MountPoint
+}
+
+type containerState struct {
+	Status                api.ContainerState
+	Pid                   int
+	StartedAt, FinishedAt string
 }
 
 // updatable is what "docker update" can change. It is stored with a pending restart.

@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
+	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/containerd/errdefs"
@@ -58,9 +57,13 @@ func (d *daemon) List(ctx context.Context) (container.Listing, error) {
 	if err != nil {
 		return container.Listing{}, err
 	}
-	// Podman leaves out the paused and the stopping unless it is asked for all.
 	var containers []listed
-	if err := d.get(ctx, "/containers/json", url.Values{"all": {strconv.FormatBool(h.podman)}}, &containers); err != nil {
+	if h.podman { // Only its own API always shows a container as stopping, and only in a list of all.
+		_, err = d.callPodman(ctx, http.MethodGet, "/v3.0.0/libpod/containers/json?all=true", &containers)
+	} else {
+		err = d.get(ctx, "/containers/json", nil, &containers)
+	}
+	if err != nil {
 		return container.Listing{}, fmt.Errorf("list containers: %w", err)
 	}
 

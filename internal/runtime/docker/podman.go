@@ -33,6 +33,20 @@ func (d *daemon) addPodmanDetails(ctx context.Context, found *container.Found) e
 	return nil
 }
 
+// takePodmanState replaces the state in an answer with that of Podman's own API. In Podman 5.8 the compatible one
+// calls a container running while it is stopping, and exited before it has been cleaned up.
+func (d *daemon) takePodmanState(ctx context.Context, answer *inspected) error {
+	var own struct {
+		State        containerState
+		RestartCount int
+	}
+	if _, err := d.callPodman(ctx, http.MethodGet, "/v3.0.0/libpod/containers/"+url.PathEscape(answer.ID)+"/json", &own); err != nil {
+		return fmt.Errorf("inspect the container: %w", err)
+	}
+	answer.State, answer.RestartCount = &own.State, own.RestartCount
+	return nil
+}
+
 // stopPodman reports whether Podman recorded the stop, which it answers with 204. It answers 304 if the container
 // has just ended, and Docker's client hides the difference.
 func (d *daemon) stopPodman(ctx context.Context, id string, paused bool, seconds int) (noted bool, err error) {

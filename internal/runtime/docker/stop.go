@@ -18,6 +18,9 @@ const (
 	pollInterval = 50 * time.Millisecond
 	// restartWindow is how long after a container's end Podman may yet restart it.
 	restartWindow = 2 * time.Second
+	// cleanupTimeout is how long a starved node may hold up the process that cleans up after Podman's container, and
+	// restarts it. That never comes if conmon was killed.
+	cleanupTimeout = 30 * time.Second
 	// autoRemoveTimeout is how long a daemon has to begin removing a container run with --rm.
 	autoRemoveTimeout = 30 * time.Second
 )
@@ -36,6 +39,10 @@ func (d *daemon) Stop(ctx context.Context, victim runtime.Victim) (err error) {
 	seconds := int((victim.Grace + time.Second - 1) / time.Second)
 	for {
 		details, err := d.ask(ctx, victim.ID)
+		// A second question would hold up the kill, so it is put only where the answer matters.
+		if err == nil && podman && (victim.Restart || !isLive(details.State.Status)) {
+			err = d.takePodmanState(ctx, &details)
+		}
 		if err != nil {
 			return d.unlessGone(ctx, victim.ID, err)
 		}
@@ -55,7 +62,7 @@ func (d *daemon) Stop(ctx context.Context, victim runtime.Victim) (err error) {
 				return d.unlessGone(ctx, victim.ID, fmt.Errorf("stop the container: %w", err))
 			}
 			acknowledged = noted
-		case podman && !acknowledged && !policy.IsNone() && time.Since(timeOf(state.FinishedAt)) < restartWindow:
+		case podman && !acknowledged && !policy.IsNone() && mayYetRestart(*state):
 			// Podman takes no note of a stop that comes between an end and the restart.
 		case !podman && policy.IsAlways():
 			// The two differ only in that dockerd, when it starts, starts an "always" even though it was stopped.
@@ -67,6 +74,12 @@ func (d *daemon) Stop(ctx context.Context, victim runtime.Victim) (err error) {
 			return fmt.Errorf("stop the container: %w", err)
 		}
 	}
+}
+
+// mayYetRestart is for a container of Podman's that has ended, and has a restart policy.
+func mayYetRestart(state containerState) bool {
+	since := time.Since(timeOf(state.FinishedAt))
+	return since < restartWindow || state.Status == stateStopped && since < cleanupTimeout
 }
 
 // halt reports whether the daemon has noted the stop.
