@@ -40,9 +40,9 @@ func runHog(options, flags string) string {
 	return fmt.Sprintf("RUN %s %s", options, args)
 }
 
-// stepName is that of the pod of runHog. Docker 20.10 does not tell a build's tag.
+// stepName is that of the pod of runHog.
 func (h engineHost) stepName(tag, flags string) string {
-	if strings.HasSuffix(h.t.Name(), "docker29") {
+	if h.has(buildHistory) {
 		return tag + ":1 RUN " + hogPath(flags)
 	}
 	return "RUN " + hogPath(flags)
@@ -76,7 +76,7 @@ func (h engineHost) startPostgres() (wantServing func()) {
 }
 
 func TestBuildStepThatEatsMemoryOrDiskGoesAlone(t *testing.T) {
-	onBothDockers(t, node.Config{}, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{needs: buildKit}, func(t *testing.T, h engineHost) {
 		wantServing := h.startPostgres()
 		h.hold("cache", "--rm", "--memory 40Mi --disk 20Mi")
 		const modest = "--disk 5Mi --wait-file /go --exit"
@@ -122,7 +122,7 @@ func TestBuildStepThatEatsMemoryOrDiskGoesAlone(t *testing.T) {
 
 // The hog exits with 0 on SIGTERM, which BuildKit would cache as a finished step.
 func TestBuildStepTakesLabelsIsChargedForItsCacheAndFailsWhenEvicted(t *testing.T) {
-	onBothDockers(t, node.Config{}, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{needs: buildKit, contact: true}, func(t *testing.T, h engineHost) {
 		const fills, idles = "--disk 30Mi --dir /cache", "--wait-file /go --exit"
 		a := h.agent()
 		filler := h.build("shop", "ARG evictd/grace-period=1h\n"+runHog("--mount=type=cache,target=/cache", fills)).WaitOutput(" holding")
@@ -143,12 +143,15 @@ func TestBuildStepTakesLabelsIsChargedForItsCacheAndFailsWhenEvicted(t *testing.
 
 // Under the systemd driver BuildKit's runc still uses cgroupfs, and takes the slice for a relative path.
 func TestBuildStepIsFoundUnderASlice(t *testing.T) {
-	settings := map[string]any{"cgroup-parent": "system.slice:docker:"}
-	h := engineHost{daemons.StartDocker29(t, daemons.NewNode(t, node.Config{}), daemons.DockerConfig{Settings: settings}), t}
-	a := h.agent()
-	build := h.build("shop", runHog("", "--memory 8Mi")).WaitOutput(" holding")
-	a.AwaitPods("shop:1 RUN /bin/hog")
-	agenttest.WantText(t, h.Node.Run(node.Shell("cat /proc/[0-9]*/cgroup 2>&1 || true")), "/system.slice:docker:")
-	agenttest.WantExit(t, h.Node.Start(node.Cmd("evictd", "evict", "shop:1 RUN /bin/hog")), 0)
-	agenttest.WantExit(t, build, 1, "exit code: 137")
+	eachEngine(t, scope{needs: buildKit}, func(t *testing.T, e engine) {
+		settings := map[string]any{"cgroup-parent": "system.slice:docker:"}
+		h := e.hostOn(t, daemons.NewNode(t, node.Config{}), daemons.DockerConfig{Settings: settings})
+		step := h.stepName("shop", "")
+		a := h.agent()
+		build := h.build("shop", runHog("", "--memory 8Mi")).WaitOutput(" holding")
+		a.AwaitPods(step)
+		agenttest.WantText(t, h.Node.Run(node.Shell("cat /proc/[0-9]*/cgroup 2>&1 || true")), "/system.slice:docker:")
+		agenttest.WantExit(t, h.Node.Start(node.Cmd("evictd", "evict", step)), 0)
+		agenttest.WantExit(t, build, 1, "exit code: 137")
+	})
 }

@@ -12,26 +12,27 @@ import (
 )
 
 func TestByHandOnDocker(t *testing.T) {
-	n := daemons.NewNode(t, node.Config{})
-	docker := daemons.StartDocker(t, n, daemons.DockerConfig{})
-	web := docker.Run("--name", "web", "--restart", "always", "--stop-timeout", "45", daemons.HogImage)
-	job := docker.Run("--name", "job", "--label", "evictd/disposable", daemons.HogImage, "--ignore-term")
-	vault := docker.Run("--name", "vault", "--label", "evictd/protected", daemons.HogImage)
-	a := agenttest.Start(t, n, "--runtime=local,docker")
-	a.AwaitPods("job", "vault", "web")
-	docker.WaitOutput(web, "holding")
-	docker.WaitOutput(job, "holding")
+	onEngines(t, scope{}, func(t *testing.T, h engineHost) {
+		n := h.Node
+		web := h.Run("--name", "web", "--restart", "always", "--stop-timeout", "45", daemons.HogImage)
+		job := h.Run("--name", "job", "--label", "evictd/disposable", daemons.HogImage, "--ignore-term")
+		vault := h.Run("--name", "vault", "--label", "evictd/protected", daemons.HogImage)
+		a := agenttest.Start(t, n, "--runtime=local,docker", "--docker-endpoint=unix://"+h.Socket)
+		a.AwaitPods("job", "vault", "web")
+		h.WaitOutput(web, "holding")
+		h.WaitOutput(job, "holding")
 
-	agenttest.WantExit(t, n.Start(node.Cmd("evictd", "evict", "web").As(4001)), 1, "only root may evict")
-	agenttest.WantExit(t, n.Start(node.Cmd("evictd", "evict", "--force", vault)), 1, "it is protected")
-	agenttest.WantExit(t, n.Start(node.Cmd("evictd", "evict", web[:12])), 0, "with a grace of 45s", "Evicted docker/web.")
-	docker.WaitOutput(web, "got SIGTERM")
-	agenttest.WantExit(t, n.Start(node.Cmd("evictd", "drain", "--grace-period=0")), 0, "Evicted docker/job.", "Left docker/vault: it is protected.")
-	for id, want := range map[string]string{web: "exited", job: daemons.Gone, vault: "running"} {
-		if got := docker.State(id); got != want {
-			t.Errorf("container %.12s is %s, want %s", id, got, want)
+		agenttest.WantExit(t, n.Start(node.Cmd("evictd", "evict", "web").As(4001)), 1, "only root may evict")
+		agenttest.WantExit(t, n.Start(node.Cmd("evictd", "evict", "--force", vault)), 1, "it is protected")
+		agenttest.WantExit(t, n.Start(node.Cmd("evictd", "evict", web[:12])), 0, "with a grace of 45s", "Evicted "+h.Name+"/web.")
+		h.WaitOutput(web, "got SIGTERM")
+		agenttest.WantExit(t, n.Start(node.Cmd("evictd", "drain", "--grace-period=0")), 0, "Evicted "+h.Name+"/job.", "Left "+h.Name+"/vault: it is protected.")
+		for id, want := range map[string]string{web: "exited", job: daemons.Gone, vault: "running"} {
+			if got := h.State(id); got != want {
+				t.Errorf("container %.12s is %s, want %s", id, got, want)
+			}
 		}
-	}
+	})
 }
 
 func TestByHandOnCRI(t *testing.T) {

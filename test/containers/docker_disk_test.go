@@ -26,7 +26,7 @@ func (h engineHost) awaitFree(bytes int64) {
 }
 
 func TestDockerStorageLimitRemovesOnlyTheDisposable(t *testing.T) {
-	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{contact: true}, func(t *testing.T, h engineHost) {
 		const limited = "--label evictd/limit.ephemeral-storage=4Mi "
 		h.hold("labelled", limited+"--label evictd/disposable --volume /data", "--dir /data --disk 8Mi")
 		h.hold("ci-1", limited, "--disk 16Mi")
@@ -58,7 +58,7 @@ func TestDockerStorageLimitRemovesOnlyTheDisposable(t *testing.T) {
 }
 
 func TestDockerKeptWriterIsStoppedAndNoBystanderFollows(t *testing.T) {
-	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{}, func(t *testing.T, h engineHost) {
 		h.hold("small", "--rm", "--disk 1Mi")
 		h.hold("steady", "", "--disk 24Mi")
 		release := h.waiting("writer", "--volume spool:/data", "--dir /data --disk 400Mi --disk-rate "+agenttest.Pace(30*node.MiB))
@@ -81,47 +81,55 @@ func TestDockerKeptWriterIsStoppedAndNoBystanderFollows(t *testing.T) {
 }
 
 func TestDockerRanksOnlyThePodsOnTheFullDevice(t *testing.T) {
-	n := daemons.NewNode(t, node.Config{Disks: []node.Disk{{}, {Path: "/var/lib/docker/volumes", Size: 64 * node.MiB}}})
-	h := engineHost{daemons.StartDocker(t, n, daemons.DockerConfig{}), t}
-	h.hold("elsewhere", "--rm", "--disk 48Mi")
-	h.hold("filler", "--rm --label evictd/priority=1000 --volume /data", "--dir /data --disk 32Mi")
+	eachEngine(t, scope{}, func(t *testing.T, e engine) {
+		volumes := e.root + "/volumes"
+		h := e.host(t, node.Disk{}, node.Disk{Path: volumes, Size: 64 * node.MiB})
+		h.hold("elsewhere", "--rm", "--disk 48Mi")
+		h.hold("filler", "--rm --label evictd/priority=1000 --volume /data", "--dir /data --disk 32Mi")
 
-	a := h.agent("--filesystem=volumes=/var/lib/docker/volumes", "--eviction-hard=volumes.available<32Mi")
-	awaitEngineVictims(t, a, "filler")
-	a.AwaitCondition("DiskPressure", "False")
-	h.wantState("running", "elsewhere")
-	record := a.History()[0]
-	for _, rank := range record.Reason.Ranking {
-		if rank.Name == "elsewhere" && rank.Usage != nil && *rank.Usage > 0 {
-			t.Errorf("a pod is charged for another device: %+v", rank)
+		a := h.agent("--filesystem=volumes="+volumes, "--eviction-hard=volumes.available<32Mi")
+		awaitEngineVictims(t, a, "filler")
+		a.AwaitCondition("DiskPressure", "False")
+		h.wantState("running", "elsewhere")
+		record := a.History()[0]
+		for _, rank := range record.Reason.Ranking {
+			if rank.Name == "elsewhere" && rank.Usage != nil && *rank.Usage > 0 {
+				t.Errorf("a pod is charged for another device: %+v", rank)
+			}
 		}
-	}
-	if record.Signal != "volumes.available" {
-		t.Errorf("the signal is %s", record.Signal)
-	}
+		if record.Signal != "volumes.available" {
+			t.Errorf("the signal is %s", record.Signal)
+		}
+	})
 }
 
 func TestDockerLayoutIsFollowed(t *testing.T) {
-	n := daemons.NewNode(t, node.Config{Disks: []node.Disk{{}, {Path: "/mnt/moved"}}})
-	h := engineHost{daemons.StartDocker(t, n, daemons.DockerConfig{}), t}
-	a := h.agent()
-	await := func(mount string) {
-		t.Helper()
-		nodetest.Eventually(t, func() error {
-			if got := a.Status().Signal("imagefs.available").Mount; !strings.HasPrefix(got, mount) {
-				return fmt.Errorf("imagefs is on %q, want %s", got, mount)
-			}
-			return nil
-		})
-	}
-	await("/var/lib")
-	n.WriteFile(daemons.DockerConfigFile, strings.Replace(n.ReadFile(daemons.DockerConfigFile), h.Root, "/mnt/moved/docker", 1))
-	h.Restart()
-	await("/mnt/moved")
+	eachEngine(t, scope{}, func(t *testing.T, e engine) {
+		h := e.host(t, node.Disk{}, node.Disk{Path: "/mnt/moved"})
+		a := h.agent()
+		await := func(mount string) {
+			t.Helper()
+			nodetest.Eventually(t, func() error {
+				if got := a.Status().Signal("imagefs.available").Mount; !strings.HasPrefix(got, mount) {
+					return fmt.Errorf("imagefs is on %q, want %s", got, mount)
+				}
+				return nil
+			})
+		}
+		await("/var/lib")
+		h.Stop()
+		moved := daemons.DockerConfig{Root: "/mnt/moved/engine", Containerd: h.Containerd}
+		if h.has(containerdStore) { // Its data root has no images.
+			h.Containerd.Stop()
+			moved = daemons.DockerConfig{Containerd: daemons.StartContainerd(t, h.Node, daemons.ContainerdConfig{Root: "/mnt/moved/containerd"})}
+		}
+		e.start(t, h.Node, moved)
+		await("/mnt/moved")
+	})
 }
 
 func TestStoppedDatabaseSurvivesAFullDisk(t *testing.T) {
-	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{}, func(t *testing.T, h engineHost) {
 		h.hold("database", "--volume /data", "--dir /data --disk 16Mi --exit")
 		h.hold("job", "--label evictd/disposable --volume results:/data", "--dir /data --disk 8Mi --exit")
 		h.WaitState("database", "exited")
@@ -141,7 +149,7 @@ func TestStoppedDatabaseSurvivesAFullDisk(t *testing.T) {
 }
 
 func TestDockerLogHogIsChargedAndItsTailKept(t *testing.T) {
-	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{contact: true}, func(t *testing.T, h engineHost) {
 		h.hold("bystander", "--rm", "--disk 2Mi")
 		options := "--rm"
 		if h.Name == "docker" {

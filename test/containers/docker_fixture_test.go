@@ -17,34 +17,8 @@ import (
 // engineHost is a node with Docker or Podman.
 type engineHost struct {
 	*daemons.Engine
+	engine
 	t *testing.T
-}
-
-func newDockerHost(t *testing.T, config daemons.DockerConfig) engineHost {
-	t.Helper()
-	return engineHost{daemons.StartDocker(t, daemons.NewNode(t, node.Config{}), config), t}
-}
-
-func newPodmanHost(t *testing.T) engineHost {
-	t.Helper()
-	return engineHost{daemons.StartPodman(t, daemons.NewNode(t, node.Config{}), daemons.PodmanConfig{}), t}
-}
-
-func onDockerAndPodman(t *testing.T, test func(*testing.T, engineHost)) {
-	t.Helper()
-	t.Run("docker", func(t *testing.T) { test(t, newDockerHost(t, daemons.DockerConfig{})) })
-	t.Run("podman", func(t *testing.T) { test(t, newPodmanHost(t)) })
-}
-
-// onBothDockers runs a test on Docker's classic store, and on Docker 29 with containerd's.
-func onBothDockers(t *testing.T, config node.Config, test func(*testing.T, engineHost)) {
-	t.Helper()
-	t.Run("docker", func(t *testing.T) {
-		test(t, engineHost{daemons.StartDocker(t, daemons.NewNode(t, config), daemons.DockerConfig{}), t})
-	})
-	t.Run("docker29", func(t *testing.T) {
-		test(t, engineHost{daemons.StartDocker29(t, daemons.NewNode(t, config), daemons.DockerConfig{}), t})
-	})
 }
 
 // agent keeps no reserve file, so that the tests' sums hold.

@@ -8,61 +8,61 @@ import (
 	"testing"
 
 	"github.com/evictd/evictd/test/agenttest"
-	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
 // The log of the first run stays on the disk, and must not excuse the second.
 func TestDockerLogFlooderIsStoppedAgainAfterARestart(t *testing.T) {
-	h := newDockerHost(t, daemons.DockerConfig{})
-	h.hold("bystander", "", "--disk 1Mi")
-	// The ballast gives each run its room, wherever the one before was stopped.
-	var ballast int64
-	prepare := func(free int64, perSecond int) {
-		ballast += h.Node.Space("/var/lib").Available - free
-		h.Node.Run(node.Shell(fmt.Sprintf("touch /var/lib/ballast; truncate -s %[1]d /var/lib/ballast; fallocate -l %[1]d /var/lib/ballast", ballast)))
-		h.Node.WriteFile("/run/cues/pace", agenttest.Pace(perSecond))
-	}
-	prepare(128*node.MiB, 32*node.MiB)
-	a := h.agent("--eviction-hard=nodefs.available<80Mi,imagefs.available<72Mi")
-	awaitStop := func(victims ...string) {
-		t.Helper()
+	onEngines(t, scope{}, func(t *testing.T, h engineHost) {
+		h.hold("bystander", "", "--disk 1Mi")
+		// The ballast gives each run its room, wherever the one before was stopped.
+		var ballast int64
+		prepare := func(free int64, perSecond int) {
+			ballast += h.Node.Space("/var/lib").Available - free
+			h.Node.Run(node.Shell(fmt.Sprintf("touch /var/lib/ballast; truncate -s %[1]d /var/lib/ballast; fallocate -l %[1]d /var/lib/ballast", ballast)))
+			h.Node.WriteFile("/run/cues/pace", agenttest.Pace(perSecond))
+		}
+		prepare(128*node.MiB, 32*node.MiB)
+		a := h.agent("--eviction-hard=nodefs.available<80Mi,imagefs.available<72Mi")
+		awaitStop := func(victims ...string) {
+			t.Helper()
+			a.AwaitSparing(func() error {
+				if evicted := a.Evicted(); len(evicted) < len(victims) {
+					return fmt.Errorf("evicted %q, want %q", evicted, victims)
+				}
+				return nil
+			}, victims...)
+			h.WaitState("flooder", "exited")
+			a.WantEvicted(victims...)
+			// The log stays, so the disk has never had less than now.
+			free := h.Node.Space("/var/lib").Available
+			if t.Logf("stopped with %d MiB free", free/node.MiB); free < node.MiB {
+				t.Fatal("the disk filled")
+			}
+		}
+
+		h.script("flooder", "--volume /run/cues:/cues --volume "+node.BinDir+":/programs:ro", `exec /programs/hog --log 1Gi --log-rate "$(cat /cues/pace)"`)
+		awaitStop("flooder")
+		a.AwaitSettled()
+
+		// Slow enough that its growth is seen to last before it must be stopped.
+		prepare(76*node.MiB, 3*node.MiB)
+		h.CLI("start", "flooder")
 		a.AwaitSparing(func() error {
-			if evicted := a.Evicted(); len(evicted) < len(victims) {
-				return fmt.Errorf("evicted %q, want %q", evicted, victims)
+			if verdict := a.AwaitNobody("nodefs.available").Verdict; !strings.Contains(verdict, "flooder") {
+				return fmt.Errorf("the flooder is not named: %s", verdict)
 			}
 			return nil
-		}, victims...)
-		h.WaitState("flooder", "exited")
-		a.WantEvicted(victims...)
-		// The log stays, so the disk has never had less than now.
-		free := h.Node.Space("/var/lib").Available
-		if t.Logf("stopped with %d MiB free", free/node.MiB); free < node.MiB {
-			t.Fatal("the disk filled")
-		}
-	}
-
-	h.script("flooder", "--volume /run/cues:/cues --volume "+node.BinDir+":/programs:ro", `exec /programs/hog --log 1Gi --log-rate "$(cat /cues/pace)"`)
-	awaitStop("flooder")
-	a.AwaitSettled()
-
-	// Slow enough that its growth is seen to last before it must be stopped.
-	prepare(76*node.MiB, 3*node.MiB)
-	h.CLI("start", "flooder")
-	a.AwaitSparing(func() error {
-		if verdict := a.AwaitNobody("nodefs.available").Verdict; !strings.Contains(verdict, "flooder") {
-			return fmt.Errorf("the flooder is not named: %s", verdict)
-		}
-		return nil
-	}, "flooder")
-	awaitStop("flooder", "flooder")
-	a.AwaitCondition("DiskPressure", "True")
-	h.wantState("running", "bystander")
+		}, "flooder")
+		awaitStop("flooder", "flooder")
+		a.AwaitCondition("DiskPressure", "True")
+		h.wantState("running", "bystander")
+	})
 }
 
 func TestCrashLoopStaysAPodAndIsEvictedBetweenRuns(t *testing.T) {
-	onBothDockers(t, node.Config{}, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{needs: restartPause, contact: true}, func(t *testing.T, h engineHost) {
 		h.hold("bystander", "", "")
 		for _, name := range []string{"crasher", "stopped"} {
 			h.script(name, "--restart always", "head -c 1M /dev/zero >>/core; exit 1")

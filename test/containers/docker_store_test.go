@@ -13,7 +13,7 @@ import (
 )
 
 func TestDockerTellsPulledImagesFromLocalOnes(t *testing.T) {
-	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{contact: true}, func(t *testing.T, h engineHost) {
 		registry := daemons.StartRegistry(t, h.Node)
 		layers := []daemons.Layer{{Size: 4 * node.MiB}}
 		pull := func(name string) string { return h.Pull(registry.Push(daemons.Image{Name: name, Layers: layers})) }
@@ -23,7 +23,8 @@ func TestDockerTellsPulledImagesFromLocalOnes(t *testing.T) {
 		h.CLI("tag", used, "localhost/second:1")
 		h.CLI("create", "--name", "unstarted", "--network", "none", "--label", "evictd/disposable", used)
 		// As on a host with no way to the registry that the name gives.
-		loaded := h.Load(daemons.Image{Name: daemons.RegistryHost + "/loaded:1", Layers: layers})
+		const loaded = daemons.RegistryHost + "/loaded:1"
+		h.Load(daemons.Image{Name: loaded, Layers: layers})
 		await := func(gone ...string) {
 			t.Helper()
 			nodetest.Eventually(t, func() error {
@@ -53,16 +54,17 @@ func TestDockerTellsPulledImagesFromLocalOnes(t *testing.T) {
 }
 
 func TestDockerBuildCacheGoesByOptIn(t *testing.T) {
-	h := newDockerHost(t, daemons.DockerConfig{})
-	h.Node.Run(node.Shell(`mkdir /tmp/context && cd /tmp/context && head -c 8M /dev/urandom >data && printf 'FROM scratch\nCOPY data /\n' >Dockerfile`))
-	build := h.Command("build", "--tag", "localhost/built:1", "/tmp/context")
-	build.Env = append(build.Env, "DOCKER_BUILDKIT=1")
-	h.Node.Run(build)
-	free := h.Node.Space("/var/lib").Available
+	onEngines(t, scope{needs: buildKit, contact: true}, func(t *testing.T, h engineHost) {
+		h.Node.Run(node.Shell(`mkdir /tmp/context && cd /tmp/context && head -c 8M /dev/urandom >data && printf 'FROM scratch\nCOPY data /\n' >Dockerfile`))
+		build := h.Command("build", "--tag", "localhost/built:1", "/tmp/context")
+		build.Env = append(build.Env, "DOCKER_BUILDKIT=1")
+		h.Node.Run(build)
+		free := h.Node.Space("/var/lib").Available
 
-	h.agent(h.diskBelow(-50), "--minimum-image-ttl-duration=0s", "--collect-build-cache")
-	h.awaitFree(free + 7*node.MiB)
-	if !h.HasImage("localhost/built:1") {
-		t.Error("the built image is gone")
-	}
+		h.agent(h.diskBelow(-50), "--minimum-image-ttl-duration=0s", "--collect-build-cache")
+		h.awaitFree(free + 7*node.MiB)
+		if !h.HasImage("localhost/built:1") {
+			t.Error("the built image is gone")
+		}
+	})
 }

@@ -15,76 +15,58 @@ import (
 )
 
 func TestDuNamesAllThatAnEngineKeeps(t *testing.T) {
-	for _, c := range []struct {
-		name  string
-		start func(*testing.T, *nodetest.Node) *daemons.Engine
-		// copies is two where a layer is kept packed as well.
-		copies int64
-	}{
-		{"Docker 20.10", func(t *testing.T, n *nodetest.Node) *daemons.Engine {
-			return daemons.StartDocker(t, n, daemons.DockerConfig{})
-		}, 1},
-		{"Docker 29", func(t *testing.T, n *nodetest.Node) *daemons.Engine {
-			return daemons.StartDocker29(t, n, daemons.DockerConfig{})
-		}, 2},
-		{"Podman", func(t *testing.T, n *nodetest.Node) *daemons.Engine {
-			return daemons.StartPodman(t, n, daemons.PodmanConfig{})
-		}, 1},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			n := daemons.NewNode(t, node.Config{})
-			e := c.start(t, n)
-			fillEngine(n, e)
-			u := agenttest.Du(t, n, "--watch=0s")
+	onEngines(t, scope{contact: true}, func(t *testing.T, h engineHost) {
+		n, e, copies := h.Node, h.Engine, h.copies()
+		fillEngine(n, e)
+		u := agenttest.Du(t, n, "--watch=0s")
 
-			web, data := u.Want("container", "web", 13), u.Want("volume", "data", 9)
-			if web.State != "running" || web.Parts["layer"]/node.MiB != 10 || web.Parts["logs"]/node.MiB != 3 || data.Frees() != 0 {
-				t.Errorf("what is in use: %+v, %+v", web, data)
+		web, data := u.Want("container", "web", 13), u.Want("volume", "data", 9)
+		if web.State != "running" || web.Parts["layer"]/node.MiB != 10 || web.Parts["logs"]/node.MiB != 3 || data.Frees() != 0 {
+			t.Errorf("what is in use: %+v, %+v", web, data)
+		}
+		if !strings.Contains(web.Advice, "--trim-container-logs") || u.Want("container", "done", 7).Advice != "" {
+			t.Errorf("only a large log is to be trimmed: %+v", u.Owners)
+		}
+		deeper := agenttest.Du(t, n, "--watch=0s", "--owner=web").Want("directory", "layer:/tmp", 10).Remedy
+		if file := agenttest.ParseUsage(t, n.Run(node.Shell(deeper+" -o json --watch=0s"))).Owners[0]; deeper != "evictd du --owner web layer:/tmp" ||
+			!strings.HasPrefix(file.Name, "layer:/tmp/hog-") || file.Bytes/node.MiB != 10 {
+			t.Errorf("%s gives %+v", deeper, file)
+		}
+		if inUse := u.Want("image", "localhost/web:1", 4*copies); inUse.Frees() != 0 {
+			t.Errorf("an image that is in use: %+v", inUse)
+		}
+		u.Want("shared-layers", "localhost/old:1, localhost/web:1", 12*copies)
+		u.Want("deleted", "leaky", 8)
+		for _, o := range u.Owners {
+			if o.Bytes > node.MiB && slices.Contains([]string{"runtime", "directory", "overhead", "unseen"}, o.Kind) {
+				t.Errorf("it has no name: %+v", o)
 			}
-			if !strings.Contains(web.Advice, "--trim-container-logs") || u.Want("container", "done", 7).Advice != "" {
-				t.Errorf("only a large log is to be trimmed: %+v", u.Owners)
-			}
-			deeper := agenttest.Du(t, n, "--watch=0s", "--owner=web").Want("directory", "layer:/tmp", 10).Remedy
-			if file := agenttest.ParseUsage(t, n.Run(node.Shell(deeper+" -o json --watch=0s"))).Owners[0]; deeper != "evictd du --owner web layer:/tmp" ||
-				!strings.HasPrefix(file.Name, "layer:/tmp/hog-") || file.Bytes/node.MiB != 10 {
-				t.Errorf("%s gives %+v", deeper, file)
-			}
-			if inUse := u.Want("image", "localhost/web:1", 4*c.copies); inUse.Frees() != 0 {
-				t.Errorf("an image that is in use: %+v", inUse)
-			}
-			u.Want("shared-layers", "localhost/old:1, localhost/web:1", 12*c.copies)
-			u.Want("deleted", "leaky", 8)
-			for _, o := range u.Owners {
-				if o.Bytes > node.MiB && slices.Contains([]string{"runtime", "directory", "overhead", "unseen"}, o.Kind) {
-					t.Errorf("it has no name: %+v", o)
-				}
-			}
+		}
 
-			for _, spare := range []struct {
-				kind, name  string
-				size, frees int64
-			}{
-				{"container", "web", 13, 3}, {"container", "done", 7, 7}, {"volume", "anonymous volumes", 2, 2},
-				{"volume", "forgotten", 5, 5}, {"image", "localhost/old:1", 6 * c.copies, 6 * c.copies},
-			} {
-				o := u.Want(spare.kind, spare.name, spare.size)
-				if o.Frees() != spare.frees {
-					t.Errorf("want %d MiB reclaimable: %+v", spare.frees, o)
-				}
-				wantRemedyWorks(t, n, e, o)
+		for _, spare := range []struct {
+			kind, name  string
+			size, frees int64
+		}{
+			{"container", "web", 13, 3}, {"container", "done", 7, 7}, {"volume", "anonymous volumes", 2, 2},
+			{"volume", "forgotten", 5, 5}, {"image", "localhost/old:1", 6 * copies, 6 * copies},
+		} {
+			o := u.Want(spare.kind, spare.name, spare.size)
+			if o.Frees() != spare.frees {
+				t.Errorf("want %d MiB reclaimable: %+v", spare.frees, o)
 			}
-			if e.Name == "docker" {
-				wantBuildCacheNamed(t, n, e)
-			}
+			wantRemedyWorks(t, n, e, o)
+		}
+		if h.has(buildKit) {
+			wantBuildCacheNamed(t, n, e)
+		}
 
-			e.Kill()
-			u = agenttest.Du(t, n, "--watch=0s")
-			u.Want("volume", "data", 9)
-			if web := u.Want("container", "web", 10); web.State != "running" {
-				t.Errorf("with the daemon down: %+v", web)
-			}
-		})
-	}
+		e.Kill()
+		u = agenttest.Du(t, n, "--watch=0s")
+		u.Want("volume", "data", 9)
+		if web := u.Want("container", "web", 10); web.State != "running" {
+			t.Errorf("with the daemon down: %+v", web)
+		}
+	})
 }
 
 func fillEngine(n *nodetest.Node, e *daemons.Engine) {

@@ -23,6 +23,7 @@ func wantFreed(t *testing.T, a *agenttest.Agent, mebibytes int64) {
 }
 
 func TestDeletedFileInAKeptContainersLayerIsChargedAndReturns(t *testing.T) {
+	t.Parallel()
 	const hider, honest = "--disk 60Mi --fallocate --unlink", "--disk 8Mi"
 	// All that a new pod holds counts as growth, which would be watched for 10 s.
 	age := func() { time.Sleep(time.Second) }
@@ -32,17 +33,16 @@ func TestDeletedFileInAKeptContainersLayerIsChargedAndReturns(t *testing.T) {
 		a.AwaitCondition("DiskPressure", "False")
 		a.WantEvicted("hider")
 	}
-	for name, start := range map[string]func(testing.TB, *nodetest.Node, daemons.DockerConfig) *daemons.Engine{
-		"docker on ext4": daemons.StartDocker, "docker29 on xfs": daemons.StartDocker29,
-	} {
-		t.Run(name, func(t *testing.T) {
-			disk := node.Disk{Type: strings.Fields(name)[2], Size: 512 * node.MiB}
-			h := engineHost{start(t, daemons.NewNode(t, node.Config{Disks: []node.Disk{disk}}), daemons.DockerConfig{}), t}
-			h.hold("hider", "", hider)
-			h.hold("honest", "--rm", honest)
-			age()
-			want(t, h.agent(h.diskBelow(-30)))
-			h.WaitState("hider", "exited")
+	for _, filesystem := range []string{"ext4", "xfs"} {
+		t.Run(filesystem, func(t *testing.T) {
+			eachEngine(t, scope{}, func(t *testing.T, e engine) {
+				h := e.host(t, node.Disk{Type: filesystem, Size: 512 * node.MiB})
+				h.hold("hider", "", hider)
+				h.hold("honest", "--rm", honest)
+				age()
+				want(t, h.agent(h.diskBelow(-30)))
+				h.WaitState("hider", "exited")
+			})
 		})
 	}
 	t.Run("cri on btrfs", func(t *testing.T) {
@@ -58,29 +58,30 @@ func TestDeletedFileInAKeptContainersLayerIsChargedAndReturns(t *testing.T) {
 }
 
 func TestFreedIsRightAfterAPausedDaemonAndBesideAWriter(t *testing.T) {
-	h := newDockerHost(t, daemons.DockerConfig{})
-	release := h.waiting("victim", "--label evictd/disposable --label evictd/limit.ephemeral-storage=59Mi", "--disk 60Mi --fallocate")
-	a := h.agent()
-	a.AwaitPods("victim")
-	h.Pause()
-	release()
-	nodetest.Eventually(t, func() error {
-		if !strings.Contains(a.Stderr(), "evicted a pod") {
-			return fmt.Errorf("the agent still waits:\n%s", a.Stderr())
+	onEngines(t, scope{}, func(t *testing.T, h engineHost) {
+		release := h.waiting("victim", "--label evictd/disposable --label evictd/limit.ephemeral-storage=59Mi", "--disk 60Mi --fallocate")
+		a := h.agent()
+		a.AwaitPods("victim")
+		h.Pause()
+		release()
+		nodetest.Eventually(t, func() error {
+			if !strings.Contains(a.Stderr(), "evicted a pod") {
+				return fmt.Errorf("the agent still waits:\n%s", a.Stderr())
+			}
+			return nil
+		})
+		if freed := a.History()[0].Freed; freed != nil {
+			t.Fatalf("the layer is still there, and the record says that %d bytes were freed", *freed)
 		}
-		return nil
-	})
-	if freed := a.History()[0].Freed; freed != nil {
-		t.Fatalf("the layer is still there, and the record says that %d bytes were freed", *freed)
-	}
 
-	h.Node.Start(node.Cmd("hog", "--dir", "/var/lib", "--disk", "200Mi", "--disk-rate", "4Mi")).WaitOutput("ready")
-	h.Resume()
-	wantFreed(t, a, 60)
+		h.Node.Start(node.Cmd("hog", "--dir", "/var/lib", "--disk", "200Mi", "--disk-rate", "4Mi")).WaitOutput("ready")
+		h.Resume()
+		wantFreed(t, a, 60)
+	})
 }
 
 func TestCollectionOnBtrfsStopsOnceEnoughHasGone(t *testing.T) {
-	h := newImageHost(t, "containerd", node.Disk{Type: "btrfs", Size: 512 * node.MiB})
+	h := newCRIImageHost(t, node.Disk{Type: "btrfs", Size: 512 * node.MiB})
 	images := h.pullEach(12*node.MiB, "first", "second", "third")
 	h.Run(node.Cmd("sync", "-f", "/var/lib"))
 	a := h.agent(anyImageAge, noMarks, "--reserve-size=0", "--eviction-pressure-transition-period=0s",
@@ -98,28 +99,30 @@ func TestCollectionOnBtrfsStopsOnceEnoughHasGone(t *testing.T) {
 }
 
 func TestReserveOnABtrfsSubvolumeIsMadeAndGivesItsRoom(t *testing.T) {
-	n := daemons.NewNode(t, node.Config{Disks: []node.Disk{{Type: "btrfs", Size: 512 * node.MiB}}})
-	n.Run(node.Cmd("btrfs", "subvolume", "create", agenttest.StateDir))
-	h := engineHost{daemons.StartDocker(t, n, daemons.DockerConfig{}), t}
-	h.hold("victim", "", "")
-	a := agenttest.Start(t, n, "--runtime=docker", "--docker-endpoint=unix://"+h.Socket, "--reserve-size=4Mi", noMarks, noDiskThresholds)
-	awaitLog := func(text string) {
-		t.Helper()
-		nodetest.Eventually(t, func() error {
-			if !strings.Contains(a.Stderr(), text) {
-				return fmt.Errorf("no %q in:\n%s", text, a.Stderr())
-			}
-			return nil
-		})
-	}
-	awaitLog(`"made a reserve" path=` + agenttest.StateDir)
-	// btrfs may take some of what it shows as available for its metadata.
-	n.Run(node.Shell(`for i in $(seq 100); do sync -f /var/lib; left=$(($(stat -f -c '%a * %S' /var/lib)))
+	eachEngine(t, scope{}, func(t *testing.T, e engine) {
+		n := daemons.NewNode(t, node.Config{Disks: []node.Disk{{Type: "btrfs", Size: 512 * node.MiB}}})
+		n.Run(node.Cmd("btrfs", "subvolume", "create", agenttest.StateDir))
+		h := e.hostOn(t, n, daemons.DockerConfig{})
+		h.hold("victim", "", "")
+		a := agenttest.Start(t, n, "--runtime=docker", "--docker-endpoint=unix://"+h.Socket, "--reserve-size=4Mi", noMarks, noDiskThresholds)
+		awaitLog := func(text string) {
+			t.Helper()
+			nodetest.Eventually(t, func() error {
+				if !strings.Contains(a.Stderr(), text) {
+					return fmt.Errorf("no %q in:\n%s", text, a.Stderr())
+				}
+				return nil
+			})
+		}
+		awaitLog(`"made a reserve" path=` + agenttest.StateDir)
+		// btrfs may take some of what it shows as available for its metadata.
+		n.Run(node.Shell(`for i in $(seq 100); do sync -f /var/lib; left=$(($(stat -f -c '%a * %S' /var/lib)))
 		[ $left -gt 3000000 ] || exit 0; fallocate -l $((left / 3)) /var/lib/filler-$i; done; exit 1`))
-	before := n.Space("/var/lib").Available
-	n.Run(node.Cmd("evictd", "evict", "--force", "victim"))
-	awaitLog("released a reserve")
-	if gained := n.Space("/var/lib").Available - before; gained < 3*node.MiB {
-		t.Errorf("the reserve is discounted, and only %d bytes have returned", gained)
-	}
+		before := n.Space("/var/lib").Available
+		n.Run(node.Cmd("evictd", "evict", "--force", "victim"))
+		awaitLog("released a reserve")
+		if gained := n.Space("/var/lib").Available - before; gained < 3*node.MiB {
+			t.Errorf("the reserve is discounted, and only %d bytes have returned", gained)
+		}
+	})
 }

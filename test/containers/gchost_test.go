@@ -34,33 +34,38 @@ type imageHost struct {
 		HasImage(reference string) bool
 	}
 	// One of engine and containerd is nil.
-	engine     *daemons.Engine
+	engine     *engineHost
 	containerd *daemons.Containerd
 	flags      []string
 }
 
-// newImageHost starts "docker", "docker29", "podman" or "containerd", by default on a disk of 256 MiB.
-func newImageHost(t *testing.T, daemon string, disks ...node.Disk) *imageHost {
-	t.Helper()
+// imageDisks are by default one of 256 MiB.
+func imageDisks(disks []node.Disk) []node.Disk {
 	if len(disks) == 0 {
-		disks = []node.Disk{{}}
+		return []node.Disk{{}}
 	}
-	h := &imageHost{Node: daemons.NewNode(t, node.Config{Disks: disks}), t: t}
-	h.registry = daemons.StartRegistry(t, h.Node)
-	switch daemon {
-	case "containerd":
-		h.containerd = daemons.StartContainerd(t, h.Node, daemons.ContainerdConfig{UnpinnedSandbox: true})
-		h.store, h.flags = h.containerd, []string{"--runtime=cri"}
-		return h
-	case "docker29":
-		h.engine = daemons.StartDocker29(t, h.Node, daemons.DockerConfig{})
-	case "podman":
-		h.engine = daemons.StartPodman(t, h.Node, daemons.PodmanConfig{})
-	default:
-		h.engine = daemons.StartDocker(t, h.Node, daemons.DockerConfig{})
+	return disks
+}
+
+func newCRIImageHost(t *testing.T, disks ...node.Disk) *imageHost {
+	t.Helper()
+	n := daemons.NewNode(t, node.Config{Disks: imageDisks(disks)})
+	c := daemons.StartContainerd(t, n, daemons.ContainerdConfig{UnpinnedSandbox: true})
+	return &imageHost{Node: n, t: t, registry: daemons.StartRegistry(t, n), store: c, containerd: c, flags: []string{"--runtime=cri"}}
+}
+
+func (e engine) imageHost(t *testing.T, disks ...node.Disk) *imageHost {
+	t.Helper()
+	h := e.host(t, imageDisks(disks)...)
+	return &imageHost{
+		Node: h.Node, t: t, registry: daemons.StartRegistry(t, h.Node), store: h, engine: &h,
+		flags: []string{"--runtime=docker", "--docker-endpoint=unix://" + h.Socket},
 	}
-	h.store, h.flags = h.engine, []string{"--runtime=docker", "--docker-endpoint=unix://" + h.engine.Socket}
-	return h
+}
+
+func onImageHosts(t *testing.T, s scope, test func(*testing.T, *imageHost)) {
+	t.Helper()
+	eachEngine(t, s, func(t *testing.T, e engine) { test(t, e.imageHost(t)) })
 }
 
 func (h *imageHost) agent(flags ...string) *agenttest.Agent {

@@ -39,7 +39,7 @@ func (h *imageHost) leftByGC() map[string]gcRemainder {
 }
 
 func TestGCSaysWhatItLeftAndTheRemediesTakeIt(t *testing.T) {
-	onImageHosts(t, "docker docker29 podman", func(t *testing.T, h *imageHost) {
+	onImageHosts(t, scope{contact: true}, func(t *testing.T, h *imageHost) {
 		const unrelated = "localhost/tool:1"
 		h.engine.Load(daemons.Image{Name: unrelated, Bare: true, Layers: []daemons.Layer{{Size: node.MiB}}})
 		var versions []string
@@ -57,7 +57,7 @@ func TestGCSaysWhatItLeftAndTheRemediesTakeIt(t *testing.T) {
 			"image from no registry, with newer versions": {Remedy: "--keep-local-image-versions", Count: 3, Size: 3 * node.MiB},
 			"image from no registry":                      {Remedy: "--collect-local-images", Count: 2, Size: 2 * node.MiB},
 		}
-		if h.engine.Name == "docker" {
+		if h.engine.has(buildKit) {
 			h.build("cached", "scratch")
 			h.engine.CLI("rmi", "cached")
 			want["build-cache used by no build"] = gcRemainder{Remedy: "--collect-build-cache", Count: 1, Size: 1}
@@ -93,7 +93,7 @@ containerRules: [{name: database, protected: true}, {name: "*", disposable: true
 }
 
 func TestRulesKeepADeadContainerOfCRI(t *testing.T) {
-	h := newImageHost(t, "containerd")
+	h := newCRIImageHost(t)
 	c, exited := h.containerd, map[string]string{}
 	for _, name := range []string{"job", "kept"} {
 		exited[name] = c.RunPod(daemons.Pod{Name: name, Containers: []daemons.Container{{Args: []string{"--exit"}}}}).Containers[0]

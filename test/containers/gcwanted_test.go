@@ -14,13 +14,6 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-func onImageHosts(t *testing.T, names string, test func(*testing.T, *imageHost)) {
-	t.Helper()
-	for name := range strings.FieldsSeq(names) {
-		t.Run(name, func(t *testing.T) { test(t, newImageHost(t, name)) })
-	}
-}
-
 // awaitGCWarning waits until status has the text among its warnings, or no longer has it.
 func awaitGCWarning(t *testing.T, a *agenttest.Agent, text string, want bool) {
 	t.Helper()
@@ -40,7 +33,7 @@ COPY --from=first /tmp /made
 `
 
 func TestMarksSpareTheStagesOfABuild(t *testing.T) {
-	onImageHosts(t, "docker docker29", func(t *testing.T, h *imageHost) {
+	onImageHosts(t, scope{needs: dockerd, contact: true}, func(t *testing.T, h *imageHost) {
 		// An old image with no name stands for a stage in the builder's cache.
 		h.engine.Load(daemons.Image{Name: "localhost/cached:1", Layers: []daemons.Layer{{Size: 4 * node.MiB}}})
 		cached := h.engine.CLI("image", "inspect", "--format={{.Id}}", "localhost/cached:1")
@@ -80,76 +73,84 @@ func TestMarksSpareTheStagesOfABuild(t *testing.T) {
 }
 
 func TestStagesOfPodmansBuildAreNoGarbage(t *testing.T) {
-	h := newImageHost(t, "podman")
-	h.agent(anyImageAge)
-	h.WriteFile("/tmp/context/Dockerfile", `FROM scratch AS first
+	onImageHosts(t, scope{needs: libpod, contact: true}, func(t *testing.T, h *imageHost) {
+		h.agent(anyImageAge)
+		h.WriteFile("/tmp/context/Dockerfile", `FROM scratch AS first
 COPY Dockerfile /made
 FROM scratch
 COPY hog /
 RUN ["/hog", "--wait-file", "/cues/go", "--exit"]
 COPY --from=first /made /
 `)
-	h.Run(node.Shell("mkdir /run/cues; cp $(command -v hog) /tmp/context/"))
-	build := h.Start(h.engine.Command("build", "--network=none", "--volume=/run/cues:/cues", "--tag=localhost/app:1", "/tmp/context")).WaitOutput("ready")
-	agenttest.WantText(t, h.Run(node.Cmd("evictd", "gc")), "Nothing to remove.", "2 images perhaps needed by a build")
-	if h.WriteFile("/run/cues/go", ""); build.Wait() != 0 {
-		t.Errorf("the build failed: %s", build.Stderr())
-	}
-}
-
-func TestTinyImagesStayAndAYoungOneGoesBeforeAPod(t *testing.T) {
-	onImageHosts(t, "docker containerd", func(t *testing.T, h *imageHost) {
-		var tiny []string
-		for i := range 5 {
-			tiny = append(tiny, h.registry.Push(daemons.Image{Name: fmt.Sprint("tiny:", i), Bare: true, Layers: []daemons.Layer{{Size: 16 * node.KiB}}}))
-			h.store.Pull(tiny[i])
+		h.Run(node.Shell("mkdir /run/cues; cp $(command -v hog) /tmp/context/"))
+		build := h.Start(h.engine.Command("build", "--network=none", "--volume=/run/cues:/cues", "--tag=localhost/app:1", "/tmp/context")).WaitOutput("ready")
+		agenttest.WantText(t, h.Run(node.Cmd("evictd", "gc")), "Nothing to remove.", "2 images perhaps needed by a build")
+		if h.WriteFile("/run/cues/go", ""); build.Wait() != 0 {
+			t.Errorf("the build failed: %s", build.Stderr())
 		}
-		idle := []string{"--disk", "60Mi", "--fallocate"}
-		if h.engine != nil {
-			h.engine.WaitOutput(h.engine.Run(slices.Concat([]string{"--name=idle", daemons.HogImage}, idle)...), "holding")
-		} else {
-			h.containerd.WaitOutput(h.containerd.RunPod(daemons.Pod{Name: "idle", Containers: []daemons.Container{{Args: idle}}}).Containers[0], "holding")
-		}
-
-		a := h.agent(anyImageAge, noDiskThresholds)
-		h.fillTo(120)
-		const futile = "(5) stay, since removing them cannot help"
-		awaitGCWarning(t, a, futile, true)
-		agenttest.WantText(t, strings.Join(strings.Fields(h.Run(node.Cmd("evictd", "status"))), " "), "high mark", futile)
-		h.Run(node.Shell("rm /var/lib/filler*"))
-		awaitGCWarning(t, a, futile, false)
-		h.wantImages(tiny...)
-		a.Stop()
-
-		// On Docker the threshold trips in mid-pull, before there is an image. That costs a wait, so once is enough.
-		flags := []string{noMarks, fmt.Sprintf("--eviction-hard=imagefs.available<%d", h.Space("/var/lib").Available-10*node.MiB)}
-		if h.engine != nil {
-			a = h.agent(flags...)
-		}
-		young := h.pull("young", daemons.Layer{Size: 30 * node.MiB})
-		if h.engine == nil {
-			a = h.agent(flags...)
-		}
-		first := awaitRemovals(t, a, "remove-image", 1)[0]
-		agenttest.WantText(t, first.Name+first.Message, young, "but goes before any pod")
-		awaitRelief(t, a, "imagefs.available")
-		a.WantEvicted()
-		h.wantImages(tiny...)
 	})
 }
 
-func TestThinImageAndItsBaseGoBeforeAPod(t *testing.T) {
-	h := newImageHost(t, "docker")
-	base := h.pull("base", daemons.Layer{Size: 30 * node.MiB})
-	h.WriteFile("/tmp/context/Dockerfile", "FROM "+base+"\nCOPY Dockerfile /\n")
-	command := h.engine.Command("build", "--network=none", "--tag=localhost/thin:1", "/tmp/context")
-	command.Env = append(command.Env, "DOCKER_BUILDKIT=0")
-	h.Run(command)
+func TestTinyImagesStayAndAYoungOneGoesBeforeAPod(t *testing.T) {
+	onImageHosts(t, scope{}, testTinyAndYoungImages)
+}
 
-	a := h.agent(anyImageAge, noMarks, "--collect-local-images", fmt.Sprintf("--eviction-hard=imagefs.available<%d", h.Space("/var/lib").Available+15*node.MiB))
-	awaitRemovals(t, a, "remove-image", 2)
-	awaitRelief(t, a, "imagefs.available")
-	if left := h.present(base, "localhost/thin:1"); len(left) > 0 {
-		t.Errorf("%q are left", left)
+func TestTinyImagesOfCRIStayAndAYoungOneGoesBeforeAPod(t *testing.T) {
+	testTinyAndYoungImages(t, newCRIImageHost(t))
+}
+
+func testTinyAndYoungImages(t *testing.T, h *imageHost) {
+	var tiny []string
+	for i := range 5 {
+		tiny = append(tiny, h.registry.Push(daemons.Image{Name: fmt.Sprint("tiny:", i), Bare: true, Layers: []daemons.Layer{{Size: 16 * node.KiB}}}))
+		h.store.Pull(tiny[i])
 	}
+	idle := []string{"--disk", "60Mi", "--fallocate"}
+	if h.engine != nil {
+		h.engine.WaitOutput(h.engine.Run(slices.Concat([]string{"--name=idle", daemons.HogImage}, idle)...), "holding")
+	} else {
+		h.containerd.WaitOutput(h.containerd.RunPod(daemons.Pod{Name: "idle", Containers: []daemons.Container{{Args: idle}}}).Containers[0], "holding")
+	}
+
+	a := h.agent(anyImageAge, noDiskThresholds)
+	h.fillTo(120)
+	const futile = "(5) stay, since removing them cannot help"
+	awaitGCWarning(t, a, futile, true)
+	agenttest.WantText(t, strings.Join(strings.Fields(h.Run(node.Cmd("evictd", "status"))), " "), "high mark", futile)
+	h.Run(node.Shell("rm /var/lib/filler*"))
+	awaitGCWarning(t, a, futile, false)
+	h.wantImages(tiny...)
+	a.Stop()
+
+	// On Docker the threshold trips in mid-pull, before there is an image. That costs a wait, so once is enough.
+	flags := []string{noMarks, fmt.Sprintf("--eviction-hard=imagefs.available<%d", h.Space("/var/lib").Available-10*node.MiB)}
+	if h.engine != nil {
+		a = h.agent(flags...)
+	}
+	young := h.pull("young", daemons.Layer{Size: 30 * node.MiB})
+	if h.engine == nil {
+		a = h.agent(flags...)
+	}
+	first := awaitRemovals(t, a, "remove-image", 1)[0]
+	agenttest.WantText(t, first.Name+first.Message, young, "but goes before any pod")
+	awaitRelief(t, a, "imagefs.available")
+	a.WantEvicted()
+	h.wantImages(tiny...)
+}
+
+func TestThinImageAndItsBaseGoBeforeAPod(t *testing.T) {
+	onImageHosts(t, scope{}, func(t *testing.T, h *imageHost) {
+		base := h.pull("base", daemons.Layer{Size: 30 * node.MiB})
+		h.WriteFile("/tmp/context/Dockerfile", "FROM "+base+"\nCOPY Dockerfile /\n")
+		command := h.engine.Command("build", "--network=none", "--tag=localhost/thin:1", "/tmp/context")
+		command.Env = append(command.Env, "DOCKER_BUILDKIT=0")
+		h.Run(command)
+
+		a := h.agent(anyImageAge, noMarks, "--collect-local-images", fmt.Sprintf("--eviction-hard=imagefs.available<%d", h.Space("/var/lib").Available+15*node.MiB))
+		awaitRemovals(t, a, "remove-image", 2)
+		awaitRelief(t, a, "imagefs.available")
+		if left := h.present(base, "localhost/thin:1"); len(left) > 0 {
+			t.Errorf("%q are left", left)
+		}
+	})
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func TestInitLeadsToAProtectedHost(t *testing.T) {
-	onDockerAndPodman(t, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{contact: true}, func(t *testing.T, h engineHost) {
 		const image, file = "localhost/postgres:16", "/run/evictd.yaml"
 		n, logToFile := h.Node, "--log-driver=json-file"
 		h.Load(daemons.Image{Name: image})

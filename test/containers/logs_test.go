@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/evictd/evictd/test/agenttest"
-	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
 )
@@ -110,11 +109,7 @@ func awaitTrims(t *testing.T, a *agenttest.Agent, dryRun bool, names ...string) 
 
 // This is case 61: an unlabelled service has a large log that grows.
 func TestLogFloodIsTrimmedAndTheServiceLives(t *testing.T) {
-	config := node.Config{Disks: []node.Disk{{Size: 256 * node.MiB}}}
-	onBothDockers(t, config, testLogFlood)
-	t.Run("podman", func(t *testing.T) {
-		testLogFlood(t, engineHost{daemons.StartPodman(t, daemons.NewNode(t, config), daemons.PodmanConfig{}), t})
-	})
+	eachEngine(t, scope{contact: true}, func(t *testing.T, e engine) { testLogFlood(t, e.host(t, node.Disk{Size: 256 * node.MiB})) })
 }
 
 func testLogFlood(t *testing.T, h engineHost) {
@@ -216,7 +211,7 @@ func testLogThatIsRotated(t *testing.T, h engineHost) {
 		status, _ := a.Get("/v1/status")
 		refused := strings.Contains(status, "/rotated: its daemon has rotated it")
 		trimmed := slices.ContainsFunc(a.History(), func(r agenttest.Record) bool { return r.Name == s.name && r.Action == "trim-log" })
-		if refused == strings.HasSuffix(t.Name(), "29") || trimmed != (h.Name == "docker") {
+		if refused == h.has(countedOffsets) || trimmed != (h.Name == "docker") {
 			return fmt.Errorf("trimmed is %t, and the warnings are %q", trimmed, a.Status().Warnings)
 		}
 		return nil

@@ -19,35 +19,34 @@ var besideAName = regexp.MustCompile(`\S \([0-9a-z]{12}\)|\w@sha256:[0-9a-f]{64}
 
 func TestCommandsShowNamesAndNoHashes(t *testing.T) {
 	const cache = "build-cache cached mount /cache from exec /bin/hog ("
-	for daemon, wanted := range map[string][]string{
-		"docker":   {"/moved@sha256:", "image untagged shop (", cache},
-		"docker29": {"/moved (", cache},
-		"podman":   {"/moved:1 (", "image formerly localhost/shop:1 ("},
-	} {
-		t.Run(daemon, func(t *testing.T) {
-			h := newImageHost(t, daemon)
-			e := h.engine
-			e.Run("--name=web", "--volume=/data", daemons.HogImage, "--disk=1Mi", "--dir=/data")
-			e.WaitState(e.Run("--name=job", "--label=evictd/disposable", daemons.HogImage, "--exit"), "exited")
-			// The second of each pair takes the tag from the first.
-			h.pull("moved", daemons.Layer{Size: 1 << 10})
-			h.pull("moved", daemons.Layer{Size: 2 << 10})
-			e.Load(daemons.Image{Name: "localhost/shop:1", Labels: map[string]string{"org.opencontainers.image.title": "shop"}})
-			e.Load(daemons.Image{Name: "localhost/shop:1"})
-			if daemon != "podman" {
-				agenttest.WantExit(t, engineHost{e, t}.build("app", runHog("--mount=type=cache,target=/cache", "--exit")), 0)
-			}
-			a := h.agent(anyImageAge, "--collect-build-cache", "--keep-images=localhost/*")
-			a.AwaitPods("web")
-			summary, _ := a.Get("/stats/summary")
-			agenttest.WantText(t, summary, `"/data"`)
+	onImageHosts(t, scope{contact: true}, func(t *testing.T, h *imageHost) {
+		e, wanted := h.engine, []string{"/moved@sha256:", "image untagged shop (", cache}
+		switch {
+		case e.has(containerdStore):
+			wanted = []string{"/moved (", cache}
+		case e.has(libpod):
+			wanted = []string{"/moved:1 (", "image formerly localhost/shop:1 ("}
+		}
+		e.Run("--name=web", "--volume=/data", daemons.HogImage, "--disk=1Mi", "--dir=/data")
+		e.WaitState(e.Run("--name=job", "--label=evictd/disposable", daemons.HogImage, "--exit"), "exited")
+		// The second of each pair takes the tag from the first.
+		h.pull("moved", daemons.Layer{Size: 1 << 10})
+		h.pull("moved", daemons.Layer{Size: 2 << 10})
+		e.Load(daemons.Image{Name: "localhost/shop:1", Labels: map[string]string{"org.opencontainers.image.title": "shop"}})
+		e.Load(daemons.Image{Name: "localhost/shop:1"})
+		if e.has(buildKit) {
+			agenttest.WantExit(t, e.build("app", runHog("--mount=type=cache,target=/cache", "--exit")), 0)
+		}
+		a := h.agent(anyImageAge, "--collect-build-cache", "--keep-images=localhost/*")
+		a.AwaitPods("web")
+		summary, _ := a.Get("/stats/summary")
+		agenttest.WantText(t, summary, `"/data"`)
 
-			shown := h.Run(node.Shell(`exec 2>&1; evictd gc; evictd status; evictd explain web; ! evictd evict nobody
+		shown := h.Run(node.Shell(`exec 2>&1; evictd gc; evictd status; evictd explain web; ! evictd evict nobody
 				evictd drain; evictd explain web; evictd history; evictd events`))
-			agenttest.WantText(t, shown, append(wanted, "container "+e.Name+"/job", "Evicted "+e.Name+"/web")...)
-			if found := hash.FindAllString(besideAName.ReplaceAllString(shown, ""), -1); len(found) > 0 {
-				t.Errorf("the commands show %q:\n%s", found, shown)
-			}
-		})
-	}
+		agenttest.WantText(t, shown, append(wanted, "container "+e.Name+"/job", "Evicted "+e.Name+"/web")...)
+		if found := hash.FindAllString(besideAName.ReplaceAllString(shown, ""), -1); len(found) > 0 {
+			t.Errorf("the commands show %q:\n%s", found, shown)
+		}
+	})
 }

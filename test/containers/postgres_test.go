@@ -37,3 +37,25 @@ func TestPostgresOutlivesABulkLoadAcrossTheThreshold(t *testing.T) {
 	a.WantEvicted()
 	agenttest.WantUnharmed(t, database)
 }
+
+func TestPostgresInAContainerOutlivesALeakAndALayerThatFills(t *testing.T) {
+	onEngines(t, scope{}, func(t *testing.T, h engineHost) {
+		wantServing := h.startPostgres()
+		leak := h.waiting("leaker", "--restart always", "--memory max --memory-rate "+agenttest.Pace(200*node.MiB))
+		fill := h.waiting("filler", "--rm", "--disk max --disk-rate "+agenttest.Pace(100*node.MiB))
+		a := h.agent(h.diskBelow(150) + "," + h.memoryBelow(250))
+		a.AwaitPods("filler", "leaker", "postgres")
+
+		leak()
+		awaitEngineVictims(t, a, "leaker")
+		wantServing()
+		fill()
+		h.WaitState("filler", daemons.Gone)
+		a.AwaitCondition("DiskPressure", "False")
+		wantServing()
+		awaitEngineVictims(t, a, "leaker", "filler")
+		if kills := h.Node.OOMKills(); kills != 0 {
+			t.Errorf("the kernel killed %d", kills)
+		}
+	})
+}

@@ -116,7 +116,7 @@ func TestRuncNeverKillsACgroupThatIsNotTheContainersAlone(t *testing.T) {
 
 func TestRuncLeavesAnEnginesContainersToTheDockerRuntime(t *testing.T) {
 	n := daemons.NewNode(t, node.Config{})
-	docker, podman := daemons.StartDocker(t, n, daemons.DockerConfig{}), daemons.StartPodman(t, n, daemons.PodmanConfig{})
+	docker, podman := daemons.StartDocker29(t, n, daemons.DockerConfig{}), daemons.StartPodman5(t, n, daemons.PodmanConfig{})
 	docker.Run("--name", "web", "--label", "evictd/priority=7", daemons.HogImage)
 	roots := "--runc-root=/run/runc,/run/docker/runtime-runc/moby"
 	a := agenttest.Start(t, n, "--runtime=runc,docker", roots)
