@@ -75,6 +75,15 @@ func (r *restarter) noteOwnStop(victim runtime.Victim, timeout time.Duration) {
 	})
 }
 
+// noteOwnUpdate comes before each update that a stop asks of dockerd. Two stops can overlap, so one may come when the
+// victim already waits for its start.
+func (r *restarter) noteOwnUpdate(victim runtime.Victim) (answered func()) {
+	r.update(victim.ID, victim.Pod.UID, func(v *restart) { v.ownUpdates++ })
+	return func() {
+		r.update(victim.ID, victim.Pod.UID, func(v *restart) { v.ownUpdates, v.ownUpdated = v.ownUpdates-1, r.now() })
+	}
+}
+
 // signalledByOthers takes in a kill event. It does not say who asked, but a stop sends one signal at once and
 // SIGKILL only after its timeout, so any other is not the agent's. The first may be SIGKILL too.
 func signalledByOthers(victim *restart, signal string, at time.Time) bool {
@@ -163,7 +172,7 @@ func (r *restarter) handleEvent(event events.Message) {
 	case stopped:
 		r.abandon(id, victim.Pod, "somebody has stopped it")
 	case victim.Phase != restartWaiting:
-	case event.Action == events.ActionUpdate && at.After(victim.Since):
+	case event.Action == events.ActionUpdate && at.After(victim.Since) && victim.ownUpdates == 0 && at.After(victim.ownUpdated):
 		r.abandon(id, victim.Pod, "somebody has changed it")
 	default:
 		r.resync()

@@ -67,6 +67,9 @@ type restart struct {
 	// one of them can come to SIGKILL.
 	ownStops int
 	ownKill  time.Time
+	// ownUpdates counts the agent's updates that dockerd has yet to answer, and ownUpdated is its last answer.
+	ownUpdates int
+	ownUpdated time.Time
 }
 
 func (r restart) backoff() time.Duration {

@@ -32,6 +32,8 @@ type restartRig struct {
 	serving    sync.Mutex
 	containers map[string]*api.InspectResponse
 	refuses    bool
+	// announces has an update's event come before its answer.
+	announces bool
 }
 
 func newRestartRig(t *testing.T) *restartRig {
@@ -77,6 +79,9 @@ func (g *restartRig) answer(w http.ResponseWriter, r *http.Request) {
 			var change struct{ RestartPolicy api.RestartPolicy }
 			_ = json.NewDecoder(r.Body).Decode(&change)
 			c.HostConfig.RestartPolicy = change.RestartPolicy
+			if g.announces {
+				g.event(events.ActionUpdate, "", 0)
+			}
 		}
 		_ = json.NewEncoder(w).Encode(c)
 	}
@@ -264,6 +269,34 @@ func TestChangeDuringTheEvictionIsNotUndone(t *testing.T) {
 		g.change("web", func(c *api.InspectResponse) { c.HostConfig.RestartPolicy.Name = policy })
 		g.evict(victim)
 		g.after(time.Minute, want)
+	}
+}
+
+// Two stops of one victim can overlap, and the slower change its policy when the eviction is over.
+func TestAgentsOwnLateUpdateCancelsNoStart(t *testing.T) {
+	for name, c := range map[string]struct {
+		early bool
+		at    time.Duration
+		want  string
+	}{
+		"announced before the answer": {early: true, at: -time.Hour, want: "web"},
+		"announced after the answer":  {want: "web"},
+		"somebody else's, later":      {at: time.Nanosecond},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newRestartRig(t)
+			victim := g.victim("web")
+			g.evict(victim)
+			g.after(time.Second, "")
+			g.change("web", func(details *api.InspectResponse) {
+				details.HostConfig.RestartPolicy.Name, g.announces = api.RestartPolicyAlways, c.early
+			})
+			if err := g.daemon.Stop(t.Context(), victim); err != nil {
+				t.Fatal(err)
+			}
+			g.event(events.ActionUpdate, "", c.at)
+			g.after(time.Minute, c.want)
+		})
 	}
 }
 

@@ -66,7 +66,10 @@ func (d *daemon) Stop(ctx context.Context, victim runtime.Victim) (err error) {
 			// Podman takes no note of a stop that comes between an end and the restart.
 		case !podman && policy.IsAlways():
 			// The two differ only in that dockerd, when it starts, starts an "always" even though it was stopped.
-			return d.setRestartPolicy(ctx, victim.ID, api.RestartPolicyUnlessStopped)
+			answered := d.restarter.noteOwnUpdate(victim)
+			err := d.setRestartPolicy(ctx, victim.ID, api.RestartPolicyUnlessStopped)
+			answered()
+			return err
 		default:
 			return nil
 		}
