@@ -46,10 +46,11 @@ run: build
 test:
 	test/delegate go test -race -count=1 -p 2 -timeout 15m $(if $(RUN),-run "$$RUN") $(or $(PACKAGES),./...)
 
+# Two tests of the engines at a time, however many processors there are: each fills a node's memory or disk.
 .PHONY: test-node
 test-node:
 	test/tools
-	test/delegate go test -race -count=1 -p 2 -timeout 20m -tags daemons $(if $(RUN),-run "$$RUN") $(or $(PACKAGES),./test/daemons ./test/containers ./test/cluster ./deploy/manifests)
+	test/delegate go test -race -count=1 -p 2 -parallel 2 -timeout 20m -tags daemons $(if $(RUN),-run "$$RUN") $(or $(PACKAGES),./test/daemons ./test/containers ./test/cluster ./deploy/manifests)
 
 test-vm:
 	test/vm/run
