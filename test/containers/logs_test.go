@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/evictd/evictd/test/agenttest"
@@ -87,7 +88,13 @@ func (s *talker) wantFollowed(flag string) {
 	follower := s.Node.Start(s.Command("logs", "-f", flag, s.name))
 	defer follower.Signal(os.Kill)
 	s.awaitLines(follower.Stdout)
-	s.begin(2)
+	if s.has(libpod) { // Podman 5 splits a line that it reads while conmon is writing it, trimmed log or not.
+		follower.Signal(syscall.SIGSTOP)
+		s.say(2)
+		follower.Signal(syscall.SIGCONT)
+	} else {
+		s.begin(2)
+	}
 	s.awaitLines(follower.Stdout)
 }
 

@@ -77,6 +77,8 @@ func startPodman(t testing.TB, n *nodetest.Node, config PodmanConfig, settings s
 	n.WriteFile(podmanHome+"/.config/containers/registries.conf.d/test.conf",
 		fmt.Sprintf("unqualified-search-registries = []\n[[registry]]\nlocation = %q\ninsecure = true\n", RegistryHost))
 	n.WriteFile(podmanHome+"/.config/containers/policy.json", `{"default": [{"type": "insecureAcceptAnything"}]}`)
+	// Podman 4.3 converts a pulled base there whatever TMPDIR says.
+	nodetest.Check(t, n.Mount("tmpfs", "/var/tmp", "tmpfs", 0, ""))
 	n.WriteFile(podmanHome+"/networks/cni.lock", "")
 	return e.start(launch(t, n, e.Command("system", "service", "--time", "0", "unix://"+PodmanSocket), e.ping))
 }
