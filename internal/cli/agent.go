@@ -49,6 +49,7 @@ func runAgent(flags *config.Flags) error {
 	defer log.Close()
 	_ = log.SetLevel(settings.LogLevel) // The settings hold no bad level.
 	resident.Harden(log.Logger)
+	go resident.TrimWhenCalm(ctx)
 	kills, err := oom.Follow()
 	if err != nil {
 		log.Info("OOM kills will be counted but not named", "error", err)

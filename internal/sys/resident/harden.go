@@ -28,7 +28,7 @@ func Harden(log *slog.Logger) {
 	// Transparent huge pages would swell a locked heap, as one that is partly given back stays whole.
 	_ = unix.Prctl(unix.PR_SET_THP_DISABLE, 1, 0, 0, 0) // It only saves memory.
 	threads.Reserve(spareThreads)
-	keepOwnPages()
+	keepNeededPages()
 	// ONFAULT locks only what is used, which is a fraction of what is mapped.
 	if err := unix.Mlockall(unix.MCL_CURRENT | unix.MCL_FUTURE | unix.MCL_ONFAULT); err != nil {
 		log.Info("cannot lock the agent in memory, so thrashing may slow it", "error", err)
