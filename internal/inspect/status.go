@@ -25,6 +25,8 @@ const (
 	reportTimeout = time.Second
 	// summaryDiskAge keeps scrapers, however many, from having the pods walked without pause.
 	summaryDiskAge = 10 * time.Second
+	// oldestSummaryDisk is how old sizes may be for a summary not to wait for new ones.
+	oldestSummaryDisk = 5 * time.Minute
 )
 
 // measured returns the node and its pods as they are now, but for sizes younger than diskAge.
@@ -36,9 +38,11 @@ func (n *Inspector) measured(ctx context.Context, diskAge time.Duration) (stats.
 	return n.Controller.Monitor.Summary(), n.Controller.Pods.List()
 }
 
-// Summary returns the node in the form of the kubelet's Summary API.
+// Summary returns the node in the form of the kubelet's Summary API. As the kubelet does, it gives
+// the sizes that were taken earlier, with their times. They are taken again when the context ends.
 func (n *Inspector) Summary(ctx context.Context) v1alpha1.Summary {
-	summary, pods := n.measured(ctx, summaryDiskAge)
+	context.AfterFunc(ctx, func() { n.Controller.Monitor.MeasureDisk("", summaryDiskAge) })
+	summary, pods := n.measured(ctx, oldestSummaryDisk)
 	return KubeletSummary(n.NodeName, &summary, pods)
 }
 
