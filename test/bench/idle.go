@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,8 @@ import (
 	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
 )
+
+const firstSummaryTime, summaryDiskAge = "first summary ms", "summary disk age ms"
 
 // roomyNode is far from every default threshold, as a healthy node is.
 var roomyNode = node.Config{Memory: 8 * node.GiB, PIDs: 30_000, Disks: []node.Disk{{Size: 16 * node.GiB}}}
@@ -42,10 +45,11 @@ func measureIdle(j *job) {
 	time.Sleep(j.Idle / 2)
 	j.watchIdle(map[string]int{evictd: findProcess(j, n, "evictd", "--runtime"), kubelet: findProcess(j, n, "kubelet", "--config")}, j.Idle)
 
-	clients := map[string]*http.Client{evictd: n.HTTPClient("unix", agenttest.Socket), kubelet: n.HTTPClient("tcp", daemons.KubeletReadOnly)}
-	for range (j.Trials + 2) / 3 {
+	callers := map[string]*http.Client{evictd: n.HTTPClient("unix", agenttest.Socket), kubelet: n.HTTPClient("tcp", daemons.KubeletReadOnly)}
+	// Enough calls for the agent to have sized the pods again among them.
+	for _, figure := range append([]string{firstSummaryTime}, slices.Repeat([]string{summaryTime}, (j.Trials+1)/2)...) {
 		for _, name := range []string{evictd, kubelet} {
-			j.timeSummary(name, clients[name])
+			j.timeSummary(figure, name, callers[name])
 		}
 	}
 	agent.Stop()
@@ -70,7 +74,7 @@ func (j *job) watchIdle(pids map[string]int, period time.Duration) {
 }
 
 // timeSummary calls at the start of a second, since the answer's times are in whole seconds.
-func (j *job) timeSummary(name string, client *http.Client) {
+func (j *job) timeSummary(figure, name string, client *http.Client) {
 	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
 	began := time.Now()
 	response, err := client.Get("http://node/stats/summary")
@@ -82,15 +86,17 @@ func (j *job) timeSummary(name string, client *http.Client) {
 
 	var figures summary.Summary
 	j.check(json.Unmarshal(body, &figures))
-	var ages []float64
+	var ages, diskAges []float64
 	for _, pod := range figures.Pods {
 		if pod.Memory != nil && pod.EphemeralStorage != nil {
 			ages = append(ages, milliseconds(answered.Sub(pod.Memory.Time.Time)))
+			diskAges = append(diskAges, milliseconds(answered.Sub(pod.EphemeralStorage.Time.Time)))
 		}
 	}
 	if len(ages) < j.Pods {
 		j.Fatalf("%s gave the memory and storage of %d pods, not %d", name, len(ages), j.Pods)
 	}
-	j.addFigure(summaryTime+by+name, milliseconds(answered.Sub(began)))
+	j.addFigure(figure+by+name, milliseconds(answered.Sub(began)))
 	j.addFigure(summaryAge+by+name, median(ages))
+	j.addFigure(summaryDiskAge+by+name, median(diskAges))
 }

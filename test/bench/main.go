@@ -37,6 +37,8 @@ var parts = []part{
 	{queuePart, measureQueue},
 	{"scale", measureScale},
 	{"allocations", measureAllocations},
+	{"clients", measureClients},
+	{"starts", measureStarts},
 }
 
 // sizes says how much is measured.

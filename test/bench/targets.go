@@ -37,11 +37,14 @@ func (r *results) verdicts() []verdict {
 		r.unbeaten("Memory races lost", memoryRaces),
 		r.unbeaten("Disk races lost", diskRaces),
 		r.unbeaten("Memory races lost with a threshold of 100Mi", narrowRaces),
-		r.against(fmt.Sprintf("Idle CPU, %d Kubernetes pods", idle), millicores, idleCPU, kubelet, 1.0/30),
-		r.against("Resident memory, the same", inMiB, idleMemory, kubelet, 0.3),
+		r.against(fmt.Sprintf("Idle CPU, %d Kubernetes pods", idle), millicores, idleCPU, kubelet, 1.0/60),
+		r.against("Resident memory, the same", inMiB, idleMemory, kubelet, 0.2),
 		r.against("`/stats/summary`, the same: median", duration, summaryTime, kubelet, 1.0/10),
-		compare("`/stats/summary`: slowest, which sizes the pods", duration, slowest(r.figures(summaryTime+by+evictd)),
+		compare("`/stats/summary`: slowest after the first", duration, slowest(r.figures(summaryTime+by+evictd)),
 			rival{kubelet, r.figure(summaryTime + by + kubelet)}, 1.0/10),
+		compare("`/stats/summary`: the first, which sizes the pods", duration, r.figure(firstSummaryTime+by+evictd),
+			rival{kubelet, r.figure(summaryTime + by + kubelet)}, 1.0/10),
+		r.against("`/stats/summary`: age of the pods' disk figures", duration, summaryDiskAge, kubelet, 1),
 		r.against("`/stats/summary`: age of the pods' memory figures", duration, summaryAge, kubelet, 1),
 		r.against(fmt.Sprintf("Sizing %s cached files", thousands(sized)), duration, sizingTime, du, 1/1.5).
 			provided(r.figure(sizingDifference) == 0, "the same answer", "another answer"),
@@ -52,6 +55,7 @@ func (r *results) verdicts() []verdict {
 		compare("The same: idle CPU", millicores, r.figure(idleCPU+by+manyPods), rival{few, r.figure(idleCPU + by + fewPods)}, 10),
 		compare("The same: resident memory", inMiB, r.figure(idleMemory+by+manyPods), rival{few, r.figure(idleMemory + by + fewPods)}, 10),
 		r.allocations(),
+		r.clientMemory(whileQueued), r.clientMemory(whileRunning), r.jobRate(1), r.jobRate(manyAtOnce), r.jobCost(),
 	)
 }
 
