@@ -18,6 +18,7 @@ import (
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/monitor/features"
 	"github.com/evictd/evictd/internal/publisher"
 	"github.com/evictd/evictd/internal/reclaim"
 	"github.com/evictd/evictd/internal/reclaim/reserve"
@@ -38,7 +39,7 @@ type parts struct {
 
 // assemble makes each part from those before it, and starts their workers.
 func assemble(ctx context.Context, options Options, h host, spawn func(func())) (parts, error) {
-	log, dirs := options.Log.Logger, h.dirs
+	log, dirs, probe := options.Log.Logger, h.dirs, features.Start(ctx)
 	live, err := newReloader(options)
 	if err != nil {
 		return parts{release: func() {}}, err
@@ -58,7 +59,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 
 	node := monitor.New(monitor.Config{
 		Settings: settings, Hierarchy: h.hierarchy, Node: h.node, StateFilesystem: dirs.StateFilesystem, Pods: pods, Runtimes: runtimes,
-		Metrics: counters, Publish: events.Publish, Log: log,
+		Probe: probe, Metrics: counters, Publish: events.Publish, Log: log,
 	})
 	// Named after the state directory, so that two agents leave each other's alone.
 	reserves := reserve.NewKeeper("evictd-reserve-"+strings.TrimPrefix(filepath.Base(dirs.Run), "state-"), log, func() {
@@ -102,13 +103,14 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 	}, state)
 	inspector = inspect.New(ctx, inspect.Config{
 		NodeName: options.Settings.NodeName, Version: options.Version, CgroupMode: h.hierarchy.Mode(), Controller: loop, Settings: settings,
-		SettingsWarnings: live.warnings, ReloadErr: live.err, DroppedLogLines: options.Log.Dropped,
+		SettingsWarnings: live.warnings, ReloadErr: live.err, DroppedLogLines: options.Log.Dropped, Probe: probe,
 	})
 
 	live.resyncs = []func(){events.Resync, node.Resync, reclaimer.Collector.Resync}
 	workers := []func(context.Context){
 		history.Run, recorder.Run, cordon.Run, admitter.Run, admitter.Queue.Run, node.RunTriggers,
 		func(ctx context.Context) { node.ReportOOMKills(ctx, options.OOMKills) },
+		func(ctx context.Context) { logGaps(ctx, probe, log) },
 		func(ctx context.Context) { notifySystemd(ctx, loop) },
 		func(ctx context.Context) { live.run(ctx, node.HostWarnings) },
 		func(ctx context.Context) { live.kubelet.follow(ctx, settings) },

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/evictd/evictd/internal/config"
+	"github.com/evictd/evictd/internal/monitor/features"
 	"github.com/evictd/evictd/internal/runtime/kube"
 	"github.com/evictd/evictd/internal/sys/draw"
 )
@@ -21,6 +23,8 @@ type checkReport struct {
 	Thresholds []config.ThresholdSetting `json:"thresholds"`
 	Settings   []config.Setting          `json:"settings"`
 	Warnings   []string                  `json:"warnings"`
+	// Missing has the features of the kernel that this very process cannot use.
+	Missing []features.Gap `json:"missing"`
 	// Kubelet says where the kubelet's settings are from, if they are known.
 	Kubelet string `json:"kubelet,omitempty"`
 }
@@ -33,6 +37,8 @@ func newCheckCommand() *cobra.Command {
 its origin, then any warnings. It changes nothing. It does not ask a running agent,
 and reads no file of the agent's unless told to, so give it the agent's flags.
 With --runtime=kubernetes it looks for the kubelet, as the agent does.
+It names the features of the kernel that it cannot use itself; for those of the
+agent, in its sandbox, see "evictd status".
 It exits 2 if a setting is wrong. Warnings do not change the exit status.`,
 		Example: `  evictd check --config /etc/evictd/config.yaml --config-dir /etc/evictd/conf.d
   evictd check --eviction-hard 'memory.available<500Mi' -o json`,
@@ -60,6 +66,11 @@ It exits 2 if a setting is wrong. Warnings do not change the exit status.`,
 			Kubelet:    settings.KubeletSource,
 		}
 		report.Warnings = append(report.Warnings, kube.PathWarnings(&settings.Settings)...)
+		// A user's lack of capabilities says nothing of the agent, which is root.
+		report.Missing = slices.DeleteFunc(features.Start(cmd.Context()).Wait(), func(gap features.Gap) bool {
+			return gap.Cause == features.Capability && os.Geteuid() != 0
+		})
+		report.Warnings = append(report.Warnings, features.Warnings(report.Missing)...)
 		if _, err := os.Stat(serviceConfig); err == nil && output.format == "text" && !cmd.Flags().Changed("config") {
 			defer warn("the service's settings were not read; for those, add --config %s --config-dir %s", serviceConfig, serviceConfigDir)
 		}
@@ -86,6 +97,11 @@ func (r checkReport) draw(page *draw.Page) {
 	}
 	for _, warning := range r.Warnings {
 		page.Linef("warning: %s", warning)
+	}
+	for _, gap := range r.Missing {
+		if !gap.Needed {
+			page.Linef("note: %s", gap)
+		}
 	}
 }
 

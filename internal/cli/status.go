@@ -63,6 +63,11 @@ func drawStatus(page *draw.Page, status inspect.Status, now time.Time) {
 	for _, warning := range warningsOf(status) {
 		page.Wrap(0, draw.Join(" ", draw.Yellow.Of("warning:"), draw.Plain.Of(warning)))
 	}
+	for _, gap := range status.Missing {
+		if !gap.Needed {
+			page.Wrap(0, draw.Join(" ", draw.Dim.Of("note:"), draw.Plain.Of(gap.String())))
+		}
+	}
 }
 
 func drawHeading(page *draw.Page, status inspect.Status) {

@@ -12,6 +12,7 @@ import (
 	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/monitor/features"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
 )
@@ -26,6 +27,7 @@ type Config struct {
 	SettingsWarnings func() []string
 	ReloadErr        func() error
 	DroppedLogLines  func() int64
+	Probe            *features.Probe
 }
 
 // Inspector is safe for concurrent use.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evictd/evictd/internal/monitor/features"
 	"github.com/evictd/evictd/internal/report"
 )
 
@@ -24,7 +25,7 @@ func (n *Inspector) Standing() (report.Status, bool) {
 	for _, t := range settings.Thresholds {
 		status.Thresholds = append(status.Thresholds, report.Threshold{Signal: t.Signal, Kind: t.Kind, Value: t.Value, Kubelet: t.Backstop})
 	}
-	status.Warnings = slices.Clone(n.SettingsWarnings())
+	status.Warnings = slices.Concat(n.SettingsWarnings(), features.Warnings(n.Probe.Gaps()))
 	if err := n.ReloadErr(); err != nil {
 		status.Warnings = append(status.Warnings, "the last reload was refused, so the old settings are in effect: "+err.Error())
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/controller"
 	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/monitor/features"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/stats"
 )
@@ -69,6 +70,8 @@ func (n *Inspector) describe(summary *stats.Summary, pods []runtime.Entry) Statu
 		Node: n.NodeName, Version: n.Version, Cgroups: string(n.CgroupMode), DryRun: settings.DryRun,
 		Drained: n.Controller.Admitter.Cordon.Order(), Pods: []Pod{}, Sources: n.Health().Sources, OOMKills: n.Controller.Monitor.OOMKills(), Warnings: append([]string{}, n.SettingsWarnings()...),
 	}
+	status.Missing = n.Probe.Gaps()
+	status.Warnings = append(status.Warnings, features.Warnings(status.Missing)...)
 	waiting, paused := n.Controller.Admitter.Queue.Report()
 	status.Quotas, status.Queue = n.Controller.Admitter.Quotas(), waiting
 	for _, instance := range n.Controller.Runtimes.All {

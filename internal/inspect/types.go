@@ -9,6 +9,7 @@ import (
 	"github.com/evictd/evictd/internal/admit/queue"
 	"github.com/evictd/evictd/internal/admit/quota"
 	"github.com/evictd/evictd/internal/monitor"
+	"github.com/evictd/evictd/internal/monitor/features"
 	"github.com/evictd/evictd/internal/sys/dirtree"
 	"github.com/evictd/evictd/internal/sys/machine"
 	"github.com/evictd/evictd/pod"
@@ -37,6 +38,8 @@ type Status struct {
 	// OOMKills counts the kernel's OOM kills on the node since the agent started.
 	OOMKills int64    `json:"oomKills"`
 	Warnings []string `json:"warnings"`
+	// Missing has the features of the kernel that the agent cannot use. Those that it needs are among the warnings too.
+	Missing []features.Gap `json:"missing"`
 	// Unowned and Line are as the [StatusQuery] asks.
 	Unowned []Unowned `json:"unowned"`
 	Line    *Line     `json:"line,omitempty"`

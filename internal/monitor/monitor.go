@@ -16,6 +16,7 @@ import (
 	"github.com/evictd/evictd/internal/events"
 	"github.com/evictd/evictd/internal/metrics"
 	"github.com/evictd/evictd/internal/monitor/census"
+	"github.com/evictd/evictd/internal/monitor/features"
 	"github.com/evictd/evictd/internal/monitor/oom"
 	"github.com/evictd/evictd/internal/monitor/writers"
 	"github.com/evictd/evictd/internal/runtime"
@@ -39,6 +40,8 @@ type Config struct {
 	Metrics         *metrics.Metrics
 	Publish         func(events.Event)
 	Log             *slog.Logger
+	// Probe may be nil.
+	Probe *features.Probe
 }
 
 // Monitor is safe for concurrent use.
@@ -66,7 +69,7 @@ func New(config Config) *Monitor {
 		RefreshDue: wait.NewSignal(), Updated: wait.NewSignal(), triggersDue: wait.NewSignal(),
 		config: config, localPods: path.Join(config.Settings().NodeCgroup, runtime.LocalSlice), oom: oom.NewCounter(config.Node),
 	}
-	m.Writers = writers.New(config.Pods, config.Log)
+	m.Writers = writers.New(config.Pods, config.Probe, config.Log)
 	m.Census = census.New(census.Config{
 		Hierarchy: config.Hierarchy, Node: config.Node, Pods: m.podCgroups,
 		Accounting: func() stats.Accounting { return accountingOf(config.Settings()) },

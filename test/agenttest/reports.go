@@ -23,6 +23,7 @@ type Status struct {
 	Sources  []struct{ Name, Error string }
 	OOMKills int64
 	Warnings []string
+	Missing  []struct{ Feature, Cause, Why string }
 	Causes   []Cause
 }
 

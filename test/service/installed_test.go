@@ -124,11 +124,14 @@ func (s installed) mount(directory string, args ...string) {
 	s.Cleanup(func() { run(s.T, "umount", "--lazy", directory) })
 }
 
-// signalAgent needs the agent to be the unit's only process.
+// signalAgent waits until the agent is the unit's only process, which it is not while it probes or runs a hook.
 func (s installed) signalAgent(signal syscall.Signal) {
 	s.Helper()
-	pid, err := strconv.Atoi(s.read("/sys/fs/cgroup/" + unitName + "/cgroup.procs"))
-	nodetest.Check(s, err)
+	var pid int
+	nodetest.Eventually(s, func() (err error) {
+		pid, err = strconv.Atoi(s.read("/sys/fs/cgroup/" + unitName + "/cgroup.procs"))
+		return err
+	})
 	nodetest.Check(s, syscall.Kill(pid, signal))
 }
 

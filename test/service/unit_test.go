@@ -14,15 +14,17 @@ import (
 )
 
 // exposure is what docs/installing.md says that systemd-analyze security gives the unit.
-const exposure = "4.2"
+const exposure = "4.3"
 
 func testUnit(s installed) {
 	s.subtest("sandbox", "evictionHard: {memory.stall: 90%}", testSandbox)
+	s.subtest("hook priority", "", testHookLowersItsPriority)
 	s.subtest("status and journal", "", testStatusAndJournal)
 	s.subtest("directories", "", testSeesTheDirectoriesThatItMayWriteTo)
 	s.subtest("reload", "", testReload)
 	s.subtest("watchdog", "", testWatchdog)
 	s.subtest("crash", "", testCrash)
+	s.subtest("stricter filter", "", testStricterFilter)
 	s.subtest("wall clock", "", testWallClock)
 	s.subtest("hung mount", "", testStartBesideHungMount)
 	s.subtest("full disk", "", testStartOnFullDisk)
@@ -55,6 +57,7 @@ func testSandbox(s installed) {
 	for _, open := range []string{"/dev/kmsg", "pressure"} {
 		s.await(open, func() string { return run(s.T, "sh", "-c", "readlink "+process+"/fd/*; true") })
 	}
+	s.await(`"missing":[]`, s.statusText)
 	s.await("started", s.agentLog)
 	if log := s.agentLog(); strings.Contains(log, "error=") {
 		s.Errorf("the sandbox denies the agent something:\n%s", log)

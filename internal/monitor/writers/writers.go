@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/evictd/evictd/internal/monitor/features"
 	"github.com/evictd/evictd/internal/runtime"
 	"github.com/evictd/evictd/internal/sys/writes"
 	"github.com/evictd/evictd/stats"
@@ -28,13 +29,13 @@ const (
 
 // Writers is safe for concurrent use, and never waits for a disk but in Elsewhere.
 type Writers struct {
-	pods *runtime.Store
-	log  *slog.Logger
-	// probeErr is why no filesystem can be watched.
-	probeErr    error
+	pods        *runtime.Store
+	log         *slog.Logger
 	addingHomes atomic.Bool
 
-	mu      sync.Mutex
+	mu sync.Mutex
+	// able is false until the probe has finished, and if no filesystem can be watched.
+	able    bool
 	watches map[uint64]*watch
 	// warnings has the last for each mount point.
 	warnings map[string]string
@@ -50,11 +51,18 @@ type watch struct {
 }
 
 // New returns writers that watch nothing yet.
-func New(pods *runtime.Store, log *slog.Logger) *Writers {
-	w := &Writers{pods: pods, log: log, probeErr: writes.Probe(), watches: map[uint64]*watch{}, warnings: map[string]string{}}
-	if w.probeErr != nil {
-		w.warn("", fmt.Sprintf("writes cannot be watched, so %s: %v", withoutWatch, w.probeErr))
-	}
+func New(pods *runtime.Store, probe *features.Probe, log *slog.Logger) *Writers {
+	w := &Writers{pods: pods, log: log, watches: map[uint64]*watch{}, warnings: map[string]string{}}
+	probe.BeforeWatching(func(err error) {
+		if err == nil {
+			err = writes.Probe()
+		}
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.able = err == nil; !w.able {
+			w.warn("", fmt.Sprintf("writes cannot be watched, so %s: %v", withoutWatch, err))
+		}
+	})
 	return w
 }
 
@@ -77,7 +85,7 @@ func (w *Writers) Watch(filesystem stats.Filesystem) {
 			return
 		}
 	}
-	if w.probeErr == nil {
+	if w.able {
 		next := &watch{since: stats.Now()}
 		next.end = time.AfterFunc(linger, func() { w.end(filesystem.Device, next) })
 		w.watches[filesystem.Device] = next
