@@ -35,7 +35,12 @@ overrides:
     depends: [init-system-helpers (>= 1.54~)]
     scripts: {postinstall: deb/postinst, preremove: deb/prerm, postremove: deb/postrm}
   rpm:
+    conflicts: [systemd < 239]
     scripts: {postinstall: rpm/post, preremove: rpm/preun, postremove: rpm/postun}
+
+# The unit's filter has @system-service, which came with systemd 239. The agent also runs without systemd.
+deb:
+  breaks: [systemd (<< 239)]
 
 rpm:
   # It would otherwise be the builder's host name.
