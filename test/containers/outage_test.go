@@ -77,7 +77,7 @@ func TestVictimKilledWhileTheDaemonIsDownStaysDownAcrossAnAgentsCrash(t *testing
 }
 
 func TestVictimStartedByHandWhileTheAgentIsDownRunsOn(t *testing.T) {
-	onEngines(t, scope{}, func(t *testing.T, h engineHost) {
+	onEngines(t, scope{}, func(_ *testing.T, h engineHost) {
 		h.hold("victim", "--restart always --label evictd/disposable --label evictd/grace-period=1h", "--ignore-term")
 		a := h.agent()
 		a.AwaitPods("victim")

@@ -14,7 +14,7 @@ func TestContainerFreesItsOwnSharedMemoryAndNotTheHosts(t *testing.T) {
 	t.Parallel()
 	const files, segments = "--disk 32Mi --dir /dev/shm", "--memory 32Mi --shared sysv"
 	t.Run("engine", func(t *testing.T) {
-		onEngines(t, scope{}, func(t *testing.T, h engineHost) {
+		onEngines(t, scope{}, func(_ *testing.T, h engineHost) {
 			h.hold("own-shm", "", files)
 			h.hold("shareable-shm", "--ipc=shareable", files)
 			h.hold("own-segment", "", segments+"-detached")
