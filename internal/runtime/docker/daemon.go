@@ -58,7 +58,7 @@ func newDaemon(socket string) (*daemon, error) {
 	}
 	d := &daemon{
 		api: api, transport: transport,
-		runs: map[string]*run{}, stuck: map[string]time.Time{}, cgroupOf: container.CgroupOf,
+		runs: map[string]*run{}, stuck: map[string]time.Time{}, cgroupOf: confinedToOwner(socket, container.CgroupOf),
 	}
 	d.restarter = newRestarter(d)
 	return d, nil
