@@ -92,6 +92,7 @@ func TestReloadFollowsTheKubeletsFile(t *testing.T) {
 
 func TestRuntimeHints(t *testing.T) {
 	const crio, podman = "/run/crio/crio.sock", "/run/podman/podman.sock"
+	const rootless = "/run/user/1000/podman/podman.sock"
 	for _, c := range []struct {
 		present    []string
 		args, want string
@@ -106,6 +107,8 @@ func TestRuntimeHints(t *testing.T) {
 		{[]string{containerdSocket, dockerSocket}, "", "--runtime=local,docker"},
 		{[]string{containerdSocket, dockerSocket, criTasks}, "--runtime=docker", "--runtime=docker,cri"},
 		{[]string{podman}, "", "--runtime=local,docker --docker-endpoint=unix://" + podman},
+		{[]string{rootless}, "", "--runtime=local,docker --docker-endpoint=unix://" + rootless},
+		{[]string{rootless}, "--runtime=docker --docker-endpoint=" + rootless, ""},
 		{[]string{dockerSocket, podman}, "--runtime=docker", "--docker-endpoint=unix://" + dockerSocket + ",unix://" + podman},
 		{[]string{dockerSocket, "/var" + dockerSocket}, "--runtime=docker --docker-endpoint=/var" + dockerSocket, ""},
 		{[]string{runcRoot + "/web/state.json"}, "", "--runtime=local,runc"},

@@ -23,6 +23,8 @@ const (
 	criTasks = "/run/containerd/io.containerd.runtime.v2.task/k8s.io"
 	// podmanState means that the containers in runc's directory may be Podman's.
 	podmanState = "/run/libpod"
+	// rootlessHints keeps the warnings few on a host of many users.
+	rootlessHints = 3
 )
 
 type daemonSocket struct{ daemon, path string }
@@ -69,7 +71,7 @@ func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
 	if s.Uses(docker.Name) {
 		endpoints = slices.DeleteFunc(slices.Clone(s.DockerSockets), func(path string) bool { return !exists(path) })
 	}
-	for _, found := range dockerSockets {
+	for _, found := range slices.Concat(dockerSockets, rootlessSockets(root)) {
 		// podman-docker makes the one socket a link to the other.
 		if !exists(found.path) || slices.ContainsFunc(endpoints, func(path string) bool { return sameSocket(root, path, found.path) }) {
 			continue
@@ -86,6 +88,15 @@ func (s *Settings) runtimeHints(root fs.FS) (hints []string) {
 		hint(daemonSocket{"runc", runcRoot}, runc.Name, "")
 	}
 	return hints
+}
+
+// rootlessSockets are only ever pointed out. Their users decide what they say, so trusting one is the operator's choice.
+func rootlessSockets(root fs.FS) (sockets []daemonSocket) {
+	paths, _ := fs.Glob(root, docker.UserRuntimeDirs[1:]+"[1-9]*/podman/podman.sock") // The pattern is valid.
+	for _, path := range paths[:min(len(paths), rootlessHints)] {
+		sockets = append(sockets, daemonSocket{"Rootless Podman", "/" + path})
+	}
+	return sockets
 }
 
 func sameSocket(root fs.FS, a, b string) bool {
