@@ -76,7 +76,8 @@ func (p *proposer) proposeTrimming() {
 	for _, d := range p.handedOver(p.Given) {
 		writable := slices.ContainsFunc(unitMayWrite, func(path string) bool { return strings.HasPrefix(d.Layout.Root+"/", path+"/") })
 		if d.Err == nil && !writable && (p.TrimLogsTo > 0 || !p.Chooses("trimContainerLogs")) {
-			p.warn(trimming, `The packaged unit cannot trim logs until "systemctl edit evictd" gives it ReadWritePaths=%s`, d.Layout.Root)
+			// Without the dash, the agent would not start once a user has deleted their store.
+			p.warn(trimming, `The packaged unit cannot trim logs until "systemctl edit evictd" gives it ReadWritePaths=-%s`, d.Layout.Root)
 		}
 	}
 }

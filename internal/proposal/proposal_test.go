@@ -160,7 +160,7 @@ func TestEachOfTheDaemonsDisksIsWatchedOnce(t *testing.T) {
 func TestDataRootOutsideTheUnitsSandboxIsWarnedOf(t *testing.T) {
 	host := dockerHost()
 	host.Daemons[0].Layout.Root = "/var/lib/docker-data"
-	if p := propose(t, host, givenBy(t)); len(p.Warnings) != 1 || !strings.HasSuffix(p.Warnings[0], "ReadWritePaths=/var/lib/docker-data") {
+	if p := propose(t, host, givenBy(t)); len(p.Warnings) != 1 || !strings.HasSuffix(p.Warnings[0], "ReadWritePaths=-/var/lib/docker-data") {
 		t.Errorf("the warnings are %q", p.Warnings)
 	}
 	if p := propose(t, host, givenBy(t, "--trim-container-logs=0")); p.Warnings != nil {
