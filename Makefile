@@ -55,6 +55,10 @@ test-node:
 test-vm:
 	test/vm/run
 
+.PHONY: test-platforms
+test-platforms:
+	test/platforms/run
+
 soak:
 	EVICTD_SOAK=1 test/delegate go test -count=1 -v -timeout 3h -run '^TestSoak' ./test
 
