@@ -5,14 +5,15 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"sync"
 	"syscall"
 	"unsafe"
 
 	"github.com/evictd/evictd/internal/sys/threads"
 )
 
-// spareThreads covers handing a signal from the thread that receives it to the main one, and a late handover.
-const spareThreads = 2
+// spareThreads covers receiving signals, running, and two threads that are slow to go idle after a handover.
+const spareThreads = 4
 
 var forwarded = [...]syscall.Signal{
 	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGWINCH,
@@ -30,6 +31,14 @@ type outcome struct {
 // supervise starts the child that becomes the pod, and waits for it. This process
 // stays outside the pod, so that it lives to say why the pod was evicted.
 func (j *job) supervise() (child outcome, err error) {
+	// Init is tied to its thread, so each time that it woke would be a handover, which takes a spare one.
+	var unlocked sync.WaitGroup
+	unlocked.Go(func() { child, err = j.awaitChild() })
+	unlocked.Wait()
+	return child, err
+}
+
+func (j *job) awaitChild() (child outcome, err error) {
 	// The pipe is inherited under its own number. Putting it at 3 would displace
 	// what the caller passes on, such as make's jobserver.
 	var pipe [2]int
