@@ -51,7 +51,7 @@ func TestRunForwardsSignals(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	agenttest.Start(t, n)
 	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
-		process := n.Start(scriptPod("trap", fmt.Sprintf(`trap 'kill $!; wait; exit 42' %d; sleep 600 & echo ready; wait`, signal))).WaitOutput("ready")
+		process := n.Start(scriptPod("trap", fmt.Sprintf(`trap 'kill -9 $!; wait; exit 42' %d; sleep 600 & echo ready; wait`, signal))).WaitOutput("ready")
 		process.Signal(signal)
 		agenttest.WantExit(t, process, 42)
 	}

@@ -23,7 +23,8 @@ func TestSummaryGivesEarlierSizesWithTheirTimeAndThenRenewsThem(t *testing.T) {
 		return summary.Pods[0].EphemeralStorage
 	}
 	first := storage()
-	n.Run(node.Cmd("fallocate", "--length=8MiB", a.Scratch("web")+"/file"))
+	// Too little to look like a decline, for which the agent would size the pod by itself.
+	n.Run(node.Cmd("fallocate", "--length=16KiB", a.Scratch("web")+"/file"))
 
 	// A size is due again after 10 s, and its time is given in whole seconds.
 	time.Sleep(time.Until(first.Time.Add(11 * time.Second)))
@@ -31,7 +32,7 @@ func TestSummaryGivesEarlierSizesWithTheirTimeAndThenRenewsThem(t *testing.T) {
 		t.Errorf("got %d bytes as of %s, want the earlier %d as of %s", *due.UsedBytes, due.Time, *first.UsedBytes, first.Time)
 	}
 	nodetest.Eventually(t, func() error {
-		if now := storage(); int64(*now.UsedBytes) < 8*node.MiB || !now.Time.After(first.Time.Time) {
+		if now := storage(); int64(*now.UsedBytes) < 16*node.KiB || !now.Time.After(first.Time.Time) {
 			return fmt.Errorf("got %d bytes as of %s", *now.UsedBytes, now.Time)
 		}
 		return nil
