@@ -71,7 +71,7 @@ apidiff:
 	test/compat/apidiff
 
 bench:
-	test/tools containerd debian kubernetes postgres earlyoom
+	test/tools containerd debian docker29 kubernetes postgres earlyoom
 	test/delegate go run ./test/bench $(ARGS)
 
 .PHONY: simulate

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/evictd/evictd/test/contest"
@@ -31,6 +32,10 @@ const (
 	memory resource = "memory"
 	disk   resource = "disk"
 )
+
+var resources = []resource{memory, disk}
+
+func (r resource) title() string { return strings.ToUpper(string(r[:1])) + string(r[1:]) }
 
 func (r resource) signal() string {
 	if r == disk {
@@ -82,6 +87,8 @@ type arena struct {
 	ballast     string
 	ballastSize int64
 	warm        bool
+	// onMarks, if set, is called when all is ready for a race.
+	onMarks func()
 }
 
 // newArena makes a node that has room for the threshold, the hog and the bystanders, and extra besides.
@@ -95,13 +102,18 @@ func newArena(j *job, r resource, extra int64) *arena {
 }
 
 func arenaOn(j *job, n *nodetest.Node, r resource) *arena {
-	a := &arena{job: j, node: n, resource: r, threshold: threshold, period: 100 * time.Millisecond, startRoom: 16 * node.MiB}
-	if r == disk {
-		a.gauge, a.ballast = contest.DiskGauge(j, n), "/var/lib/ballast"
-	} else {
-		a.gauge, a.ballast = contest.MemoryGauge(j, n, contest.ReclaimableCaches), "/mnt/ballast/ballast"
-	}
+	a := &arena{job: j, node: n, threshold: threshold, period: 100 * time.Millisecond, startRoom: 16 * node.MiB}
+	a.watch(r)
 	return a
+}
+
+// watch sets the resource that is raced for.
+func (a *arena) watch(r resource) {
+	if a.resource = r; r == disk {
+		a.gauge, a.ballast = contest.DiskGauge(a.job, a.node), "/var/lib/ballast"
+	} else {
+		a.gauge, a.ballast = contest.MemoryGauge(a.job, a.node, contest.ReclaimableCaches), "/mnt/ballast/ballast"
+	}
 }
 
 // timeReaction runs trials of the standard hog. Each has a random moment in its own slice of
@@ -145,6 +157,9 @@ func (a *arena) attempt(h hog, delay time.Duration) (race, error) {
 	finish := a.contender.start(h)
 	pid := findProcess(a.job, a.node, "hog", "--wait-signal")
 	a.leave(start, true)
+	if a.onMarks != nil {
+		a.onMarks()
+	}
 
 	samples, err := observe(a.gauge, pid, delay)
 	a.check(err)

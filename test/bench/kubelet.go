@@ -13,6 +13,7 @@ import (
 	quantity "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/contest"
 	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
@@ -24,6 +25,8 @@ const (
 	kubeletPeriod = 10 * time.Second
 	// kubeletRoom is for the kubelet, containerd, the shims and the images.
 	kubeletRoom = 384 * node.MiB
+	// podStartRoom is what a daemon may take to start a pod or container.
+	podStartRoom = 96 * node.MiB
 	// podSettling is how long a new pod keeps its worker in the kubelet busy, which a kill would wait for.
 	podSettling = 3500 * time.Millisecond
 )
@@ -73,6 +76,8 @@ func measureKubelet(j *job) {
 type pods struct {
 	*arena
 	cluster *daemons.Cluster
+	// agent is nil where the kubelet is the contender.
+	agent *agenttest.Agent
 	// standing has the names of the bystanders. No name is used twice.
 	standing map[string]bool
 	named    int
@@ -94,7 +99,7 @@ func (a *arena) enterKubelet(notified bool) *pods {
 	if !notified {
 		a.period, a.warm = kubeletPeriod, true
 	}
-	a.contender, a.startRoom = p, 96*node.MiB
+	a.contender, a.startRoom = p, podStartRoom
 	p.muster()
 	return p
 }
@@ -174,6 +179,10 @@ func (p *pods) start(h hog) func() bool {
 	pod := newPod("hog", h.flags(p.resource)...)
 	pod.Spec.PriorityClassName = "hog"
 	name := p.launch(pod, "ready")
+	if p.agent != nil {
+		awaitListed(p.job, p.agent, name)
+		return func() bool { return wasEvicted(p.agent, name) }
+	}
 	time.Sleep(podSettling)
 	return func() bool {
 		return node.Eventually(func() error {
@@ -186,11 +195,18 @@ func (p *pods) start(h hog) func() bool {
 }
 
 func (p *pods) muster() (killed int) {
+	var ended []string
+	if p.agent != nil { // It deletes its victims.
+		ended = p.agent.Evicted()
+	}
 	var all corev1.PodList
 	p.cluster.Get(&all, "pods", "--field-selector=status.phase!=Pending,status.phase!=Running")
 	for _, pod := range all.Items {
-		if p.standing[pod.Name] {
-			delete(p.standing, pod.Name)
+		ended = append(ended, pod.Name)
+	}
+	for _, name := range ended {
+		if p.standing[name] {
+			delete(p.standing, name)
 			killed++
 		}
 	}

@@ -21,14 +21,29 @@ type processes struct {
 	// agent is nil for earlyoom.
 	agent    *agenttest.Agent
 	standing [bystanders]*nodetest.Process
+	// nice is the niceness that restartAgent gives, and idle counts the pods that sleep.
+	nice, idle int
+	// mourned has the names of those that were evicted.
+	mourned map[string]bool
+}
+
+func (a *arena) agentFlags() []string {
+	return []string{fmt.Sprintf("--eviction-hard=%s<%d", a.resource.signal(), a.threshold), "--eviction-pressure-transition-period=0s"}
 }
 
 // enterAgent makes the agent the contender.
 func (a *arena) enterAgent(flags ...string) *processes {
-	p := &processes{arena: a, agent: agenttest.Start(a.job, a.node, append(flags,
-		fmt.Sprintf("--eviction-hard=%s<%d", a.resource.signal(), a.threshold), "--eviction-pressure-transition-period=0s")...)}
+	p := &processes{arena: a, mourned: map[string]bool{}, agent: agenttest.Start(a.job, a.node, append(flags, a.agentFlags()...)...)}
 	a.contender = p
 	return p
+}
+
+// restartAgent starts another agent, which takes the pods over.
+func (p *processes) restartAgent() {
+	p.agent.Stop()
+	own, err := unix.Getpriority(unix.PRIO_PROCESS, 0) // The system call gives 20 less the niceness.
+	p.check(err)
+	p.agent = agenttest.StartAs(p.job, p.node, "nice", append([]string{"-n", fmt.Sprint(p.nice - (20 - own)), "evictd"}, p.agentFlags()...)...)
 }
 
 // enterEarlyoom makes earlyoom the contender. It can see and signal only the node's PID
@@ -70,6 +85,14 @@ func (p *processes) start(h hog) func() bool {
 }
 
 func (p *processes) muster() (killed int) {
+	if p.idle > 0 {
+		for _, record := range p.agent.History() {
+			if strings.HasPrefix(record.Name, "idle-") && !p.mourned[record.Name] {
+				p.mourned[record.Name] = true
+				killed++
+			}
+		}
+	}
 	for i, bystander := range p.standing {
 		if bystander != nil && bystander.Running() {
 			continue
@@ -83,11 +106,16 @@ func (p *processes) muster() (killed int) {
 
 // dismiss ends the bystanders and the agent, to leave the node to another contender.
 func (p *processes) dismiss() {
+	p.dismissBystanders()
+	p.agent.Stop()
+}
+
+func (p *processes) dismissBystanders() {
 	for _, bystander := range p.standing {
 		if bystander != nil && bystander.Running() {
 			bystander.Signal(unix.SIGTERM)
 			bystander.Wait()
 		}
 	}
-	p.agent.Stop()
+	clear(p.standing[:])
 }

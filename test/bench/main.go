@@ -27,8 +27,12 @@ var parts = []part{
 	{"disk", measureDisk},
 	{"notified", measureNotified},
 	{"kubelet", measureKubelet},
+	{"docker", measureDocker},
+	{"kubernetes", measureKubernetes},
 	{"files", measureFiles},
 	{"races", measureRaces},
+	{"crowd", measureCrowd},
+	{"busy", measureBusy},
 	{"idle", measureIdle},
 	{"sizing", measureSizing},
 	{"du", measureUsage},
@@ -45,7 +49,7 @@ var parts = []part{
 type sizes struct {
 	Trials, SlowTrials, Races int
 	HogMiB                    int64
-	Pods, Files               int
+	Pods, Crowd, Files        int
 	Idle                      time.Duration
 }
 
@@ -67,6 +71,7 @@ func main() {
 	flag.IntVar(&o.Races, "races", 100, "races of each kind that are run to exhaustion")
 	flag.Int64Var(&o.HogMiB, "hog", 64, "`MiB` that a timed hog holds at the crossing, from 56 to 1024")
 	flag.IntVar(&o.Pods, "pods", 110, "pods on a full node; the part scale also runs ten times as many")
+	flag.IntVar(&o.Crowd, "crowd", 2000, "pods in the part crowd")
 	flag.IntVar(&o.Files, "files", 1_000_000, "files in other pods; the parts sizing, du and storm take a fifth")
 	flag.DurationVar(&o.Idle, "idle", 20*time.Second, "how long an idle node is watched")
 	flag.StringVar(&o.results, "results", ".cache/bench.json", "`file` for the raw results")
@@ -86,7 +91,7 @@ func run(o options, names []string) (err error) {
 			return fmt.Errorf("no part %q among %s", name, strings.Join(names, ", "))
 		}
 	}
-	if min(o.Trials, o.SlowTrials, o.Races, o.Pods, o.Files/5) < 1 || o.Idle <= 0 || o.HogMiB < 56 || o.HogMiB > 1024 {
+	if min(o.Trials, o.SlowTrials, o.Races, o.Pods, o.Crowd, o.Files/5) < 1 || o.Idle <= 0 || o.HogMiB < 56 || o.HogMiB > 1024 {
 		return errors.New("a count or size is out of range: see -help")
 	}
 	all := results{Version: resultsVersion, Parts: map[string]*outcome{}}

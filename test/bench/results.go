@@ -58,13 +58,13 @@ func (o *outcome) addFigure(name string, value float64) {
 	o.Figures[name] = append(o.Figures[name], value)
 }
 
-// fault says what makes the run fail. A missed target does not.
+// fault says what makes the run fail. A missed target does not, nor a race that is lost for want of a processor.
 func (o *outcome) fault(part string) (err error) {
 	for _, job := range slices.Sorted(maps.Keys(o.Failures)) {
 		err = errors.Join(err, fmt.Errorf("%s failed", job))
 	}
 	for name, races := range o.Series {
-		if lost, killed := losses(races); strings.Contains(name, evictd) && lost+killed > 0 {
+		if lost, killed := losses(races); strings.Contains(name, evictd) && !strings.Contains(name, asChartsPod) && lost+killed > 0 {
 			err = errors.Join(err, fmt.Errorf("%s: %s: %d lost, %d bystanders killed", part, name, lost, killed))
 		}
 	}

@@ -32,7 +32,7 @@ func (r *results) tables() string {
 	var out markdown
 	out.verdicts(r.verdicts()...)
 	out.Header("Hog", "Contender", "Trials", "At the crossing", "Growth stopped", "Dead", "Fastest to slowest", "Least left", "Lost", "Bystanders killed")
-	for _, hog := range []string{memoryObeys, memoryIgnores, diskObeys, diskIgnores, amongFiles, fewPods, manyPods, memoryRaces, diskRaces, narrowRaces} {
+	for _, hog := range contests() {
 		for _, contender := range []string{evictd, evictdPolling, earlyoom, kubeletNotified, kubelet} {
 			if races := r.series(hog + by + contender); len(races) > 0 {
 				out.Row(append([]string{hog, contender}, describe(races)...)...)
@@ -40,6 +40,19 @@ func (r *results) tables() string {
 		}
 	}
 	return out.String() + "\n" + others.provenance(len(parts)-1)
+}
+
+// contests has the order of the second table.
+func contests() []string {
+	all := []string{memoryObeys, memoryIgnores, diskObeys, diskIgnores}
+	for _, w := range workloads {
+		all = append(all, w.contest(memory), w.contest(disk))
+	}
+	all = append(all, amongFiles, fewPods, manyPods, memoryRaces, diskRaces, narrowRaces)
+	for _, setting := range []string{inCrowd, onBusyNode, asChartsPod} {
+		all = append(all, memory.title()+setting, disk.title()+setting)
+	}
+	return all
 }
 
 func describe(races []race) []string {

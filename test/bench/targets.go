@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // verdict is one row of the table of targets. It is left out if ours is empty.
@@ -20,23 +21,27 @@ func (r *results) verdicts() []verdict {
 	for _, contest := range []string{memoryObeys, memoryIgnores} {
 		best, ours := r.best(contest, earlyoom, kubeletNotified, kubelet), deaths(r.series(contest+by+evictd))
 		all = append(all,
-			compare(contest+": median", duration, median(ours), best, 1.0/4),
-			compare(contest+": slowest, against the median", duration, slowest(ours), best, 1),
-			compare(contest+": median without the eventfd", duration, r.reaction(contest, evictdPolling), r.best(contest, earlyoom), 1.0/2))
+			compare("Local pod, "+lowerFirst(contest)+": median", duration, median(ours), best, 1.0/4),
+			compare("Local pod, "+lowerFirst(contest)+": slowest, against the median", duration, slowest(ours), best, 1),
+			compare("Local pod, "+lowerFirst(contest)+": median without the eventfd", duration, r.reaction(contest, evictdPolling), r.best(contest, earlyoom), 1.0/2))
 	}
 	for _, contest := range []string{diskObeys, diskIgnores} {
-		all = append(all, compare(contest+": median", duration, r.reaction(contest, evictd), r.best(contest, kubelet), 1.0/200))
+		all = append(all, compare("Local pod, "+lowerFirst(contest)+": median", duration, r.reaction(contest, evictd), r.best(contest, kubelet), 1.0/200))
 	}
+	all = append(all, r.containerVerdicts()...)
 	lost, killed := losses(r.series(amongFiles + by + evictd))
 	files, sized := r.sizes("files").Files, r.sizes("sizing").Files/5
 	idle, scale := r.sizes("idle").Pods, r.sizes("scale").Pods
 	few := fmt.Sprint(scale, " pods")
 	return append(all,
-		compare(fmt.Sprintf("Disk, %s files in other pods: median", thousands(files)), duration,
+		compare(fmt.Sprintf("Local pod, disk, %s files in other pods: median", thousands(files)), duration,
 			r.reaction(amongFiles, evictd), r.best(amongFiles, kubelet), 1.0/50).provided(lost+killed == 0, "the right victim", "a wrong victim"),
 		r.unbeaten("Memory races lost", memoryRaces),
 		r.unbeaten("Disk races lost", diskRaces),
 		r.unbeaten("Memory races lost with a threshold of 100Mi", narrowRaces),
+		r.sprints("among "+thousands(r.sizes("crowd").Crowd)+" pods", inCrowd),
+		r.sprints(fmt.Sprintf("among %d pods, all processors taken", r.sizes("busy").Pods), onBusyNode),
+		r.sprints("there, with the processor weight of the chart's pod", asChartsPod),
 		r.against(fmt.Sprintf("Idle CPU, %d Kubernetes pods", idle), millicores, idleCPU, kubelet, 1.0/60),
 		r.against("Resident memory, the same", inMiB, idleMemory, kubelet, 0.2),
 		r.against("`/stats/summary`, the same: median", duration, summaryTime, kubelet, 1.0/10),
@@ -51,7 +56,7 @@ func (r *results) verdicts() []verdict {
 		r.against(fmt.Sprintf("`evictd du`, Docker with %s cached files", thousands(r.sizes("du").Files/5)), duration, usageTime, duAndDocker, 1.0/2).
 			provided(r.figure(usageDifference) <= 0.01, "the same total within 1%", "another total"),
 		r.slowdown(smallAppends), r.slowdown(largeAppends), r.slowdown(transactions), r.slowdown(unpacking), r.storm(),
-		compare(thousands(10*scale)+" local pods: reaction", duration, r.reaction(manyPods, evictd), rival{few, r.reaction(fewPods, evictd)}, 2),
+		compare(thousands(10*scale)+" local pods: reaction", duration, r.reaction(manyPods, evictd), rival{few, r.reaction(fewPods, evictd)}, 1.5),
 		compare("The same: idle CPU", millicores, r.figure(idleCPU+by+manyPods), rival{few, r.figure(idleCPU + by + fewPods)}, 10),
 		compare("The same: resident memory", inMiB, r.figure(idleMemory+by+manyPods), rival{few, r.figure(idleMemory + by + fewPods)}, 10),
 		r.allocations(),
@@ -72,10 +77,16 @@ func (r *results) reaction(contest, contender string) float64 {
 
 // best returns the peer that has the lowest median.
 func (r *results) best(contest string, peers ...string) rival {
+	return r.bestBy(deaths, []string{contest}, peers...)
+}
+
+func (r *results) bestBy(times func([]race) []float64, contests []string, peers ...string) rival {
 	best := rival{value: math.NaN()}
-	for _, peer := range peers {
-		if value := r.reaction(contest, peer); math.IsNaN(best.value) || value < best.value {
-			best = rival{peer, value}
+	for _, contest := range contests {
+		for _, peer := range peers {
+			if value := median(times(r.series(contest + by + peer))); math.IsNaN(best.value) || value < best.value {
+				best = rival{peer, value}
+			}
 		}
 	}
 	return best
@@ -104,8 +115,32 @@ func (v verdict) provided(holds bool, condition, otherwise string) verdict {
 	return v
 }
 
-func (r *results) unbeaten(measure, contest string) verdict {
-	races := r.series(contest + by + evictd)
+// containerVerdicts holds each kind of container against the peer that did best with either hog.
+func (r *results) containerVerdicts() (all []verdict) {
+	stops := func(races []race) []float64 { return each(races, func(r race) float64 { return r.GrowthStopped }) }
+	contests := map[resource][]string{memory: {memoryObeys, memoryIgnores}, disk: {diskObeys, diskIgnores}}
+	for _, w := range workloads {
+		for _, of := range resources {
+			name, ours := string(w)+", "+string(of), r.series(w.contest(of)+by+evictd)
+			all = append(all,
+				compare(name+": growth stopped", duration, median(stops(ours)), r.bestBy(stops, contests[of], earlyoom, kubeletNotified, kubelet), 1.0/20),
+				compare("The same: dead", duration, median(deaths(ours)), r.bestBy(deaths, contests[of], earlyoom, kubeletNotified, kubelet), 1.0/2))
+		}
+	}
+	return all
+}
+
+func (r *results) sprints(where, setting string) verdict {
+	return r.unbeaten("Memory and disk races lost "+where, memory.title()+setting, disk.title()+setting)
+}
+
+func lowerFirst(text string) string { return strings.ToLower(text[:1]) + text[1:] }
+
+func (r *results) unbeaten(measure string, contests ...string) verdict {
+	var races []race
+	for _, contest := range contests {
+		races = append(races, r.series(contest+by+evictd)...)
+	}
 	if len(races) == 0 {
 		return verdict{}
 	}
