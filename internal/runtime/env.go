@@ -73,7 +73,7 @@ type Evictor interface {
 // Put adds or replaces a pod of the instance.
 func (e Env) Put(entry Entry) {
 	entry.Instance = e.Instance
-	e.Pods.edit(func() { e.Pods.entries[entry.Pod.UID] = entry })
+	e.Pods.put(entry)
 }
 
 // ImageUsed notes that a container has just had the images, given by ID or name. It never blocks.

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sync"
 
@@ -15,25 +14,49 @@ const departedKept = 16
 type Store struct {
 	changed func()
 
-	mu       sync.Mutex
-	entries  map[string]Entry
+	mu      sync.Mutex
+	entries map[string]*Entry
+	// ordered has the same entries by namespace and name. The agent's loop lists them at each change, and must not wait for a sort.
+	ordered  []*Entry
 	departed []Entry
 	revision uint64
 }
 
 // NewStore returns an empty store that calls changed after each change.
 func NewStore(changed func()) *Store {
-	return &Store{changed: changed, entries: map[string]Entry{}}
+	return &Store{changed: changed, entries: map[string]*Entry{}}
 }
 
 // Delete removes an entry.
 func (s *Store) Delete(uid string) {
 	s.edit(func() {
 		if entry, ok := s.entries[uid]; ok {
-			s.departed = append(s.departed[max(len(s.departed)+1-departedKept, 0):], entry)
-			delete(s.entries, uid)
+			s.departed = append(s.departed[max(len(s.departed)+1-departedKept, 0):], *entry)
+			s.remove(entry)
 		}
 	})
+}
+
+func (s *Store) put(entry Entry) {
+	s.edit(func() {
+		if earlier, ok := s.entries[entry.Pod.UID]; ok {
+			s.remove(earlier)
+		}
+		s.entries[entry.Pod.UID], s.ordered = &entry, slices.Insert(s.ordered, s.place(&entry), &entry)
+	})
+}
+
+func (s *Store) remove(entry *Entry) {
+	i := s.place(entry)
+	s.ordered = slices.Delete(s.ordered, i, i+1)
+	delete(s.entries, entry.Pod.UID)
+}
+
+func (s *Store) place(entry *Entry) int {
+	i, _ := slices.BinarySearchFunc(s.ordered, entry, func(a, b *Entry) int {
+		return cmp.Or(cmp.Compare(a.Pod.Namespace, b.Pod.Namespace), cmp.Compare(a.Pod.Name, b.Pod.Name), cmp.Compare(a.Pod.UID, b.Pod.UID))
+	})
+	return i
 }
 
 // Departed returns the last few entries to be deleted, since news of a pod's death
@@ -56,8 +79,10 @@ func (s *Store) edit(change func()) {
 func (s *Store) Get(uid string) (Entry, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	entry, ok := s.entries[uid]
-	return entry, ok
+	if entry, ok := s.entries[uid]; ok {
+		return *entry, true
+	}
+	return Entry{}, false
 }
 
 // Revision differs after any change.
@@ -71,23 +96,27 @@ func (s *Store) Revision() uint64 {
 // is there once, as the one of higher precedence describes it.
 func (s *Store) List() []Entry {
 	s.mu.Lock()
-	entries := slices.Collect(maps.Values(s.entries))
+	listed := slices.Clone(s.ordered)
 	s.mu.Unlock()
-	entries = withoutDoubles(entries)
-	slices.SortFunc(entries, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Pod.Namespace, b.Pod.Namespace), cmp.Compare(a.Pod.Name, b.Pod.Name), cmp.Compare(a.Pod.UID, b.Pod.UID))
-	})
+	listed = withoutDoubles(listed)
+	entries := slices.Grow([]Entry(nil), len(listed))
+	for _, entry := range listed {
+		entries = append(entries, *entry)
+	}
 	return entries
 }
 
-func withoutDoubles(entries []Entry) []Entry {
+func withoutDoubles(entries []*Entry) []*Entry {
+	if !slices.ContainsFunc(entries, func(entry *Entry) bool { return entry.Instance != entries[0].Instance }) {
+		return entries
+	}
 	best := make(map[string]int, len(entries))
 	for _, entry := range entries {
 		for _, group := range entry.Target.Cgroups {
 			best[group.Path()] = max(best[group.Path()], entry.Instance.Precedence)
 		}
 	}
-	return slices.DeleteFunc(entries, func(entry Entry) bool {
+	return slices.DeleteFunc(entries, func(entry *Entry) bool {
 		return slices.ContainsFunc(entry.Target.Cgroups, func(group *cgroups.Group) bool { return best[group.Path()] > entry.Instance.Precedence })
 	})
 }
