@@ -137,8 +137,8 @@ func (w *Watcher) searchMappings(ctx context.Context) {
 
 // Sync returns when the writes made before the call are in the accounts, or after the timeout.
 func (w *Watcher) Sync(timeout time.Duration) {
-	asked, deadline := time.Now().Add(-freshReport), time.After(timeout)
-	for last := w.report.Load(); last.at.Before(asked) || last.homes != w.homes.count(); last = w.report.Load() {
+	asked, homes, deadline := time.Now().Add(-freshReport), w.homes.count(), time.After(timeout)
+	for last := w.report.Load(); last.at.Before(asked) || last.homes < homes; last = w.report.Load() {
 		w.due.Send()
 		select {
 		case <-last.next:
