@@ -20,9 +20,15 @@ func (s *shortage) awaitUsage() verdict {
 }
 
 // onceMeasured puts off an eviction until every candidate has been measured afresh, unless the
-// victim's own growth explains the decline.
+// victim's own growth explains the decline. A pod that was measured out of turn only seems to rank first, so
+// that will do for none but a runaway.
 func (s *shortage) onceMeasured(v verdict) verdict {
-	if e := v.victim; e == nil || s.explained() && s.within(reactionTime, e.usage.Time) && e.above() && e.rate >= s.decline/2 {
+	overtook := s.Summary.Overtaken.Cgroups
+	if s.pool.Resource.onDisk() {
+		overtook = s.Summary.Overtaken.Disk
+	}
+	outOfTurn := overtook && v.victim != s.runaway
+	if e := v.victim; e == nil || !outOfTurn && s.explained() && s.within(reactionTime, e.usage.Time) && e.above() && e.rate >= s.decline/2 {
 		return v
 	}
 	return cmp.Or(s.awaitMeasurement(), v)

@@ -10,6 +10,7 @@ import (
 // Await measures the pods' cgroups and disk usage, where they are older than those ages. It
 // returns when that and the filesystem readings under way have come in, or when the context ends.
 func (p *Provider) Await(ctx context.Context, cgroupsAge, diskAge time.Duration) {
+	defer p.publishBatch()
 	asked := Now()
 	for p.measureOlder(asked, asked.Add(-cgroupsAge), asked.Add(-diskAge)) {
 		// Polling adds a tenth at most to the wait.

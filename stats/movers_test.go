@@ -36,7 +36,7 @@ func (h *host) readMovers(ago time.Duration) Summary {
 	h.mu.Lock()
 	h.cgroupsPacer.ended = Now().Add(-ago)
 	h.measureMovers(0)
-	for h.moversPacer.busy {
+	for h.moversPacer.busy || h.growersPacer.busy {
 		h.mu.Unlock()
 		runtime.Gosched()
 		h.mu.Lock()
@@ -79,15 +79,38 @@ func TestAPodThatHasStoppedGrowingIsReadHoweverManyMove(t *testing.T) {
 	}
 }
 
-func TestNoMoverIsReadIfTheRestAreStaleOrStallsCount(t *testing.T) {
-	for ago, accounting := range map[time.Duration]Accounting{time.Minute: {}, -time.Hour: {Stall: true}} {
+func TestNoMoverIsReadIfStallsCount(t *testing.T) {
+	h := newCrowd(t)
+	h.Configure(Accounting{Stall: true}, nil)
+	h.read()
+	h.charge(0, gi)
+	if got := h.readMovers(-time.Hour).Pods["0"].Memory; got.Amount != mi {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestMoverThatIsReadAheadOfStalePodsIsMarkedSo(t *testing.T) {
+	for ago, want := range map[time.Duration]bool{time.Minute: true, -time.Hour: false} {
 		h := newCrowd(t)
-		h.Configure(accounting, nil)
 		h.read()
 		h.charge(0, gi)
-		if got := h.readMovers(ago).Pods["0"].Memory; got.Amount != mi {
-			t.Errorf("%+v: %+v", accounting, got)
+		if got := h.readMovers(ago); got.Pods["0"].Memory.Amount != gi || got.Overtaken.Cgroups != want {
+			t.Errorf("%v after the rest: %+v, %+v", ago, got.Pods["0"].Memory, got.Overtaken)
 		}
+	}
+}
+
+func TestGrowerIsReadWhileTheSearchForMoversIsSlow(t *testing.T) {
+	h := newCrowd(t)
+	h.read()
+	h.charge(0, gi)
+	h.charge(1, gi)
+	h.mu.Lock()
+	h.pods["0"].latest.Memory.Growth = Trend{Known: true, Recent: 100 * mi}
+	h.moversPacer.began = Now().Add(time.Hour)
+	h.mu.Unlock()
+	if got := h.readMovers(-time.Hour).Pods; got["0"].Memory.Amount != gi || got["1"].Memory.Amount != mi {
+		t.Errorf("the grower has %+v, and another pod %+v", got["0"].Memory, got["1"].Memory)
 	}
 }
 

@@ -15,14 +15,16 @@ type pacer struct {
 	began, ended Instant
 }
 
+func (l *pacer) due(now Instant, maxAge time.Duration) bool {
+	rest := l.ended.Sub(l.began) * restFactor
+	return !l.busy && (l.began == 0 || now.Sub(l.began) >= max(maxAge, trend.ShortestSpan+time.Millisecond) && (maxAge == 0 || now.Sub(l.ended) >= rest))
+}
+
 // start reports whether a measurement is due, and if so marks it as begun.
 func (l *pacer) start(now Instant, maxAge time.Duration) bool {
-	rest := l.ended.Sub(l.began) * restFactor
-	if l.busy || l.began != 0 && (now.Sub(l.began) < max(maxAge, trend.ShortestSpan+time.Millisecond) || maxAge > 0 && now.Sub(l.ended) < rest) {
-		return false
-	}
-	l.busy = true
-	return true
+	due := l.due(now, maxAge)
+	l.busy = l.busy || due
+	return due
 }
 
 // finish ends a measurement, and reports whether it followed the one before

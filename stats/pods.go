@@ -40,6 +40,10 @@ type podReader struct {
 
 	memory, tasks, churn, stall, limitHits trend.Series
 
+	// seenUsage is the cgroups' usage when it was last looked at, and moved says that a search for movers found it changed.
+	seenUsage int64
+	moved     bool
+
 	shmem shmemShare
 	swap  swapAccount
 	// kernelMemory is what cgroup v1 does not sort into cache and the rest.
@@ -47,6 +51,11 @@ type podReader struct {
 
 	diskPacer pacer
 	disk      map[uint64]*deviceSeries
+	// queue is where its walk waits, if one does. The figure of a batched walk may be published with others.
+	queue   *walkQueue
+	batched bool
+	// written is what it has been seen to write, and writtenAtWalk that figure when its last walk began.
+	written, writtenAtWalk int64
 }
 
 func newPodReader(ctx context.Context, target Target) *podReader {
@@ -119,7 +128,7 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 	if s.time < r.latest.Memory.Time || s.accounting != accounting {
 		return // The movers were read since, or the accounting has changed.
 	}
-	if !follows {
+	if !follows && s.time.Sub(r.latest.Memory.Time) > trend.SustainedWindow {
 		for _, history := range []*trend.Series{&r.memory, &r.tasks, &r.churn, &r.stall, &r.limitHits} {
 			history.Reset()
 		}
@@ -135,7 +144,7 @@ func (r *podReader) record(s cgroupSample, accounting Accounting, follows bool) 
 	}
 
 	defer r.recordKept()
-	r.latest.Cgroup, r.kernelMemory = s.memory, s.kernel
+	r.latest.Cgroup, r.kernelMemory, r.seenUsage = s.memory, s.kernel, s.memory.Usage
 	ordinary, swap := s.memory.WithoutHugePages(), r.swap.record(s.swap, s.swapWorth)
 	r.latest.Memory = recordUsage(&r.memory, s.time, accounting.used(ordinary)+swap, 0)
 	if !accounting.Stall {
@@ -166,7 +175,7 @@ func (p *Provider) MeasureCgroups(maxAge time.Duration) {
 // measureAllCgroups needs p.mu held.
 func (p *Provider) measureAllCgroups(maxAge time.Duration) {
 	if len(p.pods) > 0 && p.cgroupsPacer.start(Now(), maxAge) {
-		go p.samplePods(p.podProbes(), p.accounting, false)
+		go p.samplePods(p.podProbes(), p.accounting, &p.cgroupsPacer)
 	}
 }
 
@@ -182,17 +191,18 @@ type podProbe struct {
 func (p *Provider) podProbes() []podProbe {
 	pods := make([]podProbe, 0, len(p.pods))
 	for _, r := range p.pods {
-		pods = append(pods, podProbe{reader: r, groups: r.target.Cgroups, known: r.latest.Cgroup.Usage, growth: r.latest.Memory.Growth.Recent})
+		pods = append(pods, podProbe{reader: r, groups: r.target.Cgroups, known: r.seenUsage, growth: r.latest.Memory.Growth.Recent})
 	}
 	return pods
 }
 
-// samplePods is the measurement that cgroupsPacer, or for the movers moversPacer, has started.
-func (p *Provider) samplePods(pods []podProbe, accounting Accounting, moversOnly bool) {
-	began, pacer := Now(), &p.cgroupsPacer
-	if moversOnly {
-		pods, pacer = findMovers(pods), &p.moversPacer
-	} else {
+// samplePods is the measurement that the pacer has started.
+func (p *Provider) samplePods(probed []podProbe, accounting Accounting, pacer *pacer) {
+	began, pods := Now(), probed
+	switch pacer {
+	case &p.moversPacer:
+		pods = findMovers(probed)
+	case &p.cgroupsPacer:
 		keepFilesOpen(pods)
 		p.measurePagesets(accounting)
 	}
@@ -205,7 +215,12 @@ func (p *Provider) samplePods(pods []podProbe, accounting Accounting, moversOnly
 		yieldProcessor(i)
 	}
 	p.mu.Lock()
-	follows := pacer.finish(began) || moversOnly
+	follows := pacer.finish(began) && pacer == &p.cgroupsPacer
+	if pacer == &p.moversPacer {
+		for _, pod := range probed {
+			pod.reader.seenUsage, pod.reader.moved = pod.known, pod.drift >= leastMove
+		}
+	}
 	for i, pod := range pods {
 		pod.reader.record(samples[i], p.accounting, follows)
 	}

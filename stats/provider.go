@@ -7,8 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
-
-	"golang.org/x/sync/semaphore"
+	"time"
 
 	"github.com/evictd/evictd/cgroups"
 	"github.com/evictd/evictd/internal/sys/shmem"
@@ -27,6 +26,9 @@ type Config struct {
 	Changed func()
 	// Elsewhere, if set, is called after each walk of a pod, and gives [DeviceUsage.Elsewhere] by device.
 	Elsewhere func(Target) map[uint64]Written
+	// Writers, if set, returns by UID what pods have been seen to write, or nil while no writes are watched. Among
+	// many pods, those whose figure moves are walked first. It must not wait.
+	Writers func() map[string]Written
 }
 
 // Watched names a filesystem by a path on it. With no path its readings are unknown.
@@ -44,9 +46,8 @@ type Source struct {
 type Provider struct {
 	config Config
 	// ctx ends the walks when the provider is closed.
-	ctx       context.Context
-	cancel    context.CancelFunc
-	walkSlots *semaphore.Weighted
+	ctx    context.Context
+	cancel context.CancelFunc
 
 	// nodeMu keeps the fast readings from queueing behind mu.
 	nodeMu sync.Mutex
@@ -60,11 +61,17 @@ type Provider struct {
 	mounts     map[string]*mountReader
 	pods       map[string]*podReader
 	// podsChanged means that summary.Pods is out of date.
-	podsChanged  bool
-	cgroupsPacer pacer
-	moversPacer  pacer
-	surveyPacer  pacer
-	walks        int64
+	podsChanged           bool
+	cgroupsPacer          pacer
+	moversPacer           pacer
+	growersPacer          pacer
+	surveyPacer           pacer
+	allWalks, moversWalks walkQueue
+	walks                 int64
+	// walksAwaited means that a decision waits for every pod's walk.
+	walksAwaited bool
+	// batch is set while figures wait to be published.
+	batch *time.Timer
 	// surveyor belongs to the survey in flight.
 	surveyor shmem.Surveyor
 }
@@ -79,7 +86,8 @@ func NewProvider(config Config) *Provider {
 		config.Node.KeepFilesOpen()
 	}
 	p := &Provider{
-		config: config, walkSlots: semaphore.NewWeighted(concurrentWalks), pods: map[string]*podReader{}, mounts: map[string]*mountReader{},
+		config: config, pods: map[string]*podReader{}, mounts: map[string]*mountReader{},
+		allWalks: walkQueue{free: concurrentWalks}, moversWalks: walkQueue{free: moverWalks},
 		surveyor: shmem.Surveyor{Proc: config.Proc},
 		node: nodeReader{
 			proc:      procReader{mount: config.Proc, open: map[string]*os.File{}},
@@ -176,6 +184,7 @@ func (p *Provider) Summary() (summary Summary) {
 	p.mu.Lock()
 	if p.podsChanged {
 		p.summary.Pods, p.podsChanged = make(map[string]Pod, len(p.pods)), false
+		p.summary.Overtaken = p.overtaken(Now())
 		for uid, reader := range p.pods {
 			p.summary.Pods[uid] = reader.latest
 		}

@@ -44,10 +44,15 @@ type Summary struct {
 	Filesystems []Filesystem
 	// PerCPUFree is the free memory on the kernel's per-processor lists, which Memory counts as in use. It is read
 	// with the pods' memory.
-	PerCPUFree int64 `json:",omitzero"`
+	PerCPUFree int64     `json:",omitzero"`
+	Overtaken  Overtaken `json:",omitzero"`
 	// Pods is keyed by UID. It is shared between summaries and must not be changed.
 	Pods map[string]Pod
 }
+
+// Overtaken says in which figures the pods that move are measured ahead of others that have no recent one. Those with
+// a figure may then not be the first in rank.
+type Overtaken struct{ Cgroups, Disk bool }
 
 // Filesystem returns the filesystem of that name, if it is watched.
 func (s *Summary) Filesystem(name string) (Filesystem, bool) {

@@ -21,6 +21,8 @@ type owner struct {
 type podIndex struct {
 	revision uint64
 	byCgroup map[string]owner
+	// byName has the UIDs under the names that homes have as their owners.
+	byName map[string]string
 	// restarting has the containers that are between two runs, and so have no cgroup.
 	restarting []owner
 }
@@ -38,10 +40,10 @@ func (w *Writers) index() podIndex {
 
 // newPodIndex keeps the cgroups that a pod had before, as a CRI sandbox gets another for each run of a container.
 func newPodIndex(entries []runtime.Entry, before podIndex) podIndex {
-	index, listed := podIndex{byCgroup: map[string]owner{}}, map[string]bool{}
+	index, listed := podIndex{byCgroup: map[string]owner{}, byName: map[string]string{}}, map[string]bool{}
 	for _, entry := range entries {
 		found := owner{entry.Pod.Ref, entry.Target.Lineage}
-		listed[found.UID] = true
+		listed[found.UID], index.byName[found.String()] = true, found.UID
 		for _, group := range entry.Target.Cgroups {
 			index.byCgroup[group.Path()] = found
 		}
