@@ -3,6 +3,7 @@ package eviction
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/evictd/evictd/stats"
 )
@@ -45,12 +46,23 @@ func (p *pass) accountOf(signal Signal) *account {
 	return findOrAdd(&p.state.Accounts, account{Signal: signal}, func(a account) bool { return a.Signal == signal })
 }
 
-func (a *account) growthOf(uid string) (growth, bool) {
-	i, found := slices.BinarySearchFunc(a.Pods, uid, func(g growth, uid string) int { return cmp.Compare(g.UID, uid) })
-	if !found {
-		return growth{}, false
+func (a *account) growthOf(uid string) (growth, bool) { return (&cursor{pods: a.Pods}).growthOf(uid) }
+
+// cursor looks pods up in an account. Those that are asked for in the order of their UIDs need no search.
+type cursor struct {
+	pods []growth
+	next int
+}
+
+func (c *cursor) growthOf(uid string) (growth, bool) {
+	if c.next == len(c.pods) || c.pods[c.next].UID != uid {
+		// By index, since a search by value would copy each record that it looks at.
+		if c.next = sort.Search(len(c.pods), func(i int) bool { return c.pods[i].UID >= uid }); c.next == len(c.pods) || c.pods[c.next].UID != uid {
+			return growth{}, false
+		}
 	}
-	return a.Pods[i], true
+	c.next++
+	return c.pods[c.next-1], true
 }
 
 // updateAccounts follows the pods for each signal that is near a threshold.
@@ -101,12 +113,12 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	a.Unowned.From -= when(!a.PerCPUSettled, perCPUFree-a.PerCPUFree)
 	a.PerCPUFree = perCPUFree
 	unowned, oldest, newest := o.reading.Capacity-o.reading.Available-perCPUFree, p.Now, stats.Instant(0)
-	pods := make([]growth, 0, len(p.Pods))
+	pods, earlier := make([]growth, 0, len(p.Pods)), cursor{pods: a.Pods}
 	for i := range p.Pods {
 		listed := &p.Pods[i]
 		measured := p.Summary.Pods[listed.UID]
 		usage, _, _ := o.usage(measured)
-		g, followed := a.growthOf(listed.UID)
+		g, followed := earlier.growthOf(listed.UID)
 		if !followed {
 			g, followed = p.takeOver(a, listed, noise)
 		}
@@ -155,7 +167,7 @@ func (p *pass) updateAccount(a *account, o *observation) {
 	before := a.Pods
 	a.Pods = pods
 	settling := slices.ContainsFunc(p.state.Victims, func(v victim) bool { return !v.inGrace() && !v.ByHand })
-	if slices.ContainsFunc(before, func(g growth) bool { return !a.follows(g) && g.From >= noise }) {
+	if slices.ContainsFunc(before, func(g growth) bool { return g.From >= noise && !a.follows(g) }) {
 		a.Balanced = 0
 	}
 

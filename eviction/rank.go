@@ -3,6 +3,7 @@ package eviction
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
@@ -55,6 +56,7 @@ func (e *entry) growthStays() bool {
 func (p *pass) rank(o *observation, account *account) []*entry {
 	entries := make([]entry, len(p.Pods))
 	ranking := make([]*entry, len(p.Pods))
+	gains := cursor{pods: account.Pods}
 	for i := range p.Pods {
 		e := &entries[i]
 		e.pod = &p.Pods[i]
@@ -65,7 +67,7 @@ func (p *pass) rank(o *observation, account *account) []*entry {
 			e.request = e.pod.Requests.EphemeralStorage
 		case Inodes, PIDs: // These cannot be requested.
 		}
-		p.describeUsage(e, o, account)
+		p.describeUsage(e, o, &gains)
 		p.describeEligibility(e, o.Threshold.hard())
 		ranking[i] = e
 	}
@@ -73,7 +75,7 @@ func (p *pass) rank(o *observation, account *account) []*entry {
 	return ranking
 }
 
-func (p *pass) describeUsage(e *entry, o *observation, account *account) {
+func (p *pass) describeUsage(e *entry, o *observation, gains *cursor) {
 	measured := p.Summary.Pods[e.pod.UID]
 	usage, byKind, partial := o.usage(measured)
 	e.usage.Time, e.usage.Failed, e.tracked = usage.Time, usage.Failed, measured.Tracked
@@ -88,7 +90,7 @@ func (p *pass) describeUsage(e *entry, o *observation, account *account) {
 	}
 	e.relief = e.frees()
 	e.rate = max(o.rate(usage.Growth), p.frozenFor(e.pod.UID, o.pool).Growth, p.confirmedSuspicion(e.pod.UID, o))
-	if e.growth, _ = account.growthOf(e.pod.UID); e.growth.lasting(p.Now) {
+	if e.growth, _ = gains.growthOf(e.pod.UID); e.growth.lasting(p.Now) {
 		e.forecast = e.growth.over(o.pool.Resource.traits().horizon, p.Now)
 	}
 }
@@ -111,17 +113,24 @@ func (p *pass) describeEligibility(e *entry, hard bool) {
 	}
 }
 
-// compareRank is a total order on pods with distinct UIDs.
+// compareRank is a total order on pods with distinct UIDs. It stops at the first difference, as it is most of the
+// cost of a Step among many pods.
 func compareRank(a, b *entry) int {
-	return cmp.Or(
-		trueFirst(a.candidate(), b.candidate()),
-		trueFirst(a.known, b.known),
-		trueFirst(a.terminating, b.terminating),
-		trueFirst(a.above(), b.above()),
-		cmp.Compare(a.pod.Priority, b.pod.Priority),
-		cmp.Compare(b.excess(), a.excess()),
-		cmp.Compare(a.pod.UID, b.pod.UID),
-	)
+	switch {
+	case a.candidate() != b.candidate():
+		return trueFirst(a.candidate(), b.candidate())
+	case a.known != b.known:
+		return trueFirst(a.known, b.known)
+	case a.terminating != b.terminating:
+		return trueFirst(a.terminating, b.terminating)
+	case a.above() != b.above():
+		return trueFirst(a.above(), b.above())
+	case a.pod.Priority != b.pod.Priority:
+		return cmp.Compare(a.pod.Priority, b.pod.Priority)
+	case a.excess() != b.excess():
+		return cmp.Compare(b.excess(), a.excess())
+	}
+	return strings.Compare(a.pod.UID, b.pod.UID)
 }
 
 func trueFirst(a, b bool) int { return cmp.Compare(when(b, 1), when(a, 1)) }

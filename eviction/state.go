@@ -40,6 +40,25 @@ func (s State) Restarted() State {
 	return State{data}
 }
 
+// Brief returns the state without the accounts of pods that have gained nothing. It is quick to store however many
+// pods there are, and a Step that goes on from it follows those pods afresh.
+func (s State) Brief() State {
+	data := s.data.clone()
+	for i := range data.Accounts {
+		a, noise := &data.Accounts[i], data.Accounts[i].Signal.Resource().noise()
+		var gainers []growth
+		for j := range a.Pods {
+			if a.Pods[j].Record >= noise {
+				gainers = append(gainers, a.Pods[j])
+			}
+		}
+		if len(gainers) < len(a.Pods) {
+			a.Pods, a.Stamp, a.Balanced = gainers, 0, 0
+		}
+	}
+	return State{data}
+}
+
 // Evicting returns the UIDs of the pods whose eviction has begun and not finished.
 func (s State) Evicting() []string {
 	var uids []string

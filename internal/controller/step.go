@@ -2,11 +2,13 @@ package controller
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/recording"
 	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/pod"
 	"github.com/evictd/evictd/stats"
 )
 
@@ -44,7 +46,7 @@ func (c *Controller) step() time.Duration {
 			c.Evictor.Link(action.Pod.UID, path, pressureSince(action, decision.Conditions))
 		}
 	}
-	c.Monitor.Measure(decision, input.Summary.Filesystems)
+	c.Monitor.Measure(decision, &input.Summary)
 
 	c.transitions.disksUnread = c.placement == unchecked
 	changed = c.transitions.report(decision, last.Idle) || changed
@@ -78,16 +80,32 @@ func (c *Controller) syncPods() {
 		return
 	}
 	entries := c.Pods.List()
-	c.revision, c.pods = revision, runtime.PodsOf(entries)
+	c.revision, c.pods = revision, podsByUID(entries)
 	targets := make([]stats.Target, len(entries))
-	for i, entry := range entries {
-		targets[i] = entry.Target
-		c.Reclaimer.Images.Used(time.Now(), entry.Images...)
+	var images []string
+	for i := range entries {
+		targets[i], images = entries[i].Target, append(images, entries[i].Images...)
 	}
+	slices.Sort(images)
+	c.Reclaimer.Images.Used(time.Now(), slices.Compact(images)...)
 	c.Monitor.Track(targets)
 	c.Evictor.PodsChanged()
 	c.Admitter.PodsChanged.Send()
 	c.Admitter.Queue.Due.Send()
+}
+
+// podsByUID gives the order in which the core keeps its accounts, so that it need not search them.
+func podsByUID(entries []runtime.Entry) []pod.Pod {
+	listed := make([]*pod.Pod, len(entries))
+	for i := range entries {
+		listed[i] = &entries[i].Pod
+	}
+	slices.SortFunc(listed, func(a, b *pod.Pod) int { return strings.Compare(a.UID, b.UID) })
+	pods := make([]pod.Pod, len(listed))
+	for i := range listed {
+		pods[i] = *listed[i]
+	}
+	return pods
 }
 
 // pressureSince returns when the condition arose that an eviction answers, if it answers one.

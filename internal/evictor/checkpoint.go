@@ -82,6 +82,14 @@ func (e *Evictor) Checkpoint(state *eviction.State, changed, timing bool) {
 	}
 }
 
+// saveBriefly is for a kill that waits. The Step's own Checkpoint then stores the rest.
+func (e *Evictor) saveBriefly(state *eviction.State) {
+	e.save(new(state.Brief()))
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.dirty = true
+}
+
 func (e *Evictor) save(state *eviction.State) {
 	e.mu.Lock()
 	stored := checkpoint{Boot: e.BootID, State: *state, Unsaved: e.History.Unsaved(unsavedKept)}

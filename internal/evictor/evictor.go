@@ -129,7 +129,7 @@ func (e *Evictor) Apply(state *eviction.State, decision eviction.Decision, dryRu
 	finish(false)
 	e.mu.Unlock()
 	if len(stopping) > 0 {
-		e.save(state)
+		e.saveBriefly(state)
 	}
 	freezeOrThaw := func(ofVictims bool) {
 		for _, action := range decision.Actions {

@@ -15,7 +15,17 @@ const (
 	causesKept = 5
 	// censusAge is how old the figures of the host's processes may get while a threshold is near.
 	censusAge = 500 * time.Millisecond
+	// quickCensusPods is the number of pods past which a census, which lists each one's processes, outlasts a kill.
+	quickCensusPods = 128
 )
+
+// inAHurry reports whether a pod may be about to be stopped, or is being. A census only names causes, and would compete
+// for the processors. Once a decision has found no pod to stop, the cause is what matters.
+func inAHurry(decision eviction.Decision, request eviction.Measurement) bool {
+	return request.MaxAge < censusAge && !slices.ContainsFunc(decision.Thresholds, func(t eviction.ThresholdStatus) bool {
+		return t.Reason != nil && (t.Reason.Nobody || t.Reason.Code == eviction.CodeWatching)
+	})
+}
 
 // leastGain leaves out what any program gains and loses as it runs.
 func leastGain(resource eviction.Resource) int64 {

@@ -75,7 +75,8 @@ func New(config Config) *Monitor {
 		Accounting: func() stats.Accounting { return accountingOf(config.Settings()) },
 	})
 	m.Provider = stats.NewProvider(stats.Config{
-		Hierarchy: config.Hierarchy, Node: config.Node, PodsCgroup: m.localPods, Changed: m.Updated.Send, Elsewhere: m.Writers.Elsewhere,
+		Hierarchy: config.Hierarchy, Node: config.Node, PodsCgroup: m.localPods, Changed: m.Updated.Send,
+		Elsewhere: m.Writers.Elsewhere, Writers: m.Writers.ByPod,
 	})
 	return m
 }
@@ -109,8 +110,8 @@ func (m *Monitor) Fresh(ctx context.Context, of eviction.Signal) (fresh stats.Su
 }
 
 // Measure starts the measurements that a decision asks for.
-func (m *Monitor) Measure(decision eviction.Decision, filesystems []stats.Filesystem) {
-	for _, filesystem := range filesystems {
+func (m *Monitor) Measure(decision eviction.Decision, summary *stats.Summary) {
+	for _, filesystem := range summary.Filesystems {
 		if slices.Contains(decision.Filling, filesystem.Device) {
 			m.Writers.Watch(filesystem)
 			m.writeBack(filesystem)
@@ -119,7 +120,9 @@ func (m *Monitor) Measure(decision eviction.Decision, filesystems []stats.Filesy
 	for _, request := range decision.Measure {
 		if request.Resource == eviction.Memory || request.Resource == eviction.PIDs {
 			m.MeasureCgroups(request.MaxAge)
-			m.Census.Measure(max(request.MaxAge, censusAge))
+			if len(summary.Pods) <= quickCensusPods || !inAHurry(decision, request) {
+				m.Census.Measure(max(request.MaxAge, censusAge))
+			}
 		} else {
 			m.MeasureDisk(request.UID, request.MaxAge)
 		}

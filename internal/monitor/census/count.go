@@ -2,6 +2,7 @@ package census
 
 import (
 	"path"
+	"runtime"
 	"slices"
 
 	"github.com/evictd/evictd/cgroups"
@@ -76,6 +77,7 @@ func (c *count) visit(cgroup string) {
 		c.partial = true
 		return
 	}
+	runtime.Gosched() // As for each process.
 	group, err := c.Hierarchy.Open(cgroup)
 	if err != nil {
 		c.partial = c.partial || !cgroups.Gone(err)
