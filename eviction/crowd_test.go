@@ -38,6 +38,16 @@ func TestRunawayDoesNotWaitForThePodsThatItOvertook(t *testing.T) {
 	}
 }
 
+func TestCrowdThatWaitsToBeMeasuredIsNotFrozen(t *testing.T) {
+	for pods, want := range map[int]int{maxSuspects: maxSuspects, maxSuspects + 1: 0} {
+		w := newWorld(t, NodeFsAvailable, 500*mi, 490*mi, many(pods, tenant{name: "idle", unmeasured: true})...)
+		w.hostGrowth = gi
+		if frozen := len(w.run(2 * freshUsage).of(Freeze)); frozen != want {
+			t.Errorf("%d of %d pods were frozen, want %d", frozen, pods, want)
+		}
+	}
+}
+
 func TestBriefStateKeepsOnlyTheGainsAndLeadsToTheSameVictim(t *testing.T) {
 	w := newWorld(t, MemoryAvailable, 500*mi, 600*mi,
 		append(many(10, tenant{name: "idle", used: 50 * mi}), &tenant{name: "leak", priority: 1000, used: mi, growth: 50 * mi})...).run(time.Second)

@@ -47,7 +47,11 @@ func (s *shortage) suspects() []*entry {
 	if s.askedAt == 0 || s.within(freshUsage, s.askedAt) || s.explained() {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.awaitsMeasurement(e, s.askedAt) })
+	slow := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.awaitsMeasurement(e, s.askedAt) })
+	if len(slow) > maxSuspects {
+		return nil
+	}
+	return slow
 }
 
 func (s *shortage) mayFreeze() bool {

@@ -65,6 +65,9 @@ const (
 	secondLook = 250 * time.Millisecond
 	// longestFreeze is short enough for a client's timeout or a liveness probe to ride it out.
 	longestFreeze = 3 * time.Second
+	// maxSuspects is how many pods are frozen on suspicion. More are only waiting their turn, and freezing one takes
+	// longer than measuring it, during which the loop would see nothing.
+	maxSuspects = 128
 	// What has failed or been refused is tried again after firstBackoff, doubling up to
 	// longestBackoff, as the kubelet restarts a container that crashes.
 	firstBackoff   = 10 * time.Second

@@ -131,8 +131,9 @@ func (e *Evictor) Apply(state *eviction.State, decision eviction.Decision, dryRu
 	if len(stopping) > 0 {
 		e.saveBriefly(state)
 	}
+	actions := gainersFirst(decision)
 	freezeOrThaw := func(ofVictims bool) {
-		for _, action := range decision.Actions {
+		for _, action := range actions {
 			if (action.Kind == eviction.Freeze || action.Kind == eviction.Thaw) && stopping[action.Pod.UID] == ofVictims {
 				announcements = append(announcements, e.freezeOrThaw(action))
 			}

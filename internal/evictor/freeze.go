@@ -1,7 +1,9 @@
 package evictor
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/events"
@@ -15,6 +17,28 @@ func (e *Evictor) candidate(uid string) (entry runtime.Entry, listed bool, err e
 		err = errors.New("the pod is critical or protected")
 	}
 	return entry, listed, err
+}
+
+// gainersFirst puts the actions on the pods that have gained most ahead of the rest. The core lists its freezes by
+// rank, so a hog of high priority would run on until every suspect was frozen.
+func gainersFirst(decision eviction.Decision) []eviction.Action {
+	if len(decision.Actions) < 2 {
+		return decision.Actions
+	}
+	gained := map[string]int64{}
+	for _, status := range decision.Thresholds {
+		if status.Reason == nil {
+			continue
+		}
+		for _, rank := range status.Reason.Ranking {
+			if rank.Gained > gained[rank.UID] {
+				gained[rank.UID] = rank.Gained
+			}
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(decision.Actions), func(a, b eviction.Action) int {
+		return cmp.Compare(gained[b.Pod.UID], gained[a.Pod.UID])
+	})
 }
 
 // freezeOrThaw carries out the action, and returns its announcement.
