@@ -87,6 +87,8 @@ type arena struct {
 	ballast     string
 	ballastSize int64
 	warm        bool
+	// besideDaemons means that stopping a hog takes memory and disk too, so its growth is read from the hog itself.
+	besideDaemons bool
 	// onMarks, if set, is called when all is ready for a race.
 	onMarks func()
 }
@@ -161,7 +163,11 @@ func (a *arena) attempt(h hog, delay time.Duration) (race, error) {
 		a.onMarks()
 	}
 
-	samples, err := observe(a.gauge, pid, delay)
+	held := func() int64 { return 0 }
+	if a.besideDaemons {
+		held = ownGauge(a.job, pid, a.resource)
+	}
+	samples, err := observe(a.gauge, held, pid, delay)
 	a.check(err)
 	r, err := judge(samples, a.threshold, h.initial)
 	r.Sated = h.total > 0 && r.LeastLeft < mebibytes(a.threshold-overrun+runUp)

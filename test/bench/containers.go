@@ -2,9 +2,12 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
+	"github.com/evictd/evictd/internal/runtime/container"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/daemons"
 	"github.com/evictd/evictd/test/node"
@@ -45,7 +48,7 @@ func measureKubernetes(j *job) {
 			p.cluster.Apply(firstToGo)
 			p.agent = agenttest.Start(j, a.node, append(a.agentFlags(),
 				"--runtime=kubernetes", "--kubeconfig="+daemons.AdminKubeconfig, "--hostname-override="+daemons.NodeName)...)
-			a.contender, a.startRoom = p, podStartRoom
+			a.contender, a.startRoom, a.besideDaemons = p, podStartRoom, true
 			a.timeReaction(kubernetesPod.contest(r)+by+evictd, j.containerTrials(), true)
 		})
 	}
@@ -68,23 +71,20 @@ type containers struct {
 func (a *arena) enterDocker() *containers {
 	c := &containers{arena: a, docker: daemons.StartDocker29(a.job, a.node, daemons.DockerConfig{}), restartPolicy: "no"}
 	c.agent = agenttest.Start(a.job, a.node, append(a.agentFlags(), "--runtime=docker", "--docker-endpoint=unix://"+c.docker.Socket)...)
-	a.contender, a.startRoom = c, podStartRoom
+	a.contender, a.startRoom, a.besideDaemons = c, podStartRoom, true
 	return c
 }
 
 func (c *containers) start(h hog) func() bool {
 	c.named++
 	name := fmt.Sprint("hog-", c.named)
-	id := c.docker.Run(append([]string{"--name", name, "--restart", c.restartPolicy, daemons.HogImage}, h.flags(c.resource)...)...)
+	// The layer of any other container would stay, so evicting it would give no relief.
+	id := c.docker.Run(append([]string{"--name", name, "--label", container.LabelPrefix + "disposable=true", "--restart", c.restartPolicy, daemons.HogImage}, h.flags(c.resource)...)...)
 	c.docker.WaitOutput(id, "ready")
 	awaitListed(c.job, c.agent, name)
 	return func() bool {
 		evicted := wasEvicted(c.agent, name)
-		// The agent leaves a stopped container, and so its layer, to its owner.
-		c.check(node.Eventually(func() error {
-			_, err := c.docker.TryCLI("rm", "--force", id)
-			return err
-		}))
+		c.docker.WaitState(id, daemons.Gone)
 		return evicted
 	}
 }
@@ -100,6 +100,22 @@ func (c *containers) muster() (killed int) {
 		c.docker.WaitOutput(c.standing[i], "holding")
 	}
 	return killed
+}
+
+// ownGauge reads what a process has resident, or has written. It gives zero once the process has gone.
+func ownGauge(j *job, pid int, r resource) func() int64 {
+	name, key, unit := "status", "RssAnon", int64(node.KiB)
+	if r == disk {
+		name, key, unit = "io", "wchar", 1
+	}
+	file, err := os.Open(fmt.Sprintf("/proc/%d/%s", pid, name))
+	j.check(err)
+	j.Cleanup(func() { j.check(file.Close()) })
+	var reader kernelfile.Reader
+	return func() int64 {
+		text, _ := reader.Read(file)
+		return kernelfile.Optional(text, key) * unit
+	}
 }
 
 // daemonSettling lets the daemons finish with a new container, and give back what starting it took.

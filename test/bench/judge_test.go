@@ -14,7 +14,7 @@ import (
 // samplesOf makes a sample each millisecond from amounts in MiB.
 func samplesOf(amounts ...int64) (samples []sample) {
 	for i, amount := range amounts {
-		samples = append(samples, sample{time.Duration(i) * time.Millisecond, amount * node.MiB})
+		samples = append(samples, sample{at: time.Duration(i) * time.Millisecond, available: amount * node.MiB})
 	}
 	return samples
 }
@@ -28,6 +28,16 @@ func TestTimesRunFromTheLastSampleAboveTheThreshold(t *testing.T) {
 		if _, err := judge(samples, threshold, 0); !errors.Is(err, errNoCrossing) {
 			t.Errorf("%v: error %v", samples, err)
 		}
+	}
+}
+
+func TestWhatADaemonTakesToStopAHogIsNotItsGrowth(t *testing.T) {
+	samples := samplesOf(510, 500, 499, 498, 498, 490, 560)
+	for i, held := range []int64{10, 20, 21, 22, 22, 22, 0} {
+		samples[i].held = held * node.MiB
+	}
+	if r, err := judge(samples, threshold, 0); err != nil || r.GrowthStopped != 2 || r.LeastLeft != 490 {
+		t.Errorf("%+v, %v", r, err)
 	}
 }
 

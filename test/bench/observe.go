@@ -25,6 +25,8 @@ const (
 type sample struct {
 	at        time.Duration
 	available int64
+	// held is what the hog itself has, or zero if that is not read.
+	held int64
 }
 
 // race is what the observer saw. Times are in milliseconds from the crossing, and sizes in MiB.
@@ -41,7 +43,7 @@ type race struct {
 
 // observe lets a waiting hog loose after the delay, and reads the gauge from then until the
 // hog is dead, which is when the last sample is taken.
-func observe(read contest.Gauge, pid int, delay time.Duration) (samples []sample, err error) {
+func observe(read contest.Gauge, held func() int64, pid int, delay time.Duration) (samples []sample, err error) {
 	hog, err := unix.PidfdOpen(pid, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("pidfd_open", err)
@@ -60,6 +62,7 @@ func observe(read contest.Gauge, pid int, delay time.Duration) (samples []sample
 		for dead := false; err == nil; {
 			s := sample{at: time.Since(began)}
 			s.available, err = read()
+			s.held = held()
 			samples = append(samples, s)
 			if dead {
 				return
@@ -82,11 +85,16 @@ func judge(samples []sample, threshold, initialSize int64) (race, error) {
 		return race{}, errNoCrossing
 	}
 	first, crossing := samples[0], samples[below-1]
-	least := int64(math.MaxInt64)
-	for _, s := range samples {
-		least = min(least, s.available)
+	least, most := int64(math.MaxInt64), int64(0)
+	for _, s := range samples[below:] {
+		least, most = min(least, s.available), max(most, s.held)
 	}
-	stopped := below + slices.IndexFunc(samples[below:], func(s sample) bool { return s.available <= least+jitter })
+	stopped := below + slices.IndexFunc(samples[below:], func(s sample) bool {
+		if most > 0 {
+			return s.held >= most-jitter
+		}
+		return s.available <= least+jitter
+	})
 	return race{
 		Death:          milliseconds(samples[len(samples)-1].at - crossing.at),
 		GrowthStopped:  milliseconds(samples[stopped].at - crossing.at),
