@@ -48,11 +48,15 @@ func measureKubernetes(j *job) {
 			p.cluster.Apply(firstToGo)
 			p.agent = agenttest.Start(j, a.node, append(a.agentFlags(),
 				"--runtime=kubernetes", "--kubeconfig="+daemons.AdminKubeconfig, "--hostname-override="+daemons.NodeName)...)
-			a.contender, a.startRoom, a.besideDaemons = p, podStartRoom, true
+			a.contender, a.startRoom, a.besideDaemons = p, daemonStartRoom[a.resource], true
 			a.timeReaction(kubernetesPod.contest(r)+by+evictd, j.containerTrials(), true)
 		})
 	}
 }
+
+// daemonStartRoom is small, since the ballast takes what is left of it just before the race. The agent would weigh a
+// gain that is no pod's against the hog's, and watch both.
+var daemonStartRoom = map[resource]int64{memory: 24 * node.MiB, disk: 4 * node.MiB}
 
 // containerTrials is fewer than for local pods, as each takes seconds to set up.
 func (s sizes) containerTrials() int { return (s.Trials + 1) / 2 }
@@ -71,7 +75,7 @@ type containers struct {
 func (a *arena) enterDocker() *containers {
 	c := &containers{arena: a, docker: daemons.StartDocker29(a.job, a.node, daemons.DockerConfig{}), restartPolicy: "no"}
 	c.agent = agenttest.Start(a.job, a.node, append(a.agentFlags(), "--runtime=docker", "--docker-endpoint=unix://"+c.docker.Socket)...)
-	a.contender, a.startRoom, a.besideDaemons = c, podStartRoom, true
+	a.contender, a.startRoom, a.besideDaemons = c, daemonStartRoom[a.resource], true
 	return c
 }
 
