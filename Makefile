@@ -74,6 +74,11 @@ bench:
 	test/tools containerd debian docker29 kubernetes postgres earlyoom
 	test/delegate go run ./test/bench $(ARGS)
 
+.PHONY: score
+score:
+	test/tools containerd debian docker29 helm kubernetes postgres earlyoom java redis
+	test/delegate go run ./test/score $(ARGS)
+
 .PHONY: simulate
 simulate:
 	go run ./test/simulator $(ARGS)
