@@ -39,6 +39,9 @@ evictionPressureTransitionPeriod: 5m
 # Clear a condition sooner, once its signals have recovered far for this long. Off by default.
 # evictionPressureRecoveryPeriod: 30s
 
+# When a pod grows out of memory, kill only its largest process. "all" includes protected pods.
+# singleProcessKill: evictable
+
 # Evict a pod that passes its own ephemeral-storage limit.
 localStorageCapacityIsolation: true
 

@@ -13,6 +13,7 @@ var checks = []func(*shortage) verdict{
 	// Milder remedies and fresh readings come before any other eviction.
 	(*shortage).awaitPodList,
 	(*shortage).awaitVictim,
+	(*shortage).awaitProcessKill,
 	(*shortage).awaitGarbage,
 	(*shortage).awaitHook,
 	(*shortage).awaitReading,
@@ -22,6 +23,7 @@ var checks = []func(*shortage) verdict{
 	// These evict without watching the growth first.
 	(*shortage).reliefFromGrower,
 	(*shortage).imminentRunaway,
+	(*shortage).protectedRunaway,
 
 	// These apply when there is time to watch.
 	(*shortage).restraint,
@@ -67,7 +69,7 @@ func (p *pass) decideTripped(observations []*observation) {
 	p.startReclaim(tripped)
 	for _, o := range tripped {
 		s := p.shortageOf(o)
-		p.applyVerdict(s, s.firstVerdict(checks))
+		p.applyVerdict(s, s.narrowed(s.firstVerdict(checks)))
 	}
 }
 
@@ -82,6 +84,8 @@ func (p *pass) applyVerdict(s *shortage, v verdict) {
 		s.askedAt = 0
 	}
 	switch {
+	case v.code == CodeProcessKill:
+		p.killProcess(s, v.victim)
 	case v.victim != nil:
 		p.evict(s, v)
 	case waiting:

@@ -57,6 +57,8 @@ const (
 	Evict ActionKind = "evict"
 	// Stop carries on with an eviction that has begun, in the same two ways.
 	Stop ActionKind = "stop"
+	// KillProcess kills the pod's largest process, if that holds Target. With a Grace, SIGTERM comes first.
+	KillProcess ActionKind = "kill-process"
 	// Reclaim removes garbage until Signal has Target available.
 	Reclaim ActionKind = "reclaim"
 	// RunHook runs the operator's reclaim hook for Signal, with the same Target.

@@ -69,7 +69,7 @@ func (o *observation) pace() (pause, maxAge time.Duration) {
 
 // calm reports whether nothing is under way that needs Steps to carry on.
 func (p *pass) calm() bool {
-	return len(p.decision.Actions)+len(p.decision.Measure)+len(p.state.Victims)+len(p.state.Releases)+len(p.state.Frozen)+len(p.state.Episodes) == 0 &&
+	return len(p.decision.Actions)+len(p.decision.Measure)+len(p.state.Victims)+len(p.state.Releases)+len(p.state.Frozen)+len(p.state.ProcessKills)+len(p.state.Episodes) == 0 &&
 		p.state.ReclaimBegan == 0 && !slices.ContainsFunc(p.decision.Conditions, func(c Condition) bool { return c.Status != False })
 }
 

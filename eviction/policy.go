@@ -27,6 +27,9 @@ type Policy struct {
 	ReclaimHooks []Signal
 	// BeforeEvictionTimeout, unless zero, is how long a victim may be left to a hook before it is stopped.
 	BeforeEvictionTimeout time.Duration `json:",omitzero"`
+	// SingleProcessKill says which pods lose only their largest process when their own growth takes the node's
+	// memory: [OfEvictablePods] or [OfAllPods].
+	SingleProcessKill string `json:",omitzero"`
 	// DryRun says that evictions will not be carried out. A victim then counts as
 	// relief on its way, so that nobody is chosen in its place.
 	DryRun bool

@@ -42,7 +42,7 @@ func (s *shortage) fate(e *entry, v verdict) Fate {
 		return FateUndecided
 	case e == v.victim:
 		return FateVictim
-	case v.code == CodeRunaway:
+	case v.code == CodeRunaway, v.code == CodeProcessKill:
 		return FateNotTheCause
 	case v.code != CodeRelief || e.frees() == 0:
 		return FateNoHelp

@@ -3,8 +3,10 @@ package eviction
 import "slices"
 
 // findRunaway returns the pod whose own growth is about to exhaust the resource, if there is one.
-func (s *shortage) findRunaway() *entry {
-	growers := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !s.stoppable(e) || s.surge(e) == 0 })
+func (s *shortage) findRunaway() *entry { return s.runawayAmong(s.stoppable) }
+
+func (s *shortage) runawayAmong(stoppable func(*entry) bool) *entry {
+	growers := slices.DeleteFunc(slices.Clone(s.ranking), func(e *entry) bool { return !stoppable(e) || s.surge(e) == 0 })
 	rate := totalOf(growers, func(e *entry) int64 { return e.rate })
 	surge, gain := totalOf(growers, s.surge), totalOf(growers, s.attributedGain)
 
@@ -83,7 +85,7 @@ func (s *shortage) stoppable(e *entry) bool {
 
 // dying includes a victim that waits for the hook, whose growth the hook's bounds deal with.
 func (s *shortage) dying(e *entry) bool {
-	return slices.ContainsFunc(s.state.Victims, func(v victim) bool { return v.Pod.UID == e.pod.UID && (!v.inGrace() || v.inHook()) })
+	return s.losingProcess(e) || slices.ContainsFunc(s.state.Victims, func(v victim) bool { return v.Pod.UID == e.pod.UID && (!v.inGrace() || v.inHook()) })
 }
 
 // surge is the pod's gain of the last seconds. A known swing does not count, as long as the swings of all pods

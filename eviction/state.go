@@ -22,7 +22,7 @@ func (s *State) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &
 // on, while freezes, reclaim and whatever else a worker was doing ended with the old one.
 func (s State) Restarted() State {
 	data := s.data.clone()
-	data.Frozen, data.Hooks, data.Setbacks = nil, nil, nil
+	data.Frozen, data.Hooks, data.Setbacks, data.ProcessKills = nil, nil, nil, nil
 	data.ReclaimBegan, data.ReclaimEnded, data.ReclaimFutile = 0, 0, false
 	data.Met = slices.Clone(data.Met)
 	for i := range data.Met {
@@ -93,6 +93,7 @@ type stateData struct {
 	DryRun bool `json:"dryRun,omitempty"`
 
 	Frozen       []frozenPod   `json:"frozen,omitempty"`
+	ProcessKills []processKill `json:"processKills,omitempty"`
 	Hooks        []hookRun     `json:"hooks,omitempty"`
 	Setbacks     []setback     `json:"refusals,omitempty"`
 	ReclaimBegan stats.Instant `json:"reclaimBegan,omitempty"`
@@ -112,6 +113,7 @@ func (s stateData) clone() stateData {
 	s.Setbacks = slices.Clone(s.Setbacks)
 	s.Accounts = slices.Clone(s.Accounts)
 	s.Frozen = slices.Clone(s.Frozen)
+	s.ProcessKills = slices.Clone(s.ProcessKills)
 	return s
 }
 

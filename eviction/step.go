@@ -56,6 +56,9 @@ const (
 	// Accepted and Refused are the answers to an action that has Ask set.
 	Accepted OutcomeKind = "accepted"
 	Refused  OutcomeKind = "refused"
+	// ProcessKilled and ProcessSpared answer a KillProcess. After the second, a pod that may be evicted is.
+	ProcessKilled OutcomeKind = "process-killed"
+	ProcessSpared OutcomeKind = "process-spared"
 	// FreezeFailed: the pod runs on.
 	FreezeFailed OutcomeKind = "freeze-failed"
 )
@@ -82,6 +85,7 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.observations = observations
 	p.applyOutcomes()
 	p.followVictims(observations)
+	p.followProcessKills()
 	p.updateAccounts(observations)
 	p.grantRequests()
 	p.deleteRejected()
@@ -108,6 +112,8 @@ func (p *pass) applyOutcomes() {
 		switch outcome.Kind {
 		case Stopped, StopFailed, Removed:
 			p.noteVictimOutcome(outcome)
+		case ProcessKilled, ProcessSpared:
+			p.noteProcessOutcome(outcome)
 		case Accepted, Refused:
 			p.noteAnswer(outcome)
 		case Reclaimed:

@@ -44,6 +44,9 @@ type tenant struct {
 	// swing, if set, is how much it grows before it falls back.
 	swing, swung int64
 
+	// process is what its largest process holds when that is killed. With none, such a kill is declined.
+	process int64
+
 	owner      string
 	partLimits []pod.PartLimit
 	parts      []stats.Part
@@ -218,6 +221,11 @@ func (w *world) applyVerdict(action Action) {
 	case action.Ask && t.budget != Accepted:
 	case action.Kind == Freeze && w.cannotHold:
 		w.outcomes = append(w.outcomes, Outcome{Kind: FreezeFailed, UID: t.name})
+	case action.Kind == KillProcess && t.immortal:
+	case action.Kind == KillProcess && t.process < action.Target:
+		w.outcomes = append(w.outcomes, Outcome{Kind: ProcessSpared, UID: t.name})
+	case action.Kind == KillProcess:
+		t.used, w.outcomes = t.used-t.process, append(w.outcomes, Outcome{Kind: ProcessKilled, UID: t.name})
 	case action.Kind == Freeze, action.Kind == Thaw, t.immortal, action.Grace > 0 && t.ignoresTerm:
 	case t.failedStops > 0:
 		t.failedStops, w.outcomes = t.failedStops-1, append(w.outcomes, Outcome{Kind: StopFailed, UID: t.name})

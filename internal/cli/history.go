@@ -122,7 +122,7 @@ var exactSize = regexp.MustCompile(`(Threshold quantity:|, available:| was using
 
 func roundedMessage(record journal.Record) string {
 	message := strings.TrimSpace(record.Message)
-	if record.Action != journal.Evict || record.Signal.Resource().Unit() != eviction.Bytes {
+	if record.Action != journal.Evict && record.Action != journal.KillProcess || record.Signal.Resource().Unit() != eviction.Bytes {
 		return message
 	}
 	return exactSize.ReplaceAllStringFunc(message, func(phrase string) string {

@@ -43,14 +43,14 @@ type loader struct {
 	// found is what is known of the kubelet beside the agent.
 	found kubelet.Findings
 
-	hard, soft, reclaim entries[eviction.Signal, eviction.Value]
-	lead                entries[eviction.Signal, eviction.Value]
-	grace               entries[eviction.Signal, time.Duration]
-	filesystems         entries[string, string]
-	enforced            []string
-	accounting          string
-	isolation           bool
-	mergeDefaults       bool
+	hard, soft, reclaim     entries[eviction.Signal, eviction.Value]
+	lead                    entries[eviction.Signal, eviction.Value]
+	grace                   entries[eviction.Signal, time.Duration]
+	filesystems             entries[string, string]
+	enforced                []string
+	accounting, processKill string
+	isolation               bool
+	mergeDefaults           bool
 }
 
 func newLoader(uid int) *loader {

@@ -20,6 +20,9 @@ func (l *loader) checkEnforced() error {
 // buildPolicy joins the four maps into thresholds: by signal, hard before soft.
 func (l *loader) buildPolicy() error {
 	l.Policy.IgnoreStorageLimits, l.Policy.BesideKubelet = !l.isolation, l.Uses(kube.Name)
+	if l.processKill != "none" {
+		l.Policy.SingleProcessKill = l.processKill
+	}
 	for _, hook := range l.Hooks {
 		l.Policy.ReclaimHooks = append(l.Policy.ReclaimHooks, hook.Reclaims...)
 		if hook.PrecedesEviction() {

@@ -58,5 +58,5 @@ func idleAfter(before []metrics.Idle, decision eviction.Decision) (idle []metric
 }
 
 func evicts(reason *eviction.Reason) bool {
-	return reason.Code == eviction.CodeRelief || reason.Code == eviction.CodeRunaway
+	return reason.Code == eviction.CodeRelief || reason.Code == eviction.CodeRunaway || reason.Code == eviction.CodeProcessKill
 }

@@ -43,7 +43,7 @@ const (
 
 var types = []string{
 	Threshold, Condition, Idle, Reclaim, Freeze, Thaw, Pause, Resume, BeforeEviction, Evicting, Evicted, Declined, Refused, OverLimit, OOMKill, Gap,
-	journal.RemoveContainer, journal.RemoveImage, journal.TrimLog, journal.Restart,
+	journal.KillProcess, journal.RemoveContainer, journal.RemoveImage, journal.TrimLog, journal.Restart,
 }
 
 // Event is one decision. It has only the fields that its type bears on.

@@ -145,6 +145,11 @@ func (e *Evictor) Apply(state *eviction.State, decision eviction.Decision, dryRu
 		goruntime.Gosched() // Or the kill may wait for the controller's processor.
 	}
 	freezeOrThaw(false)
+	for _, action := range decision.Actions {
+		if action.Kind == eviction.KillProcess {
+			e.Spawn(func() { e.killProcess(action) })
+		}
+	}
 	return func() {
 		for _, announce := range announcements {
 			announce()

@@ -101,7 +101,7 @@ func pastEvictions(records []journal.Record, query string) (latest []PastEvictio
 		past := PastEviction{Record: record, Removals: []journal.Record{}}
 		if !record.PressureSince.IsZero() && record.Signal.Condition() == eviction.DiskPressure {
 			for _, r := range records {
-				if r.Action != journal.Evict && r.Action != journal.Restart && !r.Time.Before(record.PressureSince) && !r.Time.After(record.Time) {
+				if !slices.Contains([]string{journal.Evict, journal.KillProcess, journal.Restart}, r.Action) && !r.Time.Before(record.PressureSince) && !r.Time.After(record.Time) {
 					past.Removals = append(past.Removals, r)
 				}
 			}

@@ -13,6 +13,7 @@ import (
 // The actions that a record can be of.
 const (
 	Evict           = "evict"
+	KillProcess     = "kill-process"
 	RemoveContainer = "remove-container"
 	RemoveImage     = "remove-image"
 	TrimLog         = "trim-log"
@@ -20,7 +21,7 @@ const (
 )
 
 // Actions lists them all.
-var Actions = []string{Evict, RemoveContainer, RemoveImage, TrimLog, Restart}
+var Actions = []string{Evict, KillProcess, RemoveContainer, RemoveImage, TrimLog, Restart}
 
 // rankingKept is how many of the pods ranked are kept in a record, beside the victim.
 const rankingKept = 10

@@ -44,7 +44,9 @@ func Propose(host Host, given Given) (Proposal, error) {
 	p.proposeStall()
 	p.describeSwap()
 	p.proposeRecovery()
+	p.proposeProcessKill()
 	p.proposeTrimming()
+	p.proposeBuildCache()
 	p.proposeProtection()
 	text, err := p.render(fmt.Sprintf(`Settings that "evictd init" proposed for %s. "evictd check" shows the rest.`, given.NodeName))
 	if err != nil {

@@ -23,6 +23,8 @@ type Entry struct {
 	User *uint32
 	// Supervised means that something would restart the pod unless told first.
 	Supervised bool
+	// RestartsInPlace means that its daemon starts it again, on this node, whenever its first process ends.
+	RestartsInPlace bool
 	// Pausable means that the pod may be paused until others have made room.
 	Pausable bool
 	// Recheck, if set, is called before the pod is stopped, and an error forbids that.
@@ -36,7 +38,7 @@ type Entry struct {
 // Same reports whether putting one entry in place of the other would change nothing.
 func (e Entry) Same(o Entry) bool {
 	return reflect.DeepEqual(e.Pod, o.Pod) && reflect.DeepEqual(e.Handle, o.Handle) && e.Supervised == o.Supervised && e.Pausable == o.Pausable &&
-		slices.Equal(e.Target.Cgroups, o.Target.Cgroups) && slices.Equal(e.Target.Directories, o.Target.Directories) &&
+		e.RestartsInPlace == o.RestartsInPlace && slices.Equal(e.Target.Cgroups, o.Target.Cgroups) && slices.Equal(e.Target.Directories, o.Target.Directories) &&
 		slices.Equal(e.Logs, o.Logs) && slices.Equal(e.Images, o.Images)
 }
 

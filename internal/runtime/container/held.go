@@ -92,7 +92,7 @@ func (t *Tracker) describe(found Found, groups cgroups.Set, settings *runtime.Se
 	}
 	return &heldPod{fault: fault, entry: runtime.Entry{
 		Pod: described, Started: found.Started.UTC(), Handle: handle, Supervised: found.Supervised, Recheck: found.Recheck, Logs: found.Logs, Images: found.Images,
-		Pausable: treatment.Pausable,
+		Pausable: treatment.Pausable, RestartsInPlace: found.Restarts,
 		// A container's tmpfs mounts go when it stops.
 		Target: stats.Target{
 			UID: described.UID, Lineage: found.ID, Started: found.Started, Cgroups: groups, Directories: directories,

@@ -1,0 +1,136 @@
+package eviction
+
+import (
+	"slices"
+
+	"github.com/evictd/evictd/stats"
+)
+
+// The values of [Policy.SingleProcessKill]. Any other turns it off.
+const (
+	// OfEvictablePods spares the rest of a pod that would be evicted for its own growth in memory.
+	OfEvictablePods = "evictable"
+	// OfAllPods also reaches into a protected pod, just before the kernel's OOM killer would.
+	OfAllPods = "all"
+)
+
+// processKill is a KillProcess action that is under way, or that was declined a moment ago.
+type processKill struct {
+	UID      string        `json:"uid"`
+	Began    stats.Instant `json:"began"`
+	Ended    stats.Instant `json:"ended,omitempty"`
+	Declined bool          `json:"declined,omitempty"`
+}
+
+func (k processKill) pending() bool { return k.Ended == 0 && !k.Declined }
+
+// mayKillProcessOf leaves out a pod whose last such kill was declined or has not ended. That one is evicted whole.
+func (s *shortage) mayKillProcessOf(e *entry) bool {
+	scope := s.policy.SingleProcessKill
+	if e.pod.Evictable() {
+		// A hook is owed a victim that is still whole.
+		if scope != OfEvictablePods && scope != OfAllPods || e.terminating || s.policy.BeforeEvictionTimeout > 0 || slices.Contains(s.state.Evicted, e.pod.UID) {
+			return false
+		}
+	} else if scope != OfAllPods || e.pod.Critical() {
+		return false
+	}
+	return s.pool.Resource == Memory && !s.row.stall && s.Threshold.hard() && !s.policy.DryRun &&
+		!slices.ContainsFunc(s.state.ProcessKills, func(k processKill) bool { return k.UID == e.pod.UID && k.Ended == 0 })
+}
+
+// narrowed turns the eviction of a pod for its own growth into the kill of one of its processes.
+func (s *shortage) narrowed(v verdict) verdict {
+	if e := v.victim; e == nil || v.code == CodeProcessKill || !s.mayKillProcessOf(e) || v.code != CodeRunaway && s.newGain(e) < s.shortfall/2 {
+		return v
+	}
+	return killProcessOf(v.victim)
+}
+
+func killProcessOf(e *entry) verdict {
+	return verdict{code: CodeProcessKill, victim: e, sentence: "killing the largest process of " + e.pod.String() + ": its own growth causes the shortage"}
+}
+
+// protectedRunaway applies to a protected runaway that is larger than every evictable pod. The kernel's choice
+// would then fall on a protected pod too, and perhaps on an innocent one.
+func (s *shortage) protectedRunaway() verdict {
+	if s.policy.SingleProcessKill != OfAllPods || s.row.stall {
+		return verdict{}
+	}
+	e := firstOfLargest(s.ranking, func(e *entry) int64 { return when(!e.pod.Evictable(), s.surge(e)) })
+	if e == nil || !s.mayKillProcessOf(e) || !s.within(reactionTime, e.usage.Time) ||
+		slices.ContainsFunc(s.ranking, func(other *entry) bool { return other.pod.Evictable() && other.usage.Amount > e.usage.Amount }) {
+		return verdict{}
+	}
+	unprotected := *s
+	unprotected.unstoppable -= s.gain(e)
+	if unprotected.runawayAmong(func(other *entry) bool { return other == e }) == nil {
+		return verdict{}
+	}
+	return killProcessOf(e)
+}
+
+func (s *shortage) awaitProcessKill() verdict {
+	return waitIf(s.pool.Resource == Memory && slices.ContainsFunc(s.state.ProcessKills, func(k processKill) bool {
+		return k.pending() && s.within(shortTimeout, k.Began)
+	}), CodeAwaitingVictim, "waiting for what a killed process gives back")
+}
+
+// losingProcess holds only for a moment, as the pod's other processes may grow on.
+func (s *shortage) losingProcess(e *entry) bool {
+	return slices.ContainsFunc(s.state.ProcessKills, func(k processKill) bool {
+		return k.UID == e.pod.UID && k.pending() && s.within(reactionTime, k.Began)
+	})
+}
+
+func (p *pass) killProcess(s *shortage, e *entry) {
+	// On cgroup v1 a frozen process does not die.
+	if p.isFrozen(e.pod.UID) {
+		p.state.Frozen = slices.DeleteFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == e.pod.UID })
+		p.act(Action{Kind: Thaw, Pod: e.pod.Ref})
+	}
+	p.state.ProcessKills = append(p.state.ProcessKills, processKill{UID: e.pod.UID, Began: p.Now})
+	// A small process is not the cause, and would buy no time.
+	action := Action{Kind: KillProcess, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Target: max(s.shortfall, s.margin/4), Why: s.message(e), Reason: s.Reason}
+	if !e.pod.Evictable() {
+		action.Grace = secondLook
+	}
+	p.act(action)
+	p.freezeGrowers(s)
+	p.lookAgainIn(shortestPause)
+}
+
+func (p *pass) noteProcessOutcome(outcome Outcome) {
+	for i := range p.state.ProcessKills {
+		switch k := &p.state.ProcessKills[i]; {
+		case k.UID != outcome.UID || !k.pending():
+		case outcome.Kind == ProcessKilled:
+			k.Ended, p.episodeOf(pool{Resource: Memory}).LastEviction = p.Now, p.Now
+		default:
+			k.Declined = true
+		}
+	}
+}
+
+// followProcessKills counts a pod's growth anew from its first measurement after the kill. Otherwise the next
+// leak would pass for a swing that has been seen before.
+func (p *pass) followProcessKills() {
+	p.state.ProcessKills = slices.DeleteFunc(p.state.ProcessKills, func(k processKill) bool {
+		measured, listed := p.Summary.Pods[k.UID]
+		switch {
+		case !p.within(firstBackoff, k.Began):
+			return true
+		case k.Ended == 0:
+			return false
+		}
+		for i := range p.state.Accounts {
+			a := &p.state.Accounts[i]
+			if j := slices.IndexFunc(a.Pods, func(g growth) bool { return g.UID == k.UID }); j >= 0 && a.Signal.Resource() == Memory {
+				a.Pods, a.Balanced = slices.Clone(a.Pods), 0
+				a.Pods[j] = growth{UID: k.UID, From: measured.Memory.Amount}
+			}
+		}
+		p.measure(Measurement{Resource: Memory, MaxAge: freshUsage / 2})
+		return !listed || measured.Memory.Time > k.Ended
+	})
+}

@@ -1,0 +1,152 @@
+package evictor
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/evictd/evictd/cgroups"
+	"github.com/evictd/evictd/eviction"
+	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/journal"
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/internal/sys/kernelfile"
+	"github.com/evictd/evictd/internal/sys/quantity"
+)
+
+// member is a process of a pod.
+type member struct {
+	pid  int
+	name string
+	// held leaves out files and shared memory, which would stay after it.
+	held int64
+	// leads means that its parent is outside the pod, so that its container ends with it.
+	leads bool
+}
+
+// killProcess carries out a KillProcess action, and tells the core how that went. Nothing of it is
+// stored: after a restart the core decides again.
+func (e *Evictor) killProcess(action eviction.Action) {
+	outcome := eviction.Outcome{Kind: eviction.ProcessKilled, UID: action.Pod.UID}
+	entry, _ := e.Pods.Get(action.Pod.UID)
+	victim, err := chooseProcess(entry, action.Target)
+	if err == nil {
+		err = endProcess(entry.Target.Cgroups, victim.pid, action.Grace)
+	}
+	if err != nil {
+		outcome.Kind = eviction.ProcessSpared
+	} else {
+		e.ForgetTrends()
+	}
+	e.update(e.life, func() { e.outcomes = append(e.outcomes, outcome) })
+	e.Wake.Send()
+	if err != nil {
+		e.Log.Info("killing one process will not do", "pod", action.Pod.String(), "why", err)
+		return
+	}
+	record := journal.Record{
+		Time: time.Now().UTC(), Action: journal.KillProcess, Ref: action.Pod, Signal: action.Signal, Freed: &victim.held, Reason: journal.Abridge(action.Reason),
+		Message: fmt.Sprintf("Only process %d, %q, was killed. %s", victim.pid, victim.name, action.Why),
+	}
+	e.History.Add(record)
+	e.Publish(events.Of(record.Action, record))
+	e.Log.Warn("killed a process", "pod", action.Pod.String(), "pid", victim.pid, "name", victim.name, "signal", action.Signal, "freed", victim.held)
+}
+
+// chooseProcess returns the process to kill, or why the pod should go whole or not at all.
+func chooseProcess(entry runtime.Entry, least int64) (member, error) {
+	groups, evictable := entry.Target.Cgroups, entry.Pod.Evictable()
+	switch {
+	case len(groups) == 0 || entry.Pod.Critical() || slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess):
+		return member{}, errors.New("the pod has gone, or may not be touched")
+	case groups.HasOOMGroup():
+		return member{}, errors.New("memory.oom.group says that its processes go together")
+	case evictable && entry.Handle.Restart && !entry.RestartsInPlace:
+		return member{}, errors.New("only an eviction would have it started again")
+	}
+	if entry.Recheck != nil {
+		if err := entry.Recheck(); err != nil {
+			return member{}, err
+		}
+	}
+	pids, err := groups.Processes()
+	if err != nil {
+		return member{}, err
+	}
+	var members []member
+	for _, pid := range pids {
+		if m, ok := describeMember(pid, pids); ok {
+			members = append(members, m)
+		}
+	}
+	return largestMember(members, least, !evictable || entry.RestartsInPlace)
+}
+
+// largestMember prefers a child to a leader of up to twice its size, since a fork shares its parent's pages.
+func largestMember(members []member, least int64, mayLead bool) (largest member, err error) {
+	weight := func(m member) int64 {
+		if m.leads {
+			return m.held / 2
+		}
+		return m.held
+	}
+	for _, m := range members {
+		if m.held >= least && weight(m) >= weight(largest) {
+			largest = m
+		}
+	}
+	switch {
+	case largest.pid == 0:
+		return member{}, fmt.Errorf("no process holds %s", quantity.Rounded(least))
+	case largest.leads && !mayLead:
+		return member{}, errors.New("its container would end with its largest process")
+	}
+	return largest, nil
+}
+
+// describeMember is not ok for a process that has gone, or that is exempt from the kernel's OOM killer.
+func describeMember(pid int, pod []int) (m member, ok bool) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	adjustment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid))
+	kibibytes, ok := kernelfile.Field(status, "RssAnon")
+	_, hasParent := slices.BinarySearch(pod, int(kernelfile.Optional(status, "PPid")))
+	name, _, _ := bytes.Cut(bytes.TrimPrefix(status, []byte("Name:\t")), []byte("\n"))
+	return member{pid: pid, name: string(name), held: kibibytes << 10, leads: !hasParent}, ok && string(adjustment) != "-1000\n"
+}
+
+// endProcess returns once the process has gone, and its memory with it. It pins the process before it checks
+// that it belongs, as its id may have been reused.
+func endProcess(groups cgroups.Set, pid int, grace time.Duration) error {
+	pidfd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return os.NewSyscallError("pidfd_open", err)
+	}
+	defer unix.Close(pidfd)
+	if pids, err := groups.Processes(); err != nil || !slices.Contains(pids, pid) {
+		return errors.Join(errors.New("its largest process has ended by itself"), err)
+	}
+	if grace > 0 && unix.PidfdSendSignal(pidfd, unix.SIGTERM, nil, 0) == nil && endsWithin(pidfd, grace) {
+		return nil
+	}
+	if err := unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0); err != nil && !errors.Is(err, unix.ESRCH) {
+		return os.NewSyscallError("pidfd_send_signal", err)
+	}
+	if !endsWithin(pidfd, killTimeout) {
+		return errors.New("its largest process has outlived SIGKILL")
+	}
+	return nil
+}
+
+func endsWithin(pidfd int, limit time.Duration) bool {
+	for deadline := time.Now().Add(limit); ; {
+		left := unix.NsecToTimespec(int64(max(time.Until(deadline), 0)))
+		if ready, err := unix.Ppoll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, &left, nil); !errors.Is(err, unix.EINTR) {
+			return ready > 0
+		}
+	}
+}
