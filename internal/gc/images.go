@@ -75,10 +75,10 @@ func (p Policy) keepReason(image knownImage, now time.Time) keep {
 			weak: !young && now.Sub(image.Created) > longestBuild,
 		}
 	case young:
-		// What cannot be pulled again keeps its time, in which it may be pushed or named.
-		pullable := len(image.Names) > 0 && !image.Local
+		// What cannot be pulled or built again keeps its time, in which it may be pushed or named.
+		replaceable := len(image.Names) > 0 && !image.Local || image.BuildCache
 		group := fmt.Sprintf("newer than the minimum age of %s", p.MinImageAge)
-		return keep{why: "it is " + group, group: group, remedy: "evictd gc later, or a lower --minimum-image-ttl-duration", weak: pullable}
+		return keep{why: "it is " + group, group: group, remedy: "evictd gc later, or a lower --minimum-image-ttl-duration", weak: replaceable}
 	default:
 		return keep{}
 	}

@@ -103,13 +103,14 @@ func TestYoungImageGoesOnlyIfItCanBePulledAgain(t *testing.T) {
 		"unconfirmed":                     {func(i *Image) { i.Confirm = answer(errors.New("not found")) }, ""},
 		"local":                           {func(i *Image) { i.Local = true }, ""},
 		"nameless":                        {func(i *Image) { i.Names = nil }, ""},
+		"build cache":                     {func(i *Image) { i.Names, i.BuildCache = nil, true }, "a"},
 		"loaded by its ID during a build": {func(i *Image) { i.Names, i.Stage, i.Created = nil, true, time.Now().Add(-2*longestBuild) }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				h := newHostWithMinimumAge(t, Image{ID: "a", Bytes: 50, Pulled: time.Now().Add(-time.Minute)})
 				c.change(&h.images[0])
-				h.change(func(p *Policy) { p.LocalImages = true })
+				h.change(func(p *Policy) { p.LocalImages, p.BuildCache = true, true })
 				h.reclaim(t, 140)
 				h.wantAsked(t, c.want)
 			})
