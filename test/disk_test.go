@@ -32,7 +32,7 @@ func TestNobodyDiesForWhatIsNoPods(t *testing.T) {
 func TestLargePodGoesWhateverItsPriority(t *testing.T) {
 	a := agenttest.Start(t, nodetest.New(t, node.Config{}))
 	tiny := a.Hold("tiny", "-- hog --disk 92Ki")
-	large := a.Hold("large", "--priority 1000 -- hog --disk 140Mi")
+	large := a.Hold("large", "--priority 1000 -- hog --disk 140Mi --fallocate")
 
 	a = a.Restart(halfDisk)
 	agenttest.WantVictim(t, large, "nodefs.available")
@@ -54,7 +54,7 @@ func TestPodWithoutStatisticsDoesNotGoBeforeAHog(t *testing.T) {
 	n.Run(node.Cmd("mkdir", "/var/lib/work"))
 	unknown := a.Hold("unknown", "--charge /var/lib/work -- hog")
 	n.Run(node.Shell("rmdir /var/lib/work; ln -s /var/lib /var/lib/work"))
-	greedy := a.Hold("greedy", "--priority 1000 -- hog --disk 140Mi")
+	greedy := a.Hold("greedy", "--priority 1000 -- hog --disk 140Mi --fallocate")
 	agenttest.WantText(t, n.Run(node.Cmd("evictd", "status")), "the storage of default/unknown is unknown")
 
 	a = a.Restart(halfDisk)
@@ -140,7 +140,7 @@ func TestOnlyPodsOnTheStarvedDeviceAreRanked(t *testing.T) {
 		t.Run(signal, func(t *testing.T) {
 			n := nodetest.New(t, node.Config{Disks: []node.Disk{{}, {Path: "/mnt/data", Size: 128 * node.MiB}}})
 			a := agenttest.Start(t, n, flag, "--eviction-hard="+signal+"<64Mi")
-			elsewhere := a.Hold("elsewhere", "-- hog --disk 100Mi")
+			elsewhere := a.Hold("elsewhere", "-- hog --disk 100Mi --fallocate")
 			writer := a.Run("writer", "--priority 1000 -- hog --dir /mnt/data --unlink --disk max --disk-initial 24Mi --disk-rate "+agenttest.Pace(16*node.MiB))
 
 			agenttest.WantVictim(t, writer, signal)
@@ -155,7 +155,7 @@ func TestOnlyPodsOnTheStarvedDeviceAreRanked(t *testing.T) {
 
 func TestPodOverItsStorageLimitGoesWithNoPressure(t *testing.T) {
 	a := agenttest.Start(t, nodetest.New(t, node.Config{}))
-	within := a.Hold("within", "--limit ephemeral-storage=40Mi -- hog --disk 32Mi")
+	within := a.Hold("within", "--limit ephemeral-storage=40Mi -- hog --disk 32Mi --fallocate")
 	over := a.Run("over", "--limit ephemeral-storage=16Mi -- hog --disk 24Mi")
 
 	agenttest.WantExit(t, over, 137, "Pod ephemeral local storage usage exceeds the total limit of containers 16Mi")

@@ -20,7 +20,7 @@ func TestWriterThatWorksInBurstsGoesAlone(t *testing.T) {
 			n := nodetest.New(t, node.Config{})
 			a := agenttest.Start(t, n, flags...)
 			// It would cover the shortfall, and ranks first, but is no part of the decline.
-			bystander := a.Hold("bystander", "-- hog --disk 35Mi")
+			bystander := a.Hold("bystander", "-- hog --disk 35Mi --fallocate")
 			writer := n.Start(node.Cmd("evictd", "run", "--name", "writer", "--priority", "100", "--", "sh", "-c",
 				`i=0; while i=$((i+1)); do fallocate -l 8M "$TMPDIR/$i"; sleep 0.6; done`))
 			agenttest.WantVictim(t, writer, "nodefs.available")

@@ -12,7 +12,7 @@ import (
 func TestScratchOfAnEndedPodIsReclaimedFirst(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n)
-	ended, live := a.Hold("ended", "-- hog --disk 60Mi"), a.Hold("live", "-- hog --disk 80Mi")
+	ended, live := a.Hold("ended", "-- hog --disk 60Mi --fallocate"), a.Hold("live", "-- hog --disk 80Mi --fallocate")
 	scratch := a.Scratch("ended")
 	a.Stop()
 	ended.Signal(syscall.SIGTERM)
@@ -36,7 +36,7 @@ func TestChargedDirectoryIsCountedAndKept(t *testing.T) {
 	a := agenttest.Start(t, n, halfDisk)
 	n.Run(node.Cmd("mkdir", "/var/lib/workspace"))
 	// Evicting it would end the pressure that the writer leaves behind.
-	bystander := a.Hold("bystander", "-- hog --disk 40Mi")
+	bystander := a.Hold("bystander", "-- hog --disk 40Mi --fallocate")
 	writer := a.Run("writer", "--charge /var/lib/workspace -- hog --dir /var/lib/workspace --disk max --disk-initial 32Mi --disk-rate "+agenttest.Pace(24*node.MiB))
 
 	agenttest.WantVictim(t, writer, "nodefs.available")
@@ -56,7 +56,7 @@ func TestLinksAndMountsInScratchAreNeitherCountedNorDeleted(t *testing.T) {
 	a := agenttest.Start(t, n)
 	n.WriteFile("/var/lib/precious/letter", "kept")
 	n.Run(node.Cmd("fallocate", "-l", "32MiB", "/var/lib/precious/bulk"))
-	greedy := a.Hold("greedy", "-- hog --disk 100Mi")
+	greedy := a.Hold("greedy", "-- hog --disk 100Mi --fallocate")
 	scratch := a.Scratch("greedy")
 	n.Run(node.Shell("cd " + scratch + "; ln -s /var/lib/precious directory; ln -s /var/lib/precious/bulk file; ln -s . loop"))
 	// On the same device, so that only the mount tells it apart.

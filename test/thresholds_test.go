@@ -145,7 +145,7 @@ func TestConditionOutlastsItsCauseByTheTransitionPeriod(t *testing.T) {
 func TestDryRunRecordsButHarmsNobody(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n, "--dry-run", "--eviction-hard=nodefs.available<120Mi")
-	greedy := a.Hold("greedy", "-- hog --disk 140Mi")
+	greedy := a.Hold("greedy", "-- hog --disk 140Mi --fallocate")
 	nodetest.Eventually(t, func() error {
 		if history := a.History(); len(history) == 0 || !history[0].DryRun {
 			return fmt.Errorf("no pretended eviction in %+v", history)
