@@ -48,11 +48,15 @@ func TestDaemoniserIsEndedWhole(t *testing.T) {
 	})
 }
 
-// On many kernels cgroup.kill misses such a process.
+// Many kernels' cgroup.kill misses such a process. This kernel may have the fix, so a plain file covers it.
 func TestProcessWhoseMainThreadHasExitedIsEnded(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n, "--eviction-hard=memory.available<400Mi")
-	victim := a.Run("headless", "-- hog --main-thread-exits --ignore-term --memory 128Mi").WaitOutput("ready")
+	victim := a.Run("headless", "-- hog --main-thread-exits --ignore-term --wait-file /tmp/grow --memory 128Mi").WaitOutput("ready")
+	if n.Layout() == node.V2 {
+		nodetest.Check(t, n.Override(podCgroup(n.CgroupRoot("memory"), a.PodUID("headless"))+"/cgroup.kill", ""))
+	}
+	n.WriteFile("/tmp/grow", "")
 
 	agenttest.WantVictim(t, victim, "memory.available")
 	a.AwaitPods()
