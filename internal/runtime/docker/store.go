@@ -53,7 +53,7 @@ func (d *daemon) Inventory(ctx context.Context) (gc.Inventory, error) {
 		return inventory, err
 	}
 	// It also refuses to do so twice at once, which must not keep the images from going.
-	cache, err := d.buildCache(ctx)
+	cache, err := d.buildCache(ctx, h)
 	inventory.Images, inventory.Incomplete = append(inventory.Images, cache...), err
 	return inventory, ctx.Err()
 }
@@ -144,14 +144,15 @@ func (d *daemon) RemoveContainer(ctx context.Context, dead gc.Container) error {
 	return d.remove(ctx, dead.ID)
 }
 
-// buildCache leaves out the entries that an image shares, whose removal frees nothing.
-func (d *daemon) buildCache(ctx context.Context) (entries []gc.Image, err error) {
+// buildCache leaves out the entries that an image shares, whose removal frees nothing. With the containerd
+// store that cannot be told, as a stage that no image has is listed as shared too.
+func (d *daemon) buildCache(ctx context.Context, h *host) (entries []gc.Image, err error) {
 	usage, err := d.diskUsage(ctx, system.BuildCacheObject)
 	if err != nil {
 		return nil, fmt.Errorf("list the build cache: %w", err)
 	}
 	for _, record := range usage.BuildCache {
-		if record.Shared {
+		if record.Shared && !h.snapshotter {
 			continue
 		}
 		entries = append(entries, gc.Image{
