@@ -62,7 +62,7 @@ func checkExecutable(program string) error {
 func cannotRun(name string, err error) error {
 	warn("cannot run " + strconv.Quote(name) + ": " + err.Error())
 	if errors.Is(err, errNotInPath) || errors.Is(err, fs.ErrNotExist) {
-		return exitNotFound
+		return errNotFound
 	}
-	return exitCannotExecute
+	return errCannotExecute
 }

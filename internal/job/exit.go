@@ -13,11 +13,11 @@ type exitError int
 
 // 75 is EX_TEMPFAIL. The last three are how a shell reports a command that could not be started, and SIGKILL.
 const (
-	exitFailure       exitError = 1
-	exitRejected      exitError = 75
-	exitCannotExecute exitError = 126
-	exitNotFound      exitError = 127
-	exitEvicted       exitError = 137
+	errFailure       exitError = 1
+	errRejected      exitError = 75
+	errCannotExecute exitError = 126
+	errNotFound      exitError = 127
+	errEvicted       exitError = 137
 )
 
 func (e exitError) Error() string { return "exit status " + strconv.Itoa(int(e)) }
@@ -30,7 +30,7 @@ func statusOf(err error) int {
 	for _, line := range split(trimEnd(err.Error()), "\n") {
 		warn(line)
 	}
-	return int(exitFailure)
+	return int(errFailure)
 }
 
 func warn(text string) { _, _ = os.Stderr.WriteString("evictd: " + plaintext.Printable(text) + "\n") }

@@ -32,10 +32,10 @@ func (o *Order) enterPod() error {
 	switch queued := o.ticket != ""; {
 	case queued && unreachable(err) && !o.lastTry:
 		report(reportFailed)
-		return exitFailure
+		return errFailure
 	case queued && err == nil && pod == nil: // The queue says why, and whether for good.
 		report(reportNotYet)
-		return exitRejected
+		return errRejected
 	case unavailable(err) && !o.Strict:
 		warn("warning: running the command unguarded: " + err.Error())
 		return nil
@@ -43,7 +43,7 @@ func (o *Order) enterPod() error {
 		return err
 	case pod == nil:
 		warn(describe(verdict) + pressureAdvice(verdict.member("reason").text()))
-		return exitRejected
+		return errRejected
 	case verdict.member("message") != nil:
 		warn("warning: " + describe(verdict))
 	}
@@ -54,11 +54,11 @@ func (o *Order) enterPod() error {
 		return nil
 	}
 	scratch := pod.member("scratch").text()
-	if err := syscall.Access(scratch, mayWrite|mayExecute); err != nil {
-		warn("warning: leaving TMPDIR as it is, since you cannot use " + scratch + ": " + err.Error())
-		return nil
+	if err = syscall.Access(scratch, mayWrite|mayExecute); err == nil {
+		return os.Setenv("TMPDIR", scratch)
 	}
-	return os.Setenv("TMPDIR", scratch)
+	warn("warning: leaving TMPDIR as it is, since you cannot use " + scratch + ": " + err.Error())
+	return nil
 }
 
 func describe(verdict value) string {

@@ -66,7 +66,7 @@ func (w *waiter) awaitTurn() (ticket string, err error) {
 			return "", err
 		case place.member("refusal") != nil:
 			warn(describe(place.member("refusal")))
-			return "", exitRejected
+			return "", errRejected
 		case place.member("granted").isTrue():
 			if w.queued, w.arrived = true, place.member("arrived").number(); w.shownPlace > 0 {
 				warn("starting after " + plaintext.Lapse(time.Since(w.began)) + " in the queue")
@@ -83,7 +83,7 @@ func (w *waiter) awaitTurn() (ticket string, err error) {
 				why = "the agent does not answer"
 			}
 			warn("the job did not start within --wait=" + w.order.waitLimit.String() + ": " + why)
-			return "", exitRejected
+			return "", errRejected
 		}
 		time.Sleep(min(pause, left))
 	}

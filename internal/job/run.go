@@ -56,7 +56,7 @@ func (j *job) attempts() error {
 		warn("pod " + evicted.member("namespace").text() + "/" + evicted.member("name").text() + " was evicted (" + signal + "): " +
 			trimEnd(evicted.member("message").text()))
 		if !mayRetry || !worthRetrying(signal) {
-			return exitEvicted
+			return errEvicted
 		}
 		warn("putting the job back in the queue, for retry " + strconv.Itoa(attempt) + " of " + strconv.Itoa(j.retries))
 		j.waiter.requeue()

@@ -45,7 +45,7 @@ func init() {
 
 // RunAfresh runs the job in a new start of this program, which sheds all that has been initialised.
 // If there can be none, it runs the job as it is, and returns the exit status.
-func (o Order) RunAfresh() int {
+func (o *Order) RunAfresh() int {
 	if slices.Equal(os.Args[max(len(os.Args)-len(o.Command), 0):], o.Command) {
 		environment := o.stageEnvironment()
 		_ = syscall.Exec(self, os.Args, append([]string{orderVariable + "=" + o.encode()}, environment...))
