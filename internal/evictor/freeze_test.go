@@ -1,6 +1,7 @@
 package evictor
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/evictd/evictd/eviction"
@@ -14,11 +15,11 @@ func TestPodThatHasGainedIsFrozenBeforeTheSuspects(t *testing.T) {
 		decision.Actions = append(decision.Actions, eviction.Action{Kind: eviction.Freeze, Pod: ref})
 		reason.Ranking = append(reason.Ranking, eviction.Rank{Ref: ref, Gained: int64(i / 2)})
 	}
-	var order string
+	var order []string
 	for _, action := range gainersFirst(decision) {
-		order += action.Pod.UID
+		order = append(order, action.Pod.UID)
 	}
-	if order != "cab" || decision.Actions[0].Pod.UID != "a" {
+	if !slices.Equal(order, []string{"c", "a", "b"}) || decision.Actions[0].Pod.UID != "a" {
 		t.Errorf("the order is %s, and the decision begins with %s", order, decision.Actions[0].Pod.UID)
 	}
 }

@@ -46,9 +46,7 @@ func measureKubernetes(j *job) {
 			a := newArena(j, r, kubeletRoom)
 			p := &pods{arena: a, standing: map[string]bool{}, cluster: daemons.StartCluster(j, a.node, daemons.ClusterConfig{})}
 			p.cluster.Apply(firstToGo)
-			p.agent = agenttest.Start(j, a.node, append(a.agentFlags(),
-				"--runtime=kubernetes", "--kubeconfig="+daemons.AdminKubeconfig, "--hostname-override="+daemons.NodeName)...)
-			a.contender, a.startRoom, a.besideDaemons = p, daemonStartRoom[a.resource], true
+			p.agent = a.enterBesideDaemons(p, "--runtime=kubernetes", "--kubeconfig="+daemons.AdminKubeconfig, "--hostname-override="+daemons.NodeName)
 			a.timeReaction(kubernetesPod.contest(r)+by+evictd, j.containerTrials(), true)
 		})
 	}
@@ -57,6 +55,15 @@ func measureKubernetes(j *job) {
 // daemonStartRoom is small, since the ballast takes what is left of it just before the race. The agent would weigh a
 // gain that is no pod's against the hog's, and watch both.
 var daemonStartRoom = map[resource]int64{memory: 24 * node.MiB, disk: 4 * node.MiB}
+
+// enterBesideDaemons starts the agent on a node that is filled already, or it would take the ballast for a leak.
+func (a *arena) enterBesideDaemons(c contender, flags ...string) *agenttest.Agent {
+	agentRoom := map[resource]int64{memory: 32 * node.MiB, disk: 16 * node.MiB}[a.resource]
+	a.contender, a.startRoom, a.besideDaemons = c, daemonStartRoom[a.resource], true
+	c.muster()
+	a.leave(a.threshold+a.HogMiB*node.MiB+a.startRoom+agentRoom, true)
+	return agenttest.Start(a.job, a.node, append(a.agentFlags(), flags...)...)
+}
 
 // containerTrials is fewer than for local pods, as each takes seconds to set up.
 func (s sizes) containerTrials() int { return (s.Trials + 1) / 2 }
@@ -74,8 +81,7 @@ type containers struct {
 
 func (a *arena) enterDocker() *containers {
 	c := &containers{arena: a, docker: daemons.StartDocker29(a.job, a.node, daemons.DockerConfig{}), restartPolicy: "no"}
-	c.agent = agenttest.Start(a.job, a.node, append(a.agentFlags(), "--runtime=docker", "--docker-endpoint=unix://"+c.docker.Socket)...)
-	a.contender, a.startRoom, a.besideDaemons = c, daemonStartRoom[a.resource], true
+	c.agent = a.enterBesideDaemons(c, "--runtime=docker", "--docker-endpoint=unix://"+c.docker.Socket)
 	return c
 }
 
