@@ -91,7 +91,7 @@ func covered(spells []spell, window time.Duration) (total time.Duration) {
 	return total
 }
 
-func (t tally) percent() string {
+func (t *tally) percent() string {
 	// Rounded down, so that 100% means all.
 	return fmt.Sprintf("%d%%", 100*t.Finished/max(t.Offered, 1))
 }
