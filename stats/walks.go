@@ -47,7 +47,7 @@ func (p *Provider) MeasureDisk(uid string, maxAge time.Duration) {
 	if many && written != nil && maxAge > 0 {
 		maxAge = max(maxAge, manyPodsMaxAge)
 	}
-	p.walksAwaited = maxAge == 0
+	p.walksAwaited = maxAge == 0 || p.walksAwaited && len(p.allWalks.waiting) > 0
 	for _, reader := range p.pods {
 		if reader.diskPacer.start(now, maxAge) {
 			p.enqueue(&p.allWalks, reader, many)
