@@ -9,6 +9,7 @@ package job
 import (
 	"os"
 	"path"
+	"runtime"
 	"slices"
 	"syscall"
 	"unsafe"
@@ -40,6 +41,10 @@ func init() {
 	// Package prepare takes the others.
 	if o, ok := ParsePlain(os.Args); ok && !o.Queues && len(o.Charge) == 0 {
 		os.Exit(o.run())
+	}
+	// The parent-death signal that a CI runner sets is the main thread's, and an exec from another would lose it.
+	if slices.Contains(os.Args, "run") {
+		runtime.LockOSThread()
 	}
 }
 
