@@ -22,19 +22,35 @@ func (g *Group) Freeze() error {
 	return g.write(hybridTree, "cgroup.freeze", "1")
 }
 
-// checkHybridTree fails if the v2 group of the same path holds a process that this group does not. A runtime may
-// move its containers in the v1 hierarchies alone, which leaves them in its own unit's v2 group.
+// checkHybridTree fails unless the v2 group of the same path holds the same processes. A runtime may move its
+// containers in the v1 hierarchies alone, which leaves them in its own unit's v2 group. Each side is read twice, so
+// that a process that starts or ends meanwhile is no difference.
 func (g *Group) checkHybridTree() error {
 	before, errBefore := g.processesUnder(hybridTree)
 	members, err := g.Processes()
 	after, errAfter := g.processesUnder(hybridTree)
-	for _, pid := range before {
-		_, member := slices.BinarySearch(members, pid)
-		if _, stayed := slices.BinarySearch(after, pid); stayed && !member && err == nil {
-			return fmt.Errorf("cgroup %s has no v1 freezer, and in the v2 tree it holds process %d, which is not its own", g.path, pid)
+	later, errLater := g.Processes()
+	if err = errors.Join(errBefore, err, errAfter, errLater); err != nil {
+		return err
+	}
+	if pid, found := missingBetween(before, members, after); found {
+		return fmt.Errorf("cgroup %s has no v1 freezer, and in the v2 tree it holds process %d, which is not its own", g.path, pid)
+	}
+	if pid, found := missingBetween(members, after, later); found {
+		return fmt.Errorf("cgroup %s has no v1 freezer, and in the v2 tree it lacks its process %d", g.path, pid)
+	}
+	return nil
+}
+
+// missingBetween returns a process that is in the first and the last of three sorted lists, and not in the second.
+func missingBetween(first, second, last []int) (pid int, found bool) {
+	for _, pid := range first {
+		_, between := slices.BinarySearch(second, pid)
+		if _, stayed := slices.BinarySearch(last, pid); stayed && !between {
+			return pid, true
 		}
 	}
-	return errors.Join(errBefore, err, errAfter)
+	return 0, false
 }
 
 // Thaw undoes Freeze. A group that has been removed needs no thaw.

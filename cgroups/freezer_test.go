@@ -53,10 +53,12 @@ func TestFreezeInTheV2TreeIsUndoneOnceAV1FreezerHasAppeared(t *testing.T) {
 	wantFile(t, hierarchy, "unified/a/cgroup.freeze", "0")
 }
 
-func TestV2GroupWithAnothersProcessIsNotFrozen(t *testing.T) {
-	hierarchy := hybridUnit(t, map[string]string{"unified/a/shim/cgroup.procs": "7000002\n"})
-	if err := open(t, hierarchy, "/a").Freeze(); err == nil || !strings.Contains(err.Error(), "process 7000002") {
-		t.Errorf("the error is %v", err)
+func TestV2GroupWithOtherProcessesIsNotFrozen(t *testing.T) {
+	for _, onlyThere := range []string{"unified/a/shim/cgroup.procs", "memory/a/moved/cgroup.procs"} {
+		hierarchy := hybridUnit(t, map[string]string{onlyThere: "7000002\n"})
+		if err := open(t, hierarchy, "/a").Freeze(); err == nil || !strings.Contains(err.Error(), "process 7000002") {
+			t.Errorf("with a process only in %s, the error is %v", onlyThere, err)
+		}
+		wantFile(t, hierarchy, "unified/a/cgroup.freeze", "0")
 	}
-	wantFile(t, hierarchy, "unified/a/cgroup.freeze", "0")
 }
