@@ -12,6 +12,7 @@ import (
 	"github.com/evictd/evictd/internal/agent"
 	"github.com/evictd/evictd/internal/config"
 	"github.com/evictd/evictd/internal/monitor/oom"
+	"github.com/evictd/evictd/internal/runtime/registry"
 	"github.com/evictd/evictd/internal/sys/logging"
 	"github.com/evictd/evictd/internal/sys/resident"
 )
@@ -48,7 +49,11 @@ func runAgent(flags *config.Flags) error {
 	log := logging.New(settings.LogFormat)
 	defer log.Close()
 	_ = log.SetLevel(settings.LogLevel) // The settings hold no bad level.
-	resident.Harden(log.Logger)
+	var clients []string
+	for _, descriptor := range registry.Named(settings.Runtimes...) {
+		clients = append(clients, descriptor.Clients...)
+	}
+	resident.Harden(log.Logger, clients)
 	go resident.TrimWhenCalm(ctx)
 	kills, err := oom.Follow()
 	if err != nil {

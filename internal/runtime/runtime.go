@@ -113,6 +113,8 @@ type Descriptor struct {
 	Advice Advice
 	// Scratch means that its pods write to the agent's state directory.
 	Scratch bool
+	// Clients has the start of the path of each library that its Stop runs. The agent keeps those in memory.
+	Clients []string
 	// Endpoints, if set, gives one instance for each. One that is down leaves the others working.
 	Endpoints func(*Settings) []string
 	// Open must succeed while the daemon is down.

@@ -14,7 +14,8 @@ const Name = "cri"
 // Descriptor registers the runtime.
 var Descriptor = runtime.Descriptor{
 	Name: Name, Precedence: 3, Containers: true, Images: true, Advice: container.AdviceBy("label"),
-	Open: open,
+	Clients: []string{"google.golang.org/grpc", "google.golang.org/protobuf/internal/impl", "google.golang.org/protobuf/proto.", "golang.org/x/net/http2"},
+	Open:    open,
 }
 
 func open(ctx context.Context, env runtime.Env) (runtime.Parts, error) {

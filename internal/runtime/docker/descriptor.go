@@ -14,6 +14,7 @@ const Name = "docker"
 // Descriptor registers the runtime.
 var Descriptor = runtime.Descriptor{
 	Name: Name, Precedence: 4, Containers: true, Images: true, Advice: container.AdviceBy("label"),
+	Clients:   []string{"github.com/moby/moby/", "github.com/containerd/errdefs", "go.opentelemetry.io/", "net/http/httptrace", "vendor/golang.org/x/net/http/"},
 	Endpoints: func(s *runtime.Settings) []string { return s.DockerSockets }, Open: open,
 }
 

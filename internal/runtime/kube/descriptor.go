@@ -15,6 +15,10 @@ const Name = "kubernetes"
 // Descriptor registers the runtime.
 var Descriptor = runtime.Descriptor{
 	Name: Name, Precedence: 5, Containers: true, Images: true, Orchestrated: true,
+	Clients: append([]string{
+		"k8s.io/client-go/rest", "k8s.io/client-go/transport", "k8s.io/apimachinery/pkg/runtime", "k8s.io/apimachinery/pkg/api/errors",
+		"sigs.k8s.io/json", "crypto/tls.", "net/http.http2", "net/http.(*http2",
+	}, cri.Descriptor.Clients...),
 	Advice: runtime.Advice{
 		Request: "resources.requests.%s in the pod spec, %dMi over all containers", Priority: "a priorityClassName in the pod spec whose value is %d or more",
 		Protection: `the annotation evictd/protected: "true", in one of the agent's --protecting-namespaces`,

@@ -17,6 +17,7 @@ const Name = "systemd"
 // Descriptor registers the runtime.
 var Descriptor = runtime.Descriptor{
 	Name: Name, Precedence: 1,
+	Clients: []string{"github.com/coreos/go-systemd/v22/dbus", "github.com/godbus/"},
 	Advice: runtime.Advice{
 		Request: "requests: {%s: %dMi} in its entry of systemdPods", Priority: "priority: %d in its entry of systemdPods",
 		Protection: "priority: 2000000000 in its entry of systemdPods",

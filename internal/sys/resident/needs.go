@@ -6,8 +6,7 @@ import (
 )
 
 // needs says which packages an eviction may run before its victim is dead. The first prefix that matches
-// decides. Of the rest, the standard library is needed and other modules are not. The clients of daemons
-// are among those. Most of what a call takes is in use from the start, and no kill depends on one.
+// decides. Of the rest, the standard library is needed and other modules are not.
 var needs = []struct {
 	needed   bool
 	prefixes []string
@@ -27,12 +26,16 @@ var needs = []struct {
 
 const own = "github.com/evictd/evictd/"
 
-// needed takes the name of a function.
-func needed(name []byte) bool {
+// needed takes the name of a function, and the prefixes of further ones that are needed.
+func needed(name []byte, also []string) bool {
 	// The compiler names a type's comparison after the type.
 	name = bytes.TrimPrefix(name, []byte("type:.eq."))
+	begins := func(prefix string) bool { return len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix }
+	if slices.ContainsFunc(also, begins) {
+		return true
+	}
 	for _, rule := range needs {
-		if slices.ContainsFunc(rule.prefixes, func(prefix string) bool { return len(name) >= len(prefix) && string(name[:len(prefix)]) == prefix }) {
+		if slices.ContainsFunc(rule.prefixes, begins) {
 			return rule.needed
 		}
 	}

@@ -27,7 +27,7 @@ func (p *pageSet) holds(address uintptr) bool { return p.has[(address-p.start)/p
 // keepNeededPages chooses what of the program is about to be locked in memory. All that an eviction
 // needs comes in, so that no kill waits for the disk. The rest has mostly served to initialise
 // libraries, and goes until it is used again.
-func keepNeededPages() {
+func keepNeededPages(also []string) {
 	mappings, unchanged := ownMappings()
 	table := findFunctionTable(mappings)
 	if table == nil { // Then all of the program stays.
@@ -36,7 +36,7 @@ func keepNeededPages() {
 		}
 		return
 	}
-	pages := neededPages(table, mappings)
+	pages := neededPages(table, mappings, also)
 	for _, m := range unchanged {
 		divide(m, pages)
 		// This splits the page cache's large folios, of which one locked page would hold the whole.
@@ -78,7 +78,7 @@ func ownMappings() (all, unchanged []span) {
 
 // neededPages leaves out only what belongs to functions that are not needed. Nothing tells whose a
 // type or a constant is, so they all stay.
-func neededPages(table *functionTable, mappings []span) *pageSet {
+func neededPages(table *functionTable, mappings []span, also []string) *pageSet {
 	whole, size := span{mappings[0].start, mappings[len(mappings)-1].end}, uintptr(os.Getpagesize())
 	pages := &pageSet{whole.start, size, slices.Repeat([]bool{true}, int((whole.end-whole.start)/size))}
 	code, described := span{table.text, table.text}, span{table.base, table.base}
@@ -95,7 +95,7 @@ func neededPages(table *functionTable, mappings []span) *pageSet {
 		pages.set(s, true)
 	}
 	for f := range table.functions() {
-		if needed(f.name) {
+		if needed(f.name, also) {
 			for _, s := range f.spans {
 				pages.set(s, true)
 			}

@@ -32,9 +32,12 @@ func TestFunctionTableAgreesWithTheRuntime(t *testing.T) {
 		t.Errorf("only %d of %d functions have the runtime's names", count, table.count)
 	}
 
-	pages := neededPages(table, mappings)
+	pages := neededPages(table, mappings, nil)
 	if !pages.holds(reflect.ValueOf(Trim).Pointer()) || pages.holds(reflect.ValueOf(tls.Dial).Pointer()) {
 		t.Error("this package's code should be kept, and that of TLS should not")
+	}
+	if !neededPages(table, mappings, []string{"crypto/tls."}).holds(reflect.ValueOf(tls.Dial).Pointer()) {
+		t.Error("the code of a daemon's client should be kept")
 	}
 }
 
@@ -44,7 +47,7 @@ func TestNeededFunctions(t *testing.T) {
 		"slices.Sort[[]k8s.io/api/core/v1.Pod]": true, "golang.org/x/sys/unix.Kill": true, "k8s.io/api/core/v1.(*Pod).Marshal": false,
 		"type:.eq." + own + "pod.Ref": true, "type:.eq.k8s.io/api/core/v1.Taint": false, "crypto/tls.Dial": false,
 	} {
-		if needed([]byte(name)) != want {
+		if needed([]byte(name), nil) != want {
 			t.Errorf("%s is needed: want %t", name, want)
 		}
 	}
