@@ -7,6 +7,8 @@ import (
 
 // checks decide on one tripped threshold. The first that returns a verdict settles it. None changes the state.
 var checks = []func(*shortage) verdict{
+	(*shortage).declinedProcessKill,
+
 	// A runaway that cannot be frozen is evicted at once.
 	(*shortage).runawayOutOfTime,
 
@@ -85,7 +87,7 @@ func (p *pass) applyVerdict(s *shortage, v verdict) {
 	}
 	switch {
 	case v.code == CodeProcessKill:
-		p.killProcess(s, v.victim)
+		p.killProcess(s, v)
 	case v.victim != nil:
 		p.evict(s, v)
 	case waiting:

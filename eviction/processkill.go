@@ -10,32 +10,40 @@ import (
 const (
 	// OfEvictablePods spares the rest of a pod that would be evicted for its own growth in memory.
 	OfEvictablePods = "evictable"
-	// OfAllPods also reaches into a protected pod, just before the kernel's OOM killer would.
+	// OfAllPods also reaches into a pod that a user has protected, just before the kernel's OOM killer would.
 	OfAllPods = "all"
 )
 
 // processKill is a KillProcess action that is under way, or that was declined a moment ago.
 type processKill struct {
 	UID      string        `json:"uid"`
+	Lineage  string        `json:"lineage"`
 	Began    stats.Instant `json:"began"`
 	Ended    stats.Instant `json:"ended,omitempty"`
-	Declined bool          `json:"declined,omitempty"`
+	Declined stats.Instant `json:"declinedAt,omitempty"`
+	// Frozen means that the pod was frozen when the kill began, and has had no Thaw for it.
+	Frozen bool `json:"frozen,omitempty"`
+	// Ground and Verdict are those of the eviction that the kill stands in for, if any, and Signal is what was short.
+	Signal  Signal `json:"signal,omitempty"`
+	Ground  Code   `json:"ground,omitempty"`
+	Verdict string `json:"verdict,omitempty"`
 }
 
-func (k processKill) pending() bool { return k.Ended == 0 && !k.Declined }
+func (k processKill) pending() bool { return k.Ended == 0 && k.Declined == 0 }
 
 // mayKillProcessOf leaves out a pod whose last such kill was declined or has not ended. That one is evicted whole.
 func (s *shortage) mayKillProcessOf(e *entry) bool {
 	scope := s.policy.SingleProcessKill
 	if e.pod.Evictable() {
 		// A hook is owed a victim that is still whole.
-		if scope != OfEvictablePods && scope != OfAllPods || e.terminating || s.policy.BeforeEvictionTimeout > 0 || slices.Contains(s.state.Evicted, e.pod.UID) {
+		if scope != OfEvictablePods && scope != OfAllPods || e.terminating || s.policy.BeforeEvictionTimeout > 0 ||
+			slices.Contains(s.state.Evicted, e.pod.UID) || s.keepsLosingProcesses(e.pod.UID) {
 			return false
 		}
-	} else if scope != OfAllPods || e.pod.Critical() {
+	} else if scope != OfAllPods {
 		return false
 	}
-	return s.pool.Resource == Memory && !s.row.stall && s.Threshold.hard() && !s.policy.DryRun &&
+	return e.pod.Divisible() && s.pool.Resource == Memory && !s.row.stall && s.Threshold.hard() && !s.policy.DryRun &&
 		!slices.ContainsFunc(s.state.ProcessKills, func(k processKill) bool { return k.UID == e.pod.UID && k.Ended == 0 })
 }
 
@@ -44,7 +52,27 @@ func (s *shortage) narrowed(v verdict) verdict {
 	if e := v.victim; e == nil || v.code == CodeProcessKill || !s.mayKillProcessOf(e) || v.code != CodeRunaway && s.newGain(e) < s.shortfall/2 {
 		return v
 	}
-	return killProcessOf(v.victim)
+	kill := killProcessOf(v.victim)
+	kill.insteadOf = &v
+	return kill
+}
+
+// owesEviction holds in the Step that hears that a kill was declined, if it stood in for an eviction.
+func (p *pass) owesEviction(k processKill) bool {
+	return k.Declined == p.Now && k.Ground != "" && !slices.Contains(p.state.Evicted, k.UID)
+}
+
+// declinedProcessKill goes back to the eviction that was decided, as there may be no time to decide it again.
+func (s *shortage) declinedProcessKill() verdict {
+	for _, k := range s.state.ProcessKills {
+		if !s.owesEviction(k) || k.Signal != s.Threshold.Signal || !s.Threshold.hard() || s.policy.DryRun {
+			continue
+		}
+		if i := slices.IndexFunc(s.ranking, func(e *entry) bool { return e.pod.UID == k.UID && e.candidate() }); i >= 0 {
+			return verdict{code: k.Ground, sentence: k.Verdict, victim: s.ranking[i]}
+		}
+	}
+	return verdict{}
 }
 
 func killProcessOf(e *entry) verdict {
@@ -72,7 +100,7 @@ func (s *shortage) protectedRunaway() verdict {
 
 func (s *shortage) awaitProcessKill() verdict {
 	return waitIf(s.pool.Resource == Memory && slices.ContainsFunc(s.state.ProcessKills, func(k processKill) bool {
-		return k.pending() && s.within(shortTimeout, k.Began)
+		return k.pending() && s.within(shortTimeout, k.Began) || s.owesEviction(k)
 	}), CodeAwaitingVictim, "waiting for what a killed process gives back")
 }
 
@@ -83,13 +111,14 @@ func (s *shortage) losingProcess(e *entry) bool {
 	})
 }
 
-func (p *pass) killProcess(s *shortage, e *entry) {
-	// On cgroup v1 a frozen process does not die.
-	if p.isFrozen(e.pod.UID) {
-		p.state.Frozen = slices.DeleteFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == e.pod.UID })
-		p.act(Action{Kind: Thaw, Pod: e.pod.Ref})
+// killProcess leaves a frozen pod frozen, since the kill may be declined.
+func (p *pass) killProcess(s *shortage, v verdict) {
+	e := v.victim
+	k := processKill{UID: e.pod.UID, Lineage: p.lineageOf(e.pod.UID), Began: p.Now, Frozen: p.isFrozen(e.pod.UID), Signal: s.Threshold.Signal}
+	if v.insteadOf != nil {
+		k.Ground, k.Verdict = v.insteadOf.code, v.insteadOf.sentence
 	}
-	p.state.ProcessKills = append(p.state.ProcessKills, processKill{UID: e.pod.UID, Began: p.Now})
+	p.state.ProcessKills = append(p.state.ProcessKills, k)
 	// A small process is not the cause, and would buy no time.
 	action := Action{Kind: KillProcess, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Target: max(s.shortfall, s.margin/4), Why: s.message(e), Reason: s.Reason}
 	if !e.pod.Evictable() {
@@ -106,8 +135,25 @@ func (p *pass) noteProcessOutcome(outcome Outcome) {
 		case k.UID != outcome.UID || !k.pending():
 		case outcome.Kind == ProcessKilled:
 			k.Ended, p.episodeOf(pool{Resource: Memory}).LastEviction = p.Now, p.Now
+			p.noteProcessLoss(k.Lineage)
 		default:
-			k.Declined = true
+			k.Declined = p.Now
+		}
+	}
+}
+
+// thawAfterProcessKills catches up with whoever sends the signal, who thaws the pod. If the process is slow to die,
+// the pod must not pass for frozen meanwhile.
+func (p *pass) thawAfterProcessKills() {
+	for i := range p.state.ProcessKills {
+		k := &p.state.ProcessKills[i]
+		if !k.Frozen || k.Declined != 0 || k.Ended == 0 && p.within(reactionTime, k.Began) {
+			continue
+		}
+		k.Frozen = false
+		if j := slices.IndexFunc(p.state.Frozen, func(f frozenPod) bool { return f.Ref.UID == k.UID }); j >= 0 {
+			p.act(Action{Kind: Thaw, Pod: p.state.Frozen[j].Ref})
+			p.state.Frozen = slices.Delete(p.state.Frozen, j, j+1)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package eviction
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -30,6 +31,8 @@ func TestSingleProcessKill(t *testing.T) {
 		{name: "the kernel would take another", scope: OfAllPods, grower: tenant{process: gi, protected: true}, beside: 20 * gi, exhausted: true},
 		{name: "the kernel would take a protected one", scope: OfAllPods, grower: tenant{process: gi, protected: true}, beside: 20 * gi, killed: []string{a, a, a},
 			change: func(w *world) { w.tenant("steady").protected = true }},
+		{name: "protected by the agent", scope: OfAllPods, grower: tenant{process: gi, protected: true, imposed: true}, exhausted: true},
+		{name: "indivisible", scope: OfAllPods, grower: tenant{process: gi, indivisible: true}, evicted: []string{a}},
 		{name: "critical", scope: OfAllPods, grower: tenant{process: gi, priority: pod.CriticalPriority}, exhausted: true},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -72,4 +75,80 @@ func TestProtectedBurstThatFitsKeepsItsProcess(t *testing.T) {
 	w.run(10 * time.Second)
 	database.growth = 0
 	w.run(time.Minute).want(KillProcess)
+}
+
+func TestPodThatKeepsLosingProcessesGoesWhole(t *testing.T) {
+	for name, c := range map[string]struct {
+		period, whole time.Duration
+		protected     bool
+	}{
+		"every ten seconds":   {period: 10 * time.Second, whole: 3 * time.Minute},
+		"every five minutes":  {period: 5 * time.Minute, whole: 15 * time.Minute},
+		"three times an hour": {period: 20 * time.Minute},
+		"protected":           {period: time.Minute, protected: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			leaker := &tenant{name: "leaker", used: 2 * gi, process: gi, protected: c.protected}
+			w := newWorld(t, MemoryAvailable, 500*mi, 700*mi, leaker)
+			w.policy.SingleProcessKill = OfAllPods
+			var lasted time.Duration
+			for round := 0; round < 6 || lasted < c.whole; round++ {
+				lasted, leaker.growth = w.now.Sub(boot), 200*mi
+				for next := w.now.Add(c.period); !leaker.gone && w.now < next; w.run(100 * time.Millisecond) {
+					if len(w.of(KillProcess)) > round {
+						leaker.growth = 0
+						w.run(next.Sub(w.now))
+					}
+				}
+				if w.restart(); leaker.gone {
+					break
+				}
+			}
+			if w.exhausted || leaker.gone != (c.whole > 0) || lasted < c.whole {
+				t.Errorf("after %d kills in %s, evicted is %v and exhausted %v", len(w.of(KillProcess)), lasted, leaker.gone, w.exhausted)
+			}
+		})
+	}
+}
+
+// frozenAtItsKill steps until a runaway, frozen while garbage is awaited, is to lose a process.
+func frozenAtItsKill(t *testing.T, grower *tenant) *world {
+	t.Helper()
+	grower.name, grower.used, grower.growth = "grower", 2*gi, gi
+	w := newWorld(t, MemoryAvailable, 500*mi, 2*gi, grower)
+	w.policy.SingleProcessKill, w.morePods = OfEvictablePods, true
+	for !grower.frozen && !w.exhausted {
+		w.run(shortestPause)
+	}
+	w.morePods = false
+	for range 100 {
+		w.pass(shortestPause)
+		if w.step(); len(w.of(KillProcess)) > 0 {
+			break
+		}
+	}
+	w.want(Freeze, "grower")
+	w.want(KillProcess, "grower")
+	return w
+}
+
+func TestDeclinedKillLeadsStraightToTheEviction(t *testing.T) {
+	w := frozenAtItsKill(t, &tenant{process: mi})
+	// What is known by now would not be enough to decide again.
+	w.morePods = true
+	w.pass(time.Millisecond)
+	w.step()
+	w.want(Thaw)
+	w.want(Evict, "grower")
+	if code := w.of(Evict)[0].Reason.Code; !slices.Contains([]Code{CodeRunaway, CodeRelief}, code) {
+		t.Errorf("the ground is %q", code)
+	}
+}
+
+func TestPodDoesNotPassForFrozenAfterItsKill(t *testing.T) {
+	for _, grower := range []*tenant{{process: gi}, {immortal: true}} {
+		w := frozenAtItsKill(t, grower)
+		grower.growth = 0
+		w.run(reactionTime).want(Thaw, "grower")
+	}
 }

@@ -92,6 +92,8 @@ type stateData struct {
 	// DryRun says whether those evictions were only pretended.
 	DryRun bool `json:"dryRun,omitempty"`
 
+	ProcessLosses []processLosses `json:"processLosses,omitempty"`
+
 	Frozen       []frozenPod   `json:"frozen,omitempty"`
 	ProcessKills []processKill `json:"processKills,omitempty"`
 	Hooks        []hookRun     `json:"hooks,omitempty"`
@@ -114,6 +116,7 @@ func (s stateData) clone() stateData {
 	s.Accounts = slices.Clone(s.Accounts)
 	s.Frozen = slices.Clone(s.Frozen)
 	s.ProcessKills = slices.Clone(s.ProcessKills)
+	s.ProcessLosses = slices.Clone(s.ProcessLosses)
 	return s
 }
 

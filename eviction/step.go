@@ -81,10 +81,12 @@ func Step(policy Policy, state State, input Input) (State, Decision) {
 	p.decision.Next = longestPause
 
 	p.state.Owners = slices.DeleteFunc(p.state.Owners, func(o owner) bool { return !p.within(ownerMemory, o.Last) })
+	p.forgetProcessLosses()
 	observations := p.evaluateThresholds()
 	p.observations = observations
 	p.applyOutcomes()
 	p.followVictims(observations)
+	p.thawAfterProcessKills()
 	p.followProcessKills()
 	p.updateAccounts(observations)
 	p.grantRequests()

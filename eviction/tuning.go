@@ -51,6 +51,9 @@ const (
 	// hookRoom is the least that must be left of a short resource to start a before-eviction hook, in
 	// multiples of its noise. 32Mi or 64 PIDs hold the process that starts it, a shell and a small tool.
 	hookRoom = 32
+	// maxProcessShortages is in how many shortages in a row an evictable pod loses only processes. A build may
+	// well have a few heavy phases, while a leak comes back for ever.
+	maxProcessShortages = 3
 )
 
 // Waiting.

@@ -48,6 +48,8 @@ type verdict struct {
 	sentence string
 	victim   *entry
 	nobody   bool
+	// insteadOf is the eviction that the kill of one process stands in for.
+	insteadOf *verdict
 }
 
 // undecided reports whether the choice is put off: it is neither a victim nor nobody.

@@ -46,6 +46,8 @@ type tenant struct {
 
 	// process is what its largest process holds when that is killed. With none, such a kill is declined.
 	process int64
+	// imposed is a protection that no user asked for.
+	imposed, indivisible bool
 
 	owner      string
 	partLimits []pod.PartLimit
@@ -142,6 +144,7 @@ func (w *world) input() Input {
 			Ref: pod.Ref{Name: t.name, Namespace: "test", UID: t.name}, Priority: t.priority, GracePeriod: t.grace,
 			Requests: pod.Resources{Memory: t.request, EphemeralStorage: t.request}, Limits: pod.Resources{EphemeralStorage: t.limit},
 			Protected: t.protected, Terminating: t.terminating, Owner: t.owner, PartLimits: t.partLimits, Budgeted: t.budget != "",
+			ProtectedOnRequest: t.protected && !t.imposed, Indivisible: t.indivisible,
 		})
 		began := w.now.Add(-t.walkTime)
 		usage := stats.Usage{Time: began, Amount: t.used, Kept: t.kept, Growth: steady(t.rate() * (100 + t.misreadPercent) / 100)}
@@ -213,7 +216,8 @@ func (w *world) applyVerdict(action Action) {
 	if action.Hook == HookRunning {
 		return
 	}
-	t.frozen = action.Kind == Freeze && !w.cannotHold
+	declined := action.Kind == KillProcess && !t.immortal && t.process < action.Target
+	t.frozen = action.Kind == Freeze && !w.cannotHold || t.frozen && declined
 	if action.Ask && t.budget != silent {
 		w.outcomes = append(w.outcomes, Outcome{Kind: t.budget, UID: t.name})
 	}
@@ -222,7 +226,7 @@ func (w *world) applyVerdict(action Action) {
 	case action.Kind == Freeze && w.cannotHold:
 		w.outcomes = append(w.outcomes, Outcome{Kind: FreezeFailed, UID: t.name})
 	case action.Kind == KillProcess && t.immortal:
-	case action.Kind == KillProcess && t.process < action.Target:
+	case declined:
 		w.outcomes = append(w.outcomes, Outcome{Kind: ProcessSpared, UID: t.name})
 	case action.Kind == KillProcess:
 		t.used, w.outcomes = t.used-t.process, append(w.outcomes, Outcome{Kind: ProcessKilled, UID: t.name})

@@ -68,6 +68,10 @@ type Pod struct {
 	Static bool `json:"static,omitempty"`
 	// Protected pods are never evicted, but go through admission like any other.
 	Protected bool `json:"protected,omitempty"`
+	// ProtectedOnRequest means that nothing protects the pod but a user's label, annotation or rule.
+	ProtectedOnRequest bool `json:"protectedOnRequest,omitempty"`
+	// Indivisible means that the pod never loses one process in place of an eviction.
+	Indivisible bool `json:"indivisible,omitempty"`
 	// Terminating means that something other than evictd is stopping the pod.
 	Terminating bool `json:"terminating,omitempty"`
 	// Budgeted means that a disruption budget may deny any eviction but a hard one.
@@ -81,6 +85,11 @@ func (p Pod) Critical() bool { return p.Static || p.Priority >= CriticalPriority
 
 // Evictable reports whether the pod may be frozen or evicted at all.
 func (p Pod) Evictable() bool { return !p.Critical() && !p.Protected }
+
+// Divisible reports whether one process of the pod may be killed while the others go on.
+func (p Pod) Divisible() bool {
+	return !p.Indivisible && !p.Critical() && (!p.Protected || p.ProtectedOnRequest)
+}
 
 // MemoryQoS is the class of a pod that can declare memory but not CPU.
 func MemoryQoS(requests, limits Resources) QoS {

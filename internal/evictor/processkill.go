@@ -21,24 +21,38 @@ import (
 
 // member is a process of a pod.
 type member struct {
-	pid  int
-	name string
+	pid, parent int
+	name        string
 	// held leaves out files and shared memory, which would stay after it.
 	held int64
 	// leads means that its parent is outside the pod, so that its container ends with it.
 	leads bool
+	// hasSibling means that its parent has another child in the pod.
+	hasSibling bool
 }
+
+// grace is none for a process that its container may end with: a leader, or the only child of an init or a script.
+// It might answer SIGTERM with status 0, after which a restart policy of on-failure leaves the container down.
+func (m member) grace(offered time.Duration) time.Duration {
+	if m.leads || !m.hasSibling {
+		return 0
+	}
+	return offered
+}
+
+var errEndedByItself = errors.New("its largest process has ended by itself")
 
 // killProcess carries out a KillProcess action, and tells the core how that went. Nothing of it is
 // stored: after a restart the core decides again.
 func (e *Evictor) killProcess(action eviction.Action) {
 	outcome := eviction.Outcome{Kind: eviction.ProcessKilled, UID: action.Pod.UID}
 	entry, _ := e.Pods.Get(action.Pod.UID)
-	victim, err := chooseProcess(entry, action.Target)
+	victim, err := chooseProcess(entry, action.Target, hostHasFreeSwap())
 	if err == nil {
-		err = endProcess(entry.Target.Cgroups, victim.pid, action.Grace)
+		err = endProcess(entry.Target.Cgroups, victim.pid, victim.grace(action.Grace), func() { e.thaw(action.Pod) })
 	}
-	if err != nil {
+	// A process that has ended by itself has made the room, and must not cost its pod an eviction.
+	if err != nil && !errors.Is(err, errEndedByItself) {
 		outcome.Kind = eviction.ProcessSpared
 	} else {
 		e.ForgetTrends()
@@ -53,17 +67,30 @@ func (e *Evictor) killProcess(action eviction.Action) {
 		Time: time.Now().UTC(), Action: journal.KillProcess, Ref: action.Pod, Signal: action.Signal, Freed: &victim.held, Reason: journal.Abridge(action.Reason),
 		Message: fmt.Sprintf("Only process %d, %q, was killed. %s", victim.pid, victim.name, action.Why),
 	}
+	e.Metrics.ProcessKills.Inc()
 	e.History.Add(record)
 	e.Publish(events.Of(record.Action, record))
 	e.Log.Warn("killed a process", "pod", action.Pod.String(), "pid", victim.pid, "name", victim.name, "signal", action.Signal, "freed", victim.held)
 }
 
+func hostHasFreeSwap() bool {
+	var info unix.Sysinfo_t
+	return unix.Sysinfo(&info) != nil || info.Freeswap > 0
+}
+
+func maySwap(group *cgroups.Group) bool {
+	used, limit := group.Swap()
+	return used < limit
+}
+
 // chooseProcess returns the process to kill, or why the pod should go whole or not at all.
-func chooseProcess(entry runtime.Entry, least int64) (member, error) {
+func chooseProcess(entry runtime.Entry, least int64, freeSwap bool) (member, error) {
 	groups, evictable := entry.Target.Cgroups, entry.Pod.Evictable()
 	switch {
-	case len(groups) == 0 || entry.Pod.Critical() || slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess):
+	case len(groups) == 0 || !entry.Pod.Divisible() || slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess):
 		return member{}, errors.New("the pod has gone, or may not be touched")
+	case !evictable && freeSwap && slices.ContainsFunc(groups, maySwap):
+		return member{}, errors.New("it is protected, and the kernel can still swap it")
 	case groups.HasOOMGroup():
 		return member{}, errors.New("memory.oom.group says that its processes go together")
 	case evictable && entry.Handle.Restart && !entry.RestartsInPlace:
@@ -106,6 +133,7 @@ func largestMember(members []member, least int64, mayLead bool) (largest member,
 	case largest.leads && !mayLead:
 		return member{}, errors.New("its container would end with its largest process")
 	}
+	largest.hasSibling = slices.ContainsFunc(members, func(m member) bool { return m.parent == largest.parent && m.pid != largest.pid })
 	return largest, nil
 }
 
@@ -114,21 +142,27 @@ func describeMember(pid int, pod []int) (m member, ok bool) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	adjustment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid))
 	kibibytes, ok := kernelfile.Field(status, "RssAnon")
-	_, hasParent := slices.BinarySearch(pod, int(kernelfile.Optional(status, "PPid")))
+	parent := int(kernelfile.Optional(status, "PPid"))
+	_, hasParent := slices.BinarySearch(pod, parent)
 	name, _, _ := bytes.Cut(bytes.TrimPrefix(status, []byte("Name:\t")), []byte("\n"))
-	return member{pid: pid, name: string(name), held: kibibytes << 10, leads: !hasParent}, ok && string(adjustment) != "-1000\n"
+	return member{pid: pid, parent: parent, name: string(name), held: kibibytes << 10, leads: !hasParent}, ok && string(adjustment) != "-1000\n"
 }
 
 // endProcess returns once the process has gone, and its memory with it. It pins the process before it checks
-// that it belongs, as its id may have been reused.
-func endProcess(groups cgroups.Set, pid int, grace time.Duration) error {
+// that it belongs, as its id may have been reused. It calls thaw after SIGKILL, as on cgroup v1 a frozen process
+// does not die.
+func endProcess(groups cgroups.Set, pid int, grace time.Duration, thaw func()) error {
 	pidfd, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
+	if errors.Is(err, unix.ESRCH) {
+		return errEndedByItself
+	} else if err != nil {
 		return os.NewSyscallError("pidfd_open", err)
 	}
 	defer unix.Close(pidfd)
-	if pids, err := groups.Processes(); err != nil || !slices.Contains(pids, pid) {
-		return errors.Join(errors.New("its largest process has ended by itself"), err)
+	if pids, err := groups.Processes(); err != nil {
+		return err
+	} else if !slices.Contains(pids, pid) {
+		return errEndedByItself
 	}
 	if grace > 0 && unix.PidfdSendSignal(pidfd, unix.SIGTERM, nil, 0) == nil && endsWithin(pidfd, grace) {
 		return nil
@@ -136,7 +170,7 @@ func endProcess(groups cgroups.Set, pid int, grace time.Duration) error {
 	if err := unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0); err != nil && !errors.Is(err, unix.ESRCH) {
 		return os.NewSyscallError("pidfd_send_signal", err)
 	}
-	if !endsWithin(pidfd, killTimeout) {
+	if thaw(); !endsWithin(pidfd, killTimeout) {
 		return errors.New("its largest process has outlived SIGKILL")
 	}
 	return nil

@@ -3,6 +3,9 @@ package evictor
 import (
 	"os"
 	"testing"
+	"time"
+
+	"github.com/evictd/evictd/internal/runtime"
 )
 
 func TestLargestMember(t *testing.T) {
@@ -36,4 +39,26 @@ func TestDescribeMember(t *testing.T) {
 	if _, ok := describeMember(-1, nil); ok {
 		t.Error("a process that is not there was described")
 	}
+}
+
+func TestOnlyAWorkerAmongOthersGetsSIGTERM(t *testing.T) {
+	leader := member{pid: 1, parent: 9, held: 5, leads: true}
+	for name, c := range map[string]struct {
+		members []member
+		want    time.Duration
+	}{
+		"a leader":             {[]member{leader, {pid: 2, parent: 9, held: 300, leads: true}}, 0},
+		"an init's only child": {[]member{leader, {pid: 2, parent: 1, held: 300}}, 0},
+		"one backend of two":   {[]member{leader, {pid: 2, parent: 1, held: 300}, {pid: 3, parent: 1, held: 5}}, time.Second},
+	} {
+		if got, err := largestMember(c.members, 100, true); err != nil || got.grace(time.Second) != c.want {
+			t.Errorf("%s has a grace of %s, and %v", name, got.grace(time.Second), err)
+		}
+	}
+}
+
+// ChoiceError is why chooseProcess finds no victim, for tests that need a node.
+func ChoiceError(entry runtime.Entry, freeSwap bool) error {
+	_, err := chooseProcess(entry, 0, freeSwap)
+	return err
 }

@@ -79,7 +79,7 @@ func Start(t *testing.T, options Options) *Node {
 	Check(t, err)
 
 	log, wake, settings, spawn := slog.New(slog.DiscardHandler), wait.NewSignal(), n.settings.Load, n.workers.Go
-	pods, runtimes, counters := runtime.NewStore(wake.Send), &runtime.Set{}, metrics.New("", nil)
+	pods, runtimes, counters := runtime.NewStore(wake.Send), &runtime.Set{}, metrics.New("", func() metrics.Snapshot { return metrics.Snapshot{} })
 	n.Publisher = publisher.New(ctx, settings, counters, log, spawn)
 	history, reserves, cordon := journal.OpenHistory(n.Dir, log), reserve.NewKeeper("reserve", log, func() {}), admit.OpenCordon(n.Dir, t.TempDir(), log)
 	c := controller.Config{

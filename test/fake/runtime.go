@@ -86,6 +86,12 @@ func (r *Runtime) Add(name string, edits ...func(*runtime.Entry)) pod.Ref {
 	return entry.Pod.Ref
 }
 
+// Write sets a file of the pod's cgroup.
+func (r *Runtime) Write(name, file, text string) {
+	r.t.Helper()
+	Check(r.t, os.WriteFile(filepath.Join(r.mount, name, file), []byte(text), 0o600))
+}
+
 // Killed reports whether the pod's cgroup.kill has been written to.
 func (r *Runtime) Killed(name string) bool {
 	text, _ := os.ReadFile(filepath.Join(r.mount, name, "cgroup.kill"))

@@ -28,6 +28,10 @@ func (c *oneProcessEach) enter(policy eviction.Policy) contender {
 }
 
 func (c *oneProcessEach) step(input eviction.Input) eviction.Decision {
+	input.Pods = slices.Clone(input.Pods)
+	for i := range input.Pods {
+		input.Pods[i].ProtectedOnRequest = input.Pods[i].Protected
+	}
 	decision, n := c.contender.step(input), c.node
 	decision.Actions = slices.DeleteFunc(decision.Actions, func(action eviction.Action) bool {
 		if action.Kind != eviction.KillProcess {

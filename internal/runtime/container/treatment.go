@@ -28,7 +28,9 @@ func treatmentOf(settings *runtime.Settings, found Found, disposable bool) (Trea
 	rule := settings.RuleFor(found.Name, found.Labels)
 	described, err := Describe(found)
 	t := Treatment{Pod: rule.Apply(described)}
-	if t.Pod.Protected = t.Pod.Protected || found.Protected || err != nil; !t.Pod.Evictable() {
+	imposed := found.Protected || err != nil
+	t.Pod.ProtectedOnRequest = t.Pod.Protected && !imposed
+	if t.Pod.Protected = t.Pod.Protected || imposed; !t.Pod.Evictable() {
 		return t, err
 	}
 	switch label := switchOf(found, labelDisposable); {

@@ -58,3 +58,21 @@ func TestRuleOutweighsLabelsOnlyInWhatItSets(t *testing.T) {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }
+
+func TestOnlyAProtectionThatAUserAskedForIsDivisible(t *testing.T) {
+	settings := &runtime.Settings{ContainerRules: []runtime.ContainerRule{{Name: "db", Protected: new(true)}}}
+	for name, c := range map[string]struct {
+		found Found
+		want  bool
+	}{
+		"a label":                {Found{Labels: map[string]string{labelProtected: ""}}, true},
+		"a rule":                 {Found{Name: "db"}, true},
+		"the runtime":            {Found{Protected: true}, false},
+		"the runtime and a rule": {Found{Name: "db", Protected: true}, false},
+		"a bad label":            {Found{Name: "db", Labels: map[string]string{labelPriority: "high"}}, false},
+	} {
+		if got, _ := TreatmentOf(settings, c.found); !got.Pod.Protected || got.Pod.Divisible() != c.want {
+			t.Errorf("protected by %s: %+v", name, got.Pod)
+		}
+	}
+}

@@ -160,6 +160,7 @@ func (r *Runtime) enter(p *heldPod) {
 		}
 	}
 	entry.Pod.Protected = p.vital || p.protected(settings.ProtectingNamespaces)
+	entry.Pod.ProtectedOnRequest = entry.Pod.Protected && !p.vital
 	entry.Pod.Terminating = p.leaving() || p.deleted
 	if !entry.Same(p.entry) {
 		p.entry = entry

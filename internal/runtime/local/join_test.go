@@ -4,6 +4,9 @@ import (
 	"errors"
 	"strconv"
 	"testing"
+
+	"github.com/evictd/evictd/internal/runtime"
+	"github.com/evictd/evictd/pod"
 )
 
 func TestUsersCannotUseUpRootsPods(t *testing.T) {
@@ -15,5 +18,13 @@ func TestUsersCannotUseUpRootsPods(t *testing.T) {
 		if err := r.reserve(&localPod{record: record{Owner: owner}}, false); errors.Is(err, ErrConflict) != full {
 			t.Errorf("user %d: %v", owner, err)
 		}
+	}
+}
+
+func TestPodNeverLosesASingleProcess(t *testing.T) {
+	r := &Runtime{env: runtime.Env{Pods: runtime.NewStore(func() {})}}
+	r.enrol(&localPod{record: record{Pod: pod.Pod{Ref: pod.Ref{UID: sampleUID}}}}, nil)
+	if entry, listed := r.env.Pods.Get(sampleUID); !listed || entry.Pod.Divisible() {
+		t.Errorf("the pod is %+v", entry.Pod)
 	}
 }

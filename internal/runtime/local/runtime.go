@@ -102,8 +102,11 @@ func (r *Runtime) enrol(p *localPod, group *cgroups.Group) {
 	for _, charged := range p.Charge {
 		directories = append(directories, stats.Directory{Path: charged, Kind: "charged", Kept: true, Owner: p.Owner})
 	}
+	// The retries of "evictd run", its status and the reason that it prints all go by an eviction.
+	described := p.Pod
+	described.Indivisible = true
 	r.env.Put(runtime.Entry{
-		Pod: p.Pod, Started: p.Started, User: &p.Owner,
+		Pod: described, Started: p.Started, User: &p.Owner,
 		Target: stats.Target{
 			UID: p.Pod.UID, Started: p.Started, Cgroups: cgroups.Set{group}, Directories: directories,
 			ScratchInMemory: r.scratchInMemory, Ancestor: p.PID,
