@@ -33,6 +33,10 @@ func redact(caller peer.Caller, answer any) any {
 		return a
 	case inspect.Explanation:
 		a.Evictions, a.Causes = slices.Clone(a.Evictions), v.causes(a.Causes)
+		a.ProcessKills = slices.Clone(a.ProcessKills)
+		for i, kill := range a.ProcessKills {
+			a.ProcessKills[i] = v.record(kill)
+		}
 		for i, past := range a.Evictions {
 			a.Evictions[i].Record = v.record(past.Record)
 			a.Evictions[i].LogWithheld = a.Evictions[i].LogTail != past.LogTail

@@ -84,6 +84,8 @@ func drawStory(page *draw.Page, story podStory, now time.Time) {
 			verb = "would have been evicted (dry run)"
 		case e.Action == cluster.Refuse:
 			verb = "was refused"
+		case e.Action == cluster.KillProcess:
+			verb = "lost its largest process to evictd"
 		case e.By == cluster.ByKubelet:
 			verb = "was evicted by the kubelet"
 		case e.By == cluster.ByKernel:

@@ -105,6 +105,9 @@ func drawSummary(page *draw.Page, s cluster.Summary, namespace string, oldest ti
 	if s.OOMKilled > 0 { // Only a dry run tells of these, so a zero would mislead.
 		counts += fmt.Sprintf(", %d hit by the OOM killer", s.OOMKilled)
 	}
+	if s.ProcessesKilled > 0 {
+		counts += fmt.Sprintf(", %d single processes killed by evictd", s.ProcessesKilled)
+	}
 	page.Sayf(0, "Since %s, in %s: %s.", oldest.Local().Format(time.DateTime), describeScope(namespace), counts)
 	if s.WouldEvict+s.Unforeseen == 0 {
 		return

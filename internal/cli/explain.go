@@ -42,6 +42,10 @@ func drawExplanation(page *draw.Page, explanation inspect.Explanation, named boo
 	if explanation.Earlier > 0 {
 		page.Wrap(0, draw.Dim.Sprintf("Earlier evictions, in \"evictd history\": %d.", explanation.Earlier))
 	}
+	for _, kill := range explanation.ProcessKills {
+		page.Gap()
+		drawProcessKill(page, kill, now)
+	}
 	for _, past := range explanation.Evictions {
 		page.Gap()
 		drawEviction(page, past, now)
@@ -52,7 +56,7 @@ func drawExplanation(page *draw.Page, explanation inspect.Explanation, named boo
 	page.Gap()
 	switch {
 	case explanation.Pod != nil:
-		drawLiving(page, *explanation.Pod, explanation.Places)
+		drawLiving(page, *explanation.Pod, explanation.Places, len(explanation.ProcessKills) > 0)
 	case named && len(explanation.Evictions) > 0:
 		drawRuleForVictim(page, explanation.Evictions[len(explanation.Evictions)-1].Record)
 	case !named:
@@ -103,8 +107,12 @@ func describeUsage(signal eviction.Signal, rank eviction.Rank) string {
 	}
 }
 
-func drawLiving(page *draw.Page, p inspect.Pod, places []inspect.Place) {
+func drawLiving(page *draw.Page, p inspect.Pod, places []inspect.Place, lostProcess bool) {
 	page.Wrap(0, draw.Join(" ", draw.Bold.Of(p.String()+" is"), stateOf(p), draw.Plain.Sprintf("(%s, priority %d, UID %s).", p.Runtime, p.Priority, p.UID)))
+	if !p.Evictable() && p.Divisible() && lostProcess {
+		page.Sayf(0, "Its protection keeps it from eviction, but with singleProcessKill: all it can lose its largest process.")
+		return
+	}
 	if !p.Evictable() {
 		page.Sayf(0, "It is never evicted.")
 		return

@@ -67,6 +67,13 @@ func drawEviction(page *draw.Page, past inspect.PastEviction, now time.Time) {
 	}
 }
 
+func drawProcessKill(page *draw.Page, kill journal.Record, now time.Time) {
+	page.Wrap(0, draw.Join(" ", draw.Bold.Of(kill.String()+" lost its largest process"),
+		draw.Plain.Sprintf("at %s, %s ago (%s).", kill.Time.Local().Format(time.DateTime), lapse(now.Sub(kill.Time)), kill.Signal)))
+	page.Wrap(0, draw.Dim.Of(roundedMessage(kill)))
+	page.Sayf(2, "The process held %s.", figure(eviction.Memory, kill.Freed))
+}
+
 func drawRemovals(page *draw.Page, removals []journal.Record) {
 	if len(removals) == 0 {
 		page.Sayf(2, "Nothing was removed since the pressure began.")

@@ -98,3 +98,13 @@ func TestLineShowsGainsOnceThereAreAnyAndElseTheRateOfTheMoment(t *testing.T) {
 		}
 	}
 }
+
+func TestProtectedPodThatLostAProcessIsToldSo(t *testing.T) {
+	page, database := &draw.Page{Width: 200}, &inspect.Pod{}
+	database.Protected, database.ProtectedOnRequest = true, true
+	kill := journal.Record{Action: journal.KillProcess, Message: "Only process 7 was killed.", Freed: mebibytes(300)}
+	drawExplanation(page, inspect.Explanation{Pod: database, ProcessKills: []journal.Record{kill}}, true, time.Now())
+	if text := page.String(); strings.Contains(text, "never evicted") || !strings.Contains(text, kill.Message) || !strings.Contains(text, "held 300Mi") {
+		t.Errorf("got:\n%s", text)
+	}
+}

@@ -39,8 +39,8 @@ type Outcome struct {
 	AfterSeconds float64     `json:"afterSeconds,omitempty"`
 }
 
-// ends reports whether the entry is of a pod that really lost a process.
-func (e Entry) ends() bool { return !e.DryRun && e.Action != Refuse }
+// ends reports whether the entry is of a pod that was really evicted, or lost a process to the kernel.
+func (e Entry) ends() bool { return !e.DryRun && (e.Action == Evict || e.Action == OOMKill) }
 
 // index has entries in the order of time.
 type index[K comparable] map[K][]*Entry
@@ -89,6 +89,8 @@ type Summary struct {
 	Refused        int `json:"refused"`
 	KubeletEvicted int `json:"kubeletEvicted"`
 	OOMKilled      int `json:"oomKilled"`
+	// ProcessesKilled counts the times that evictd took only one process of a pod.
+	ProcessesKilled int `json:"processesKilled,omitempty"`
 
 	// WouldEvict counts the choices of dry runs, and the next four share them out.
 	WouldEvict int                 `json:"wouldEvict"`
@@ -127,6 +129,8 @@ func Summarize(shown, all []Entry) Summary {
 			s.WouldEvict++
 			s.Instead[e.Instead.Kind]++
 		case e.Action == Refuse:
+		case e.Action == KillProcess:
+			s.ProcessesKilled++
 		case e.By == ByEvictd:
 			s.Evicted++
 		case e.By == ByKubelet:

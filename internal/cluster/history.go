@@ -21,9 +21,10 @@ import (
 
 // What can befall a pod, and who does it.
 const (
-	Evict   = "evict"
-	Refuse  = "refuse"
-	OOMKill = "oom-kill"
+	Evict       = "evict"
+	KillProcess = "kill-process"
+	Refuse      = "refuse"
+	OOMKill     = "oom-kill"
 
 	ByEvictd  = "evictd"
 	ByKubelet = "kubelet"
@@ -133,7 +134,7 @@ func withoutRepeats(entries []Entry) []Entry {
 		if _, ours := seen[deed{e.Ref, e.Action, ByEvictd, false}]; ours && e.fromStatus {
 			continue
 		}
-		if first, repeated := seen[d]; !repeated || e.Action == OOMKill {
+		if first, repeated := seen[d]; !repeated || e.Action == OOMKill || e.Action == KillProcess {
 			seen[d], unique = len(unique), append(unique, e)
 		} else if unique[first].Message == kube.Unexplained {
 			unique[first].Message = e.Message
@@ -167,6 +168,8 @@ func entryOfEvent(event *corev1.Event) (Entry, bool) {
 		if e.Action = actionOf(e.Message); e.Action == Refuse {
 			e.Count = event.Count
 		}
+	case report.ReasonProcessKilled:
+		e.Action = KillProcess
 	case report.ReasonWouldEvict:
 		e.DryRun = true
 	case report.ReasonSawEviction:

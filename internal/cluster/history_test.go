@@ -130,3 +130,17 @@ func TestRefusedPodsThatAreKeptCountOnce(t *testing.T) {
 		t.Errorf("%d were refused, want 14", got)
 	}
 }
+
+func TestKilledProcessesAreListedAndAreNoEvictions(t *testing.T) {
+	killed := func(after time.Duration) corev1.Event {
+		return eventOf(ByEvictd, report.ReasonProcessKilled, "node", "make", after)
+	}
+	h, err := holding(t, map[string]any{
+		"events":  []corev1.Event{eventOf(ByEvictd, report.ReasonWouldEvict, "node", "make", 0), killed(time.Second), killed(time.Minute)},
+		"kubelet": []corev1.Event{}, "pods": []corev1.Pod{},
+	}).History(t.Context(), "shop", "")
+	check(t, err)
+	if s := Summarize(h.Entries, h.Entries); s.ProcessesKilled != 2 || s.Evicted != 0 || s.Instead[Nothing] != 1 {
+		t.Errorf("the summary is %+v", s)
+	}
+}

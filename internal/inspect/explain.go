@@ -24,6 +24,8 @@ type Explanation struct {
 	// Evictions has the latest that match, oldest first. Earlier counts the others.
 	Evictions []PastEviction `json:"evictions"`
 	Earlier   int            `json:"earlier"`
+	// ProcessKills has the latest records of a pod's loss of one process that match, oldest first.
+	ProcessKills []journal.Record `json:"processKills,omitempty"`
 	// Pod is the living pod that was named, if any, and Places are its own.
 	Pod    *Pod    `json:"pod"`
 	Places []Place `json:"places"`
@@ -45,14 +47,17 @@ type PastEviction struct {
 // Explain says why a pod was evicted, or where it stands. With no query it explains the node.
 func (n *Inspector) Explain(ctx context.Context, query string) (Explanation, error) {
 	explanation := Explanation{Places: []Place{}, Next: []Line{}, Causes: []eviction.Cause{}}
-	explanation.Evictions, explanation.Earlier = pastEvictions(n.History(), query)
+	records := n.History()
+	explanation.Evictions, explanation.Earlier = pastEvictions(records, query)
+	explanation.ProcessKills, _ = latestOf(records, journal.KillProcess, query)
+	onRecord := len(explanation.Evictions)+len(explanation.ProcessKills) > 0
 
 	var living pod.Ref
 	if query != "" {
 		entry, err := n.Controller.Pods.Find(query)
 		living = entry.Pod.Ref
 		if failed, ok := errors.AsType[*apierror.Error](err); ok && failed.Code == http.StatusNotFound {
-			if len(explanation.Evictions) > 0 {
+			if onRecord {
 				return explanation, nil
 			}
 			return explanation, apierror.New(failed.Code, "the history has no such eviction, and %s", failed.Message)
@@ -65,7 +70,7 @@ func (n *Inspector) Explain(ctx context.Context, query string) (Explanation, err
 	status, pods := n.describe(&summary, entries), runtime.PodsOf(entries)
 	if i := slices.IndexFunc(status.Pods, func(p Pod) bool { return p.UID == living.UID }); i >= 0 {
 		explanation.Pod = &status.Pods[i]
-	} else if query != "" && len(explanation.Evictions) == 0 {
+	} else if query != "" && !onRecord {
 		return explanation, apierror.New(http.StatusNotFound, "%s has just ended", living)
 	}
 	if query == "" {
@@ -85,19 +90,25 @@ func (n *Inspector) Explain(ctx context.Context, query string) (Explanation, err
 	return explanation, nil
 }
 
-// pastEvictions returns the latest evictions that the query names, or with none the very last.
-func pastEvictions(records []journal.Record, query string) (latest []PastEviction, earlier int) {
+// latestOf returns the latest records of an action that the query names, or with none the very last.
+func latestOf(records []journal.Record, action, query string) (latest []journal.Record, earlier int) {
 	matches := slices.DeleteFunc(slices.Clone(records), func(r journal.Record) bool {
 		_, err := runtime.Find(query, []pod.Ref{r.Ref})
-		return r.Action != journal.Evict || query != "" && err != nil
+		return r.Action != action || query != "" && err != nil
 	})
 	slices.SortStableFunc(matches, func(a, b journal.Record) int { return a.Time.Compare(b.Time) })
 	shown := evictionsExplained
 	if query == "" {
 		shown = 1
 	}
-	earlier, latest = max(len(matches)-shown, 0), []PastEviction{}
-	for _, record := range matches[earlier:] {
+	earlier = max(len(matches)-shown, 0)
+	return matches[earlier:], earlier
+}
+
+func pastEvictions(records []journal.Record, query string) (latest []PastEviction, earlier int) {
+	matches, earlier := latestOf(records, journal.Evict, query)
+	latest = []PastEviction{}
+	for _, record := range matches {
 		past := PastEviction{Record: record, Removals: []journal.Record{}}
 		if !record.PressureSince.IsZero() && record.Signal.Condition() == eviction.DiskPressure {
 			for _, r := range records {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/evictd/evictd/internal/evictor"
 	"github.com/evictd/evictd/internal/inspect"
+	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/sys/apierror"
 	"github.com/evictd/evictd/internal/sys/peer"
 	"github.com/evictd/evictd/test/fake"
@@ -33,5 +34,19 @@ func TestStatusAndExplainFollowAPodThroughItsEviction(t *testing.T) {
 	}
 	if _, err := inspector.Explain(t.Context(), "stranger"); apierror.Code(err) != http.StatusNotFound {
 		t.Errorf("an unknown pod gives %v", err)
+	}
+}
+
+func TestExplainHasThePodsKilledProcessesEvenAfterItsEnd(t *testing.T) {
+	n := fake.Start(t, fake.Options{}).Run()
+	inspector := inspect.New(t.Context(), inspect.Config{
+		NodeName: "node", Controller: n.Controller, Settings: n.Settings, SettingsWarnings: func() []string { return nil }, ReloadErr: func() error { return nil },
+	})
+	for _, name := range []string{"web", "other"} {
+		n.Evictor.History.Add(journal.Record{Action: journal.KillProcess, Ref: n.Runtime.Add(name)})
+	}
+	n.Runtime.End("web")
+	if explanation, err := inspector.Explain(t.Context(), "web"); err != nil || len(explanation.ProcessKills) != 1 || len(explanation.Evictions) > 0 {
+		t.Errorf("got %+v, %v", explanation, err)
 	}
 }

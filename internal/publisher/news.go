@@ -4,11 +4,14 @@ import (
 	"time"
 
 	"github.com/evictd/evictd/internal/events"
+	"github.com/evictd/evictd/internal/journal"
 	"github.com/evictd/evictd/internal/report"
 	"github.com/evictd/evictd/internal/runtime"
 )
 
-var newsKinds = map[string]runtime.NewsKind{events.Evicting: runtime.Evicting, events.Evicted: runtime.Evicted, events.OOMKill: runtime.OOMKilled}
+var newsKinds = map[string]runtime.NewsKind{
+	events.Evicting: runtime.Evicting, events.Evicted: runtime.Evicted, events.OOMKill: runtime.OOMKilled, journal.KillProcess: runtime.ProcessKilled,
+}
 
 // tellRuntimes passes on as much of an event as the pod's own users may know.
 func (p *Publisher) tellRuntimes(event events.Event) {

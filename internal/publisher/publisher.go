@@ -18,7 +18,7 @@ import (
 // Publisher is safe for concurrent use.
 type Publisher struct {
 	Buffer *events.Buffer
-	// Runtimes, if set, hear of evictions and OOM kills.
+	// Runtimes, if set, hear of evictions and of killed processes.
 	Runtimes *runtime.Set
 
 	life       context.Context

@@ -13,10 +13,11 @@ import (
 
 // The reasons of the Events that may carry a record. Only the first means that the agent stopped a pod.
 const (
-	ReasonEvicted     = "Evicted"
-	ReasonWouldEvict  = "DryRunWouldEvict"
-	ReasonSawEviction = "DryRunSawKubeletEviction"
-	ReasonSawOOMKill  = "DryRunSawOOMKill"
+	ReasonEvicted       = "Evicted"
+	ReasonProcessKilled = "ProcessKilled"
+	ReasonWouldEvict    = "DryRunWouldEvict"
+	ReasonSawEviction   = "DryRunSawKubeletEviction"
+	ReasonSawOOMKill    = "DryRunSawOOMKill"
 )
 
 const (

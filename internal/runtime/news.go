@@ -16,9 +16,10 @@ type News struct {
 // NewsKind says what.
 type NewsKind int
 
-// An eviction begins and ends. The kernel kills a process.
+// An eviction begins and ends. The kernel kills a process, or the agent does.
 const (
 	Evicting NewsKind = iota
 	Evicted
 	OOMKilled
+	ProcessKilled
 )

@@ -12,12 +12,21 @@ import (
 
 func TestGrowingPodLosesOnlyItsLargestProcess(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
-	a := agenttest.Start(t, n, "--single-process-kill=evictable", "--eviction-hard=memory.available<250Mi", "--eviction-pressure-transition-period=0s")
+	if n.Layout() == node.V2 {
+		n.Run(node.Shell("echo +memory +pids >/sys/fs/cgroup/cgroup.subtree_control"))
+	}
+	n.WriteFile("/run/config.yaml", "runtime: [local, systemd]\nsystemdPods: [{cgroup: /workers}]\n")
+	a := agenttest.Start(t, n, "--config=/run/config.yaml", "--single-process-kill=evictable", "--eviction-hard=memory.available<250Mi",
+		"--eviction-pressure-transition-period=0s")
 	leak := "hog --memory max --memory-rate " + agenttest.Pace(64*node.MiB)
+	script := fmt.Sprintf("hog --memory 16Mi & %s; echo first $?; %[1]s; echo second $?; kill $! && echo the other lived", leak)
 
-	command := agenttest.RunCommand("workers", "-- sh -c")
-	command.Args = append(command.Args, fmt.Sprintf("hog --memory 16Mi & %s; echo first $?; %[1]s; echo second $?; kill $! && echo the other lived", leak))
-	agenttest.WantExit(t, n.Start(command), 0, "first 137", "second 137", "the other lived")
+	join := fmt.Sprintf("for root in %s %s %s; do mkdir -p $root/workers; echo $$ >$root/workers/cgroup.procs; done; until [ -e /run/cue ]; do sleep 0.1; done; ",
+		n.CgroupRoot("memory"), n.CgroupRoot("pids"), n.CgroupRoot("freezer"))
+	workers := n.Start(node.Cmd("sh", "-c", join+script))
+	a.AwaitPods("workers")
+	n.WriteFile("/run/cue", "")
+	agenttest.WantExit(t, workers, 0, "first 137", "second 137", "the other lived")
 	a.WantEvicted()
 	nodetest.Eventually(t, func() error {
 		history := n.Run(node.Cmd("evictd", "history", "--action=kill-process"))
@@ -27,11 +36,16 @@ func TestGrowingPodLosesOnlyItsLargestProcess(t *testing.T) {
 		return nil
 	})
 
-	// This one would end with its process, so it is evicted.
+	agenttest.WantText(t, n.Run(node.Cmd("evictd", "explain", "workers")), "lost its largest process")
+	if kills, _ := a.Metric("evictd_process_kills_total"); kills != 2 {
+		t.Errorf("%v kills are counted", kills)
+	}
+
+	// The same script under "evictd run" is evicted.
 	a.AwaitCondition("MemoryPressure", "False")
-	alone := a.Run("alone", "-- "+leak)
-	alone.Wait()
-	agenttest.WantText(t, alone.Stderr(), "was evicted")
+	command := agenttest.RunCommand("local", "-- sh -c")
+	command.Args = append(command.Args, script)
+	agenttest.WantVictim(t, n.Start(command), "memory.available")
 	if kills := n.OOMKills(); kills != 0 {
 		t.Errorf("the kernel killed %d", kills)
 	}

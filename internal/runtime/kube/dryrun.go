@@ -43,6 +43,8 @@ func (w *witness) reporting() bool { return w.env.Settings().ReportDryRun && w.e
 // hear implements [runtime.Parts.Hear].
 func (r *Runtime) hear(news runtime.News) {
 	switch {
+	case news.Kind == runtime.ProcessKilled:
+		r.announceProcessKill(news)
 	case !news.DryRun && news.Kind != runtime.OOMKilled:
 		// The Event has the message as it began. What is added later may quote an error of the host's.
 		news.Record.Message = ""

@@ -210,3 +210,23 @@ func TestStatusIsWrittenOnlyOnAChangeAndNamesNoPod(t *testing.T) {
 	want("on falling silent", `"$patch":"delete"`)
 	want("while it is silent", "")
 }
+
+func TestEachKilledProcessHasAnEventOnItsPod(t *testing.T) {
+	store := newEventStore(t)
+	r, p := reportingRuntime(t, store.url, false), podOfJob("make")
+	p.Runtime = Name
+	r.env.Put(runtime.Entry{Pod: p})
+	for i := range int64(2) {
+		r.hear(runtime.News{Kind: runtime.ProcessKilled, Pod: p.Ref, Record: report.Record{Time: time.Unix(1000+i, 0), Freed: new(int64(7)), Message: "process 4242"}})
+	}
+	r.hear(runtime.News{Kind: runtime.ProcessKilled, Pod: podOfJob("of-another-runtime").Ref})
+	check(t, r.events.flush(t.Context()))
+	if told := store.told(); !slices.Equal(told, []string{"make ProcessKilled", "make ProcessKilled"}) {
+		t.Errorf("the events are %q", told)
+	}
+	for _, e := range store.events {
+		if record, err := report.ParseRecord(e.Annotations[report.RecordAnnotation]); err != nil || record.Freed == nil || record.Message != "" {
+			t.Errorf("the record is %+v, %v", record, err)
+		}
+	}
+}
