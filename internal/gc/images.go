@@ -113,3 +113,29 @@ func (i knownImage) describeLastUse(now time.Time) string {
 	}
 	return fmt.Sprintf("last used %s ago", now.Sub(i.LastUsed).Round(time.Second))
 }
+
+// childrenFirst keeps the order, but moves what is built on an entry to just before it.
+func childrenFirst(images []knownImage) []knownImage {
+	children := map[string][]int{}
+	for i, image := range images {
+		for _, parent := range image.Parents {
+			children[parent] = append(children[parent], i)
+		}
+	}
+	ordered, placed := make([]knownImage, 0, len(images)), make([]bool, len(images))
+	var place func(int)
+	place = func(i int) {
+		if placed[i] {
+			return
+		}
+		placed[i] = true
+		for _, child := range children[images[i].ID] {
+			place(child)
+		}
+		ordered = append(ordered, images[i])
+	}
+	for i := range images {
+		place(i)
+	}
+	return ordered
+}

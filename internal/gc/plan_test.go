@@ -205,3 +205,16 @@ func TestImageWithOnlyADigestIsNamedInFull(t *testing.T) {
 		t.Errorf("it is named %q", got)
 	}
 }
+
+func TestCacheEntryGoesAfterThoseBuiltOnIt(t *testing.T) {
+	entry := func(id string, parents ...string) knownImage {
+		return knownImage{Image: Image{ID: id, Parents: parents}}
+	}
+	var order []string
+	for _, image := range childrenFirst([]knownImage{entry("first"), entry("base"), entry("other"), entry("step", "base"), entry("merge", "step", "other"), entry("last", "gone")}) {
+		order = append(order, image.ID)
+	}
+	if want := []string{"first", "merge", "step", "base", "other", "last"}; !slices.Equal(order, want) {
+		t.Errorf("the order is %v, want %v", order, want)
+	}
+}

@@ -92,6 +92,8 @@ type Image struct {
 	// they have the image.
 	Confirm    func(context.Context) error
 	BuildCache bool
+	// Parents has the entries of the build cache that this one is built on, and which cannot go before it.
+	Parents []string
 
 	// newerVersions is set by rankVersions.
 	newerVersions int

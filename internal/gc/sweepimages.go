@@ -21,7 +21,7 @@ const arrivalGrace = 5 * time.Second
 func (s *sweep) sweepImages(ctx context.Context) error {
 	s.unconfirmed, s.awaited, s.dryRunFreed, s.futile = nil, map[string]*confirmation{}, 0, futility{}
 	s.yields = s.estimateYields()
-	err := s.removeImages(ctx, s.images, func(image knownImage) bool {
+	err := s.removeImages(ctx, childrenFirst(s.images), func(image knownImage) bool {
 		c := s.confirm(image.Image)
 		_, err := c.Result()
 		if err != nil {

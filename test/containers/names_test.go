@@ -42,8 +42,10 @@ func TestCommandsShowNamesAndNoHashes(t *testing.T) {
 		summary, _ := a.Get("/stats/summary")
 		agenttest.WantText(t, summary, `"/data"`)
 
-		shown := h.Run(node.Shell(`exec 2>&1; evictd gc; evictd status; evictd explain web; ! evictd evict nobody
+		commands := h.Start(node.Shell(`exec 2>&1; evictd gc; evictd status; evictd explain web; ! evictd evict nobody
 				evictd drain; evictd explain web; evictd history; evictd events`))
+		agenttest.WantExit(t, commands, 0)
+		shown := commands.Stdout()
 		agenttest.WantText(t, shown, append(wanted, "container "+e.Name+"/job", "Evicted "+e.Name+"/web")...)
 		if found := hash.FindAllString(besideAName.ReplaceAllString(shown, ""), -1); len(found) > 0 {
 			t.Errorf("the commands show %q:\n%s", found, shown)

@@ -155,8 +155,11 @@ func (d *daemon) buildCache(ctx context.Context, h *host) (entries []gc.Image, e
 		if record.Shared && !h.snapshotter {
 			continue
 		}
+		if record.Parent != "" {
+			record.Parents = []string{record.Parent}
+		}
 		entries = append(entries, gc.Image{
-			ID: record.ID, Description: buildkit.Redact(record.Description), Bytes: record.Size,
+			ID: record.ID, Parents: record.Parents, Description: buildkit.Redact(record.Description), Bytes: record.Size,
 			Pulled: record.CreatedAt, Used: record.LastUsedAt, InUse: record.InUse, BuildCache: true,
 		})
 	}

@@ -34,6 +34,9 @@ type cacheRecord struct {
 	InUse, Shared         bool
 	Size                  int64
 	CreatedAt, LastUsedAt time.Time
+	// Parent became Parents in API 1.42. The space is Docker's.
+	Parent  string
+	Parents []string `json:" Parents"`
 }
 
 // diskUsage sizes the objects of the given kinds. A daemon before API 1.42 sizes them all.
