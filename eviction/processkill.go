@@ -79,8 +79,9 @@ func killProcessOf(e *entry) verdict {
 	return verdict{code: CodeProcessKill, victim: e, sentence: "killing the largest process of " + e.pod.String() + ": its own growth causes the shortage"}
 }
 
-// protectedRunaway applies to a protected runaway that is larger than every evictable pod. The kernel's choice
-// would then fall on a protected pod too, and perhaps on an innocent one.
+// protectedRunaway applies to a protected runaway that is larger than every evictable pod, and has gained more than
+// the host. The kernel's choice would then fall on a protected pod too, and perhaps on an innocent one. It waits
+// longer than for any other pod, as growth that stops in time would have cost nothing without the agent.
 func (s *shortage) protectedRunaway() verdict {
 	if s.policy.SingleProcessKill != OfAllPods || s.row.stall {
 		return verdict{}
@@ -92,8 +93,13 @@ func (s *shortage) protectedRunaway() verdict {
 	}
 	unprotected := *s
 	unprotected.unstoppable -= s.gain(e)
-	if unprotected.runawayAmong(func(other *entry) bool { return other == e }) == nil {
+	lastMoment := s.room < max(usedIn(2*secondLook, e.rate), s.margin/minorShare)
+	if !lastMoment || s.gain(e) <= unprotected.unstoppable || unprotected.runawayAmong(func(other *entry) bool { return other == e }) == nil {
 		return verdict{}
+	}
+	// Protection does not take away the right to grow within a request.
+	if v := s.against(e, ""); v.victim != nil && v.victim != e {
+		return v
 	}
 	return killProcessOf(e)
 }
@@ -111,8 +117,9 @@ func (s *shortage) losingProcess(e *entry) bool {
 	})
 }
 
-// killProcess leaves a frozen pod frozen, since the kill may be declined.
+// killProcess has the pod frozen meanwhile if time is short, since the kill may be declined.
 func (p *pass) killProcess(s *shortage, v verdict) {
+	p.freezeGrowers(s)
 	e := v.victim
 	k := processKill{UID: e.pod.UID, Lineage: p.lineageOf(e.pod.UID), Began: p.Now, Frozen: p.isFrozen(e.pod.UID), Signal: s.Threshold.Signal}
 	if v.insteadOf != nil {
@@ -125,7 +132,6 @@ func (p *pass) killProcess(s *shortage, v verdict) {
 		action.Grace = secondLook
 	}
 	p.act(action)
-	p.freezeGrowers(s)
 	p.lookAgainIn(shortestPause)
 }
 

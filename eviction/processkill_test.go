@@ -31,6 +31,7 @@ func TestSingleProcessKill(t *testing.T) {
 		{name: "the kernel would take another", scope: OfAllPods, grower: tenant{process: gi, protected: true}, beside: 20 * gi, exhausted: true},
 		{name: "the kernel would take a protected one", scope: OfAllPods, grower: tenant{process: gi, protected: true}, beside: 20 * gi, killed: []string{a, a, a},
 			change: func(w *world) { w.tenant("steady").protected = true }},
+		{name: "the host takes more", scope: OfAllPods, grower: tenant{process: gi, protected: true}, exhausted: true, change: func(w *world) { w.hostGrowth = 150 * mi }},
 		{name: "protected by the agent", scope: OfAllPods, grower: tenant{process: gi, protected: true, imposed: true}, exhausted: true},
 		{name: "indivisible", scope: OfAllPods, grower: tenant{process: gi, indivisible: true}, evicted: []string{a}},
 		{name: "critical", scope: OfAllPods, grower: tenant{process: gi, priority: pod.CriticalPriority}, exhausted: true},
@@ -72,7 +73,8 @@ func TestProtectedBurstThatFitsKeepsItsProcess(t *testing.T) {
 	database := &tenant{name: "database", used: 2 * gi, growth: 50 * mi, process: gi, protected: true}
 	w := newWorld(t, MemoryAvailable, 500*mi, 700*mi, database)
 	w.policy.SingleProcessKill = OfAllPods
-	w.run(10 * time.Second)
+	// It leaves a fifth of the margin, at which any other pod would have gone.
+	w.run(12 * time.Second)
 	database.growth = 0
 	w.run(time.Minute).want(KillProcess)
 }

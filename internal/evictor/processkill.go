@@ -2,6 +2,7 @@ package evictor
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,13 +26,13 @@ type member struct {
 	name        string
 	// held leaves out files and shared memory, which would stay after it.
 	held int64
-	// leads means that its parent is outside the pod, so that its container ends with it.
+	// leads means that its container ends with it: its parent is outside the pod, and it was not started by an exec.
 	leads bool
-	// hasSibling means that its parent has another child in the pod.
+	// hasSibling means that its parent has another child of that name in the pod.
 	hasSibling bool
 }
 
-// grace is none for a process that its container may end with: a leader, or the only child of an init or a script.
+// grace is none for a process that its container may end with: a leader, or the program under an init or a script.
 // It might answer SIGTERM with status 0, after which a restart policy of on-failure leaves the container down.
 func (m member) grace(offered time.Duration) time.Duration {
 	if m.leads || !m.hasSibling {
@@ -114,18 +115,19 @@ func chooseProcess(entry runtime.Entry, least int64, freeSwap bool) (member, err
 	return largestMember(members, least, !evictable || entry.RestartsInPlace)
 }
 
-// largestMember prefers a child to a leader of up to twice its size, since a fork shares its parent's pages.
-func largestMember(members []member, least int64, mayLead bool) (largest member, err error) {
-	weight := func(m member) int64 {
-		if m.leads {
-			return m.held / 2
+// largestMember prefers a leader's own child of half its size or more, since a fork shares its parent's pages.
+func largestMember(members []member, least int64, mayLead bool) (member, error) {
+	largestOf := func(fits func(member) bool) (largest member) {
+		for _, m := range members {
+			if m.held >= max(least, largest.held) && fits(m) {
+				largest = m
+			}
 		}
-		return m.held
+		return largest
 	}
-	for _, m := range members {
-		if m.held >= least && weight(m) >= weight(largest) {
-			largest = m
-		}
+	largest := largestOf(func(member) bool { return true })
+	if largest.leads {
+		largest = cmp.Or(largestOf(func(m member) bool { return m.parent == largest.pid && m.held >= largest.held/2 }), largest)
 	}
 	switch {
 	case largest.pid == 0:
@@ -133,7 +135,9 @@ func largestMember(members []member, least int64, mayLead bool) (largest member,
 	case largest.leads && !mayLead:
 		return member{}, errors.New("its container would end with its largest process")
 	}
-	largest.hasSibling = slices.ContainsFunc(members, func(m member) bool { return m.parent == largest.parent && m.pid != largest.pid })
+	largest.hasSibling = slices.ContainsFunc(members, func(m member) bool {
+		return m.parent == largest.parent && m.name == largest.name && m.pid != largest.pid
+	})
 	return largest, nil
 }
 
@@ -145,7 +149,16 @@ func describeMember(pid int, pod []int) (m member, ok bool) {
 	parent := int(kernelfile.Optional(status, "PPid"))
 	_, hasParent := slices.BinarySearch(pod, parent)
 	name, _, _ := bytes.Cut(bytes.TrimPrefix(status, []byte("Name:\t")), []byte("\n"))
-	return member{pid: pid, parent: parent, name: string(name), held: kibibytes << 10, leads: !hasParent}, ok && string(adjustment) != "-1000\n"
+	leads := !hasParent && !joinedNamespace(status)
+	return member{pid: pid, parent: parent, name: string(name), held: kibibytes << 10, leads: leads}, ok && string(adjustment) != "-1000\n"
+}
+
+// joinedNamespace reports whether a process is in a nested PID namespace that another began.
+func joinedNamespace(status []byte) bool {
+	_, rest, _ := bytes.Cut(status, []byte("\nNSpid:"))
+	line, _, _ := bytes.Cut(rest, []byte("\n"))
+	pids := bytes.Fields(line)
+	return len(pids) > 1 && string(pids[len(pids)-1]) != "1"
 }
 
 // endProcess returns once the process has gone, and its memory with it. It pins the process before it checks

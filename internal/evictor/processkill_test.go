@@ -17,7 +17,8 @@ func TestLargestMember(t *testing.T) {
 		want    int
 	}{
 		{"the largest child", []member{{pid: 1, held: 5, leads: true}, {pid: 2, held: 300}, {pid: 3, held: 200}}, false, 2},
-		{"a fork before its parent", []member{leader, {pid: 2, held: 590}}, true, 2},
+		{"a fork before its parent", []member{leader, {pid: 2, parent: 1, held: 590}}, true, 2},
+		{"no stranger before a leader", []member{leader, {pid: 3, parent: 2, held: 590}}, true, 1},
 		{"a leader that may go", []member{leader, {pid: 2, held: 200}}, true, 1},
 		{"no child in place of a leader that may not", []member{leader, {pid: 2, held: 200}}, false, 0},
 		{"all too small", []member{{pid: 2, held: 99}}, true, 0},
@@ -41,6 +42,14 @@ func TestDescribeMember(t *testing.T) {
 	}
 }
 
+func TestProcessOfAnExecHasJoinedItsNamespace(t *testing.T) {
+	for pids, want := range map[string]bool{"4711": false, "4711\t1": false, "4711\t21": true, "4711\t21\t1": false} {
+		if got := joinedNamespace([]byte("Name:\tsh\nNSpid:\t" + pids + "\nNSpgid:\t1\n")); got != want {
+			t.Errorf("NSpid %q: got %v", pids, got)
+		}
+	}
+}
+
 func TestOnlyAWorkerAmongOthersGetsSIGTERM(t *testing.T) {
 	leader := member{pid: 1, parent: 9, held: 5, leads: true}
 	for name, c := range map[string]struct {
@@ -49,6 +58,7 @@ func TestOnlyAWorkerAmongOthersGetsSIGTERM(t *testing.T) {
 	}{
 		"a leader":             {[]member{leader, {pid: 2, parent: 9, held: 300, leads: true}}, 0},
 		"an init's only child": {[]member{leader, {pid: 2, parent: 1, held: 300}}, 0},
+		"beside a helper":      {[]member{leader, {pid: 2, parent: 1, held: 300}, {pid: 3, parent: 1, name: "tail", held: 5}}, 0},
 		"one backend of two":   {[]member{leader, {pid: 2, parent: 1, held: 300}, {pid: 3, parent: 1, held: 5}}, time.Second},
 	} {
 		if got, err := largestMember(c.members, 100, true); err != nil || got.grace(time.Second) != c.want {
