@@ -42,7 +42,7 @@ func (s *shortage) reliefFromGrower() verdict {
 	e := s.relief.victim
 	// A pod that is being evicted already loses only its grace.
 	condemned := e != nil && e.terminating && s.victimInGrace(e.pod.UID) != nil
-	if e == nil || !s.reliefLasts() || !condemned && (!s.blameFollowsRank() || s.restraint().code != "") {
+	if e == nil || !s.reliefLasts() || !condemned && (s.leading || !s.blameFollowsRank() || s.restraint().code != "") {
 		return verdict{}
 	}
 	return s.onceMeasured(s.forRelief())

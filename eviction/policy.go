@@ -27,8 +27,8 @@ type Policy struct {
 	ReclaimHooks []Signal
 	// BeforeEvictionTimeout, unless zero, is how long a victim may be left to a hook before it is stopped.
 	BeforeEvictionTimeout time.Duration `json:",omitzero"`
-	// SingleProcessKill says which pods lose only their largest process when their own growth takes the node's
-	// memory: [OfEvictablePods] or [OfAllPods].
+	// SingleProcessKill says which pods lose only one process when their own growth takes the node's memory or
+	// disk: [OfEvictablePods] or [OfAllPods].
 	SingleProcessKill string `json:",omitzero"`
 	// DryRun says that evictions will not be carried out. A victim then counts as
 	// relief on its way, so that nobody is chosen in its place.
@@ -51,6 +51,9 @@ type Threshold struct {
 	// Backstop is where something else, such as a kubelet, begins to evict. The time that the
 	// agent takes to tell a leak from a burst ends there, and not at exhaustion.
 	Backstop Value `json:",omitzero"`
+	// Lead means that the threshold is there only to act before its Backstop. Until that is reached, a pod that
+	// grows across it is watched first, like any other, unless it is a runaway.
+	Lead bool `json:",omitempty"`
 }
 
 // Kind returns "hard" or "soft", as the threshold was set.

@@ -85,6 +85,7 @@ func TestThresholdsFollowTheKubelets(t *testing.T) {
 func TestLeadIsAddedInBytesWhereTheUnitsDiffer(t *testing.T) {
 	s := beside(t, withFile("evictionHard: {nodefs.available: 1Gi}"), nil, "--kubelet-lead=nodefs.available=25%")
 	ours := threshold(s, eviction.NodeFsAvailable, false)
+	equal(t, "it is a lead", ours.Lead, true)
 	equal(t, "of 8Gi", [2]int64{ours.Value.Of(8 * gi), ours.Backstop.Of(8 * gi)}, [2]int64{3 * gi, gi})
 	expectWarnings(t, s.backstopWarnings(nil))
 }
