@@ -39,7 +39,7 @@ evictionPressureTransitionPeriod: 5m
 # Clear a condition sooner, once its signals have recovered far for this long. Off by default.
 # evictionPressureRecoveryPeriod: 30s
 
-# When a pod grows out of memory, kill only its largest process. "all" includes protected pods.
+# When a pod grows out of memory or disk, kill only one process if that is enough. "all" includes protected pods.
 # singleProcessKill: evictable
 
 # Evict a pod that passes its own ephemeral-storage limit.

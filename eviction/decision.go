@@ -57,8 +57,8 @@ const (
 	Evict ActionKind = "evict"
 	// Stop carries on with an eviction that has begun, in the same two ways.
 	Stop ActionKind = "stop"
-	// KillProcess kills the pod's largest process, if that holds Target. With a Grace, SIGTERM may come first.
-	// A pod that is frozen is thawed by the kill, and stays frozen if that is declined.
+	// KillProcess kills the pod's largest process, if that holds Target, or for a disk the worker that writes.
+	// With a Grace, SIGTERM may come first. A pod that is frozen is thawed by the kill, and stays frozen if that is declined.
 	KillProcess ActionKind = "kill-process"
 	// Reclaim removes garbage until Signal has Target available.
 	Reclaim ActionKind = "reclaim"

@@ -8,7 +8,8 @@ import (
 
 // The values of [Policy.SingleProcessKill]. Any other turns it off.
 const (
-	// OfEvictablePods spares the rest of a pod that would be evicted for its own growth in memory.
+	// OfEvictablePods spares the rest of a pod that would be evicted for its own growth in memory, or for writing
+	// data that would outlast it.
 	OfEvictablePods = "evictable"
 	// OfAllPods also reaches into a pod that a user has protected, just before the kernel's OOM killer would.
 	OfAllPods = "all"
@@ -31,6 +32,8 @@ type processKill struct {
 
 func (k processKill) pending() bool { return k.Ended == 0 && k.Declined == 0 }
 
+func (k processKill) resource() Resource { return k.Signal.Resource() }
+
 // mayKillProcessOf leaves out a pod whose last such kill was declined or has not ended. That one is evicted whole.
 func (s *shortage) mayKillProcessOf(e *entry) bool {
 	scope := s.policy.SingleProcessKill
@@ -43,8 +46,15 @@ func (s *shortage) mayKillProcessOf(e *entry) bool {
 	} else if scope != OfAllPods {
 		return false
 	}
-	return e.pod.Divisible() && s.pool.Resource == Memory && !s.row.stall && s.Threshold.hard() && !s.policy.DryRun &&
+	return e.pod.Divisible() && (s.pool.Resource == Memory && !s.row.stall || s.mayStopWriterOf(e)) && s.Threshold.hard() && !s.policy.DryRun &&
 		!slices.ContainsFunc(s.state.ProcessKills, func(k processKill) bool { return k.UID == e.pod.UID && k.Ended == 0 })
+}
+
+// mayStopWriterOf holds where an eviction would free nothing, while a worker that is asked to end may clear up after
+// itself, as a database does with a query's temporary files. A pod gets one try, if the disk has time for it.
+func (s *shortage) mayStopWriterOf(e *entry) bool {
+	return s.pool.Resource == Storage && e.pod.Evictable() && e.growthStays() && usedIn(2*secondLook, e.rate) < s.reading.Available &&
+		!slices.ContainsFunc(s.state.ProcessLosses, func(l processLosses) bool { return l.Lineage == s.lineageOf(e.pod.UID) })
 }
 
 // narrowed turns the eviction of a pod for its own growth into the kill of one of its processes.
@@ -76,7 +86,7 @@ func (s *shortage) declinedProcessKill() verdict {
 }
 
 func killProcessOf(e *entry) verdict {
-	return verdict{code: CodeProcessKill, victim: e, sentence: "killing the largest process of " + e.pod.String() + ": its own growth causes the shortage"}
+	return verdict{code: CodeProcessKill, victim: e, sentence: "killing one process of " + e.pod.String() + ": its own growth causes the shortage"}
 }
 
 // protectedRunaway applies to a protected runaway that is larger than every evictable pod, and has gained more than
@@ -105,8 +115,8 @@ func (s *shortage) protectedRunaway() verdict {
 }
 
 func (s *shortage) awaitProcessKill() verdict {
-	return waitIf(s.pool.Resource == Memory && slices.ContainsFunc(s.state.ProcessKills, func(k processKill) bool {
-		return k.pending() && s.within(shortTimeout, k.Began) || s.owesEviction(k)
+	return waitIf(slices.ContainsFunc(s.state.ProcessKills, func(k processKill) bool {
+		return k.resource() == s.pool.Resource && (k.pending() && s.within(shortTimeout, k.Began) || s.owesEviction(k))
 	}), CodeAwaitingVictim, "waiting for what a killed process gives back")
 }
 
@@ -128,7 +138,7 @@ func (p *pass) killProcess(s *shortage, v verdict) {
 	p.state.ProcessKills = append(p.state.ProcessKills, k)
 	// A small process is not the cause, and would buy no time.
 	action := Action{Kind: KillProcess, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Target: max(s.shortfall, s.margin/4), Why: s.message(e), Reason: s.Reason}
-	if !e.pod.Evictable() {
+	if !e.pod.Evictable() || s.pool.Resource == Storage {
 		action.Grace = secondLook
 	}
 	p.act(action)
@@ -140,7 +150,7 @@ func (p *pass) noteProcessOutcome(outcome Outcome) {
 		switch k := &p.state.ProcessKills[i]; {
 		case k.UID != outcome.UID || !k.pending():
 		case outcome.Kind == ProcessKilled:
-			k.Ended, p.episodeOf(pool{Resource: Memory}).LastEviction = p.Now, p.Now
+			k.Ended, p.episodeOf(k.Signal.pool(&p.Summary)).LastEviction = p.Now, p.Now
 			p.noteProcessLoss(k.Lineage)
 		default:
 			k.Declined = p.Now
@@ -164,7 +174,7 @@ func (p *pass) thawAfterProcessKills() {
 	}
 }
 
-// followProcessKills counts a pod's growth anew from its first measurement after the kill. Otherwise the next
+// followProcessKills counts a pod's growth in memory anew from its first measurement after the kill. Otherwise the next
 // leak would pass for a swing that has been seen before.
 func (p *pass) followProcessKills() {
 	p.state.ProcessKills = slices.DeleteFunc(p.state.ProcessKills, func(k processKill) bool {
@@ -174,6 +184,8 @@ func (p *pass) followProcessKills() {
 			return true
 		case k.Ended == 0:
 			return false
+		case k.resource() != Memory: // What it wrote still counts against its pod.
+			return true
 		}
 		for i := range p.state.Accounts {
 			a := &p.state.Accounts[i]

@@ -154,3 +154,40 @@ func TestPodDoesNotPassForFrozenAfterItsKill(t *testing.T) {
 		w.run(reactionTime).want(Thaw, "grower")
 	}
 }
+
+func TestWriterOfLastingDataIsStoppedOnceBeforeItsPodGoes(t *testing.T) {
+	for name, c := range map[string]struct {
+		clearsUp, protected, ownScratch bool
+		killed, evicted                 []string
+	}{
+		"it clears up":         {clearsUp: true, killed: []string{"database"}},
+		"another writes on":    {killed: []string{"database"}, evicted: []string{"database"}},
+		"an eviction frees it": {ownScratch: true, evicted: []string{"database"}},
+		"the pod is protected": {protected: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			database := &tenant{name: "database", used: 2 * gi, growth: 50 * mi, process: 2 * gi, protected: c.protected}
+			w := newWorld(t, NodeFsAvailable, 500*mi, 700*mi, database)
+			w.policy.SingleProcessKill = OfAllPods
+			for range 2000 {
+				if !c.ownScratch {
+					database.kept = database.used
+				}
+				before, kills := database.used, len(w.of(KillProcess))
+				if w.run(shortestPause); len(w.of(KillProcess)) == kills {
+					continue
+				}
+				if c.clearsUp {
+					database.growth = 0
+				} else {
+					database.used = before
+				}
+			}
+			w.want(KillProcess, c.killed...)
+			w.want(Evict, c.evicted...)
+			if w.exhausted != c.protected {
+				t.Errorf("exhausted is %v", w.exhausted)
+			}
+		})
+	}
+}

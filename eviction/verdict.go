@@ -9,7 +9,7 @@ const (
 	CodeRelief Code = "relief"
 	// CodeRunaway: the pod's own growth would exhaust the resource.
 	CodeRunaway Code = "runaway"
-	// CodeProcessKill: either of those holds of a pod that grows, and only its largest process is killed.
+	// CodeProcessKill: either of those holds of a pod that grows, and only one of its processes is killed.
 	CodeProcessKill Code = "process-kill"
 	// CodeOverLimit: the pod is over a storage limit of its own.
 	CodeOverLimit Code = "over-limit"

@@ -70,6 +70,7 @@ func assemble(ctx context.Context, options Options, h host, spawn func(func())) 
 	evictions, state := evictor.Open(ctx, evictor.Config{
 		Pods: pods, Runtimes: runtimes, Freezer: freezer.New(h.hierarchy, options.Settings.RunDir), History: history,
 		RunDir: dirs.Run, BootID: string(bytes.TrimSpace(bootID)), Images: images, MakeRoom: reserves.Release, ForgetTrends: node.ForgetTrends,
+		WriterOf: node.Writers.WriterOf,
 		Draining: func() bool { return cordon.Order() != nil || settings().DryRun },
 		Hooks:    func() []hooks.Hook { return settings().Hooks }, CallHook: events.Call,
 		Wake: wake, Spawn: spawn, Metrics: counters, Publish: events.Publish, Log: log,

@@ -85,7 +85,7 @@ func drawStory(page *draw.Page, story podStory, now time.Time) {
 		case e.Action == cluster.Refuse:
 			verb = "was refused"
 		case e.Action == cluster.KillProcess:
-			verb = "lost its largest process to evictd"
+			verb = "lost a process to evictd"
 		case e.By == cluster.ByKubelet:
 			verb = "was evicted by the kubelet"
 		case e.By == cluster.ByKernel:

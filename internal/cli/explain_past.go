@@ -68,10 +68,12 @@ func drawEviction(page *draw.Page, past inspect.PastEviction, now time.Time) {
 }
 
 func drawProcessKill(page *draw.Page, kill journal.Record, now time.Time) {
-	page.Wrap(0, draw.Join(" ", draw.Bold.Of(kill.String()+" lost its largest process"),
+	page.Wrap(0, draw.Join(" ", draw.Bold.Of(kill.String()+" lost a process"),
 		draw.Plain.Sprintf("at %s, %s ago (%s).", kill.Time.Local().Format(time.DateTime), lapse(now.Sub(kill.Time)), kill.Signal)))
 	page.Wrap(0, draw.Dim.Of(roundedMessage(kill)))
-	page.Sayf(2, "The process held %s.", figure(eviction.Memory, kill.Freed))
+	if kill.Freed != nil {
+		page.Sayf(2, "The process held %s.", figure(eviction.Memory, kill.Freed))
+	}
 }
 
 func drawRemovals(page *draw.Page, removals []journal.Record) {

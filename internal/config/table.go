@@ -40,7 +40,7 @@ func (l *loader) table() []*field {
 		{name: "evictionPressureRecoveryPeriod", flag: "eviction-pressure-recovery-period", initial: "0s",
 			store: scalar(&l.Policy.RecoveryPeriod, parseDuration), help: "clear a condition early once its signals have been far from their thresholds for this `duration`; 0s for never"},
 		{name: "singleProcessKill", flag: "single-process-kill", initial: "none", store: choice(&l.processKill, "none", eviction.OfEvictablePods, eviction.OfAllPods),
-			help: "which `pods` lose only their largest process when they grow out of memory: none, evictable, or all, which adds protected ones"},
+			help: "which `pods` lose only the process that grows, when that is enough: none, evictable, or all, which adds protected ones"},
 		{name: "mergeDefaultEvictionSettings", initial: "true", kubelet: true, kubeletInitial: "false", mainFileOnly: true, store: toggle(&l.mergeDefaults),
 			help: "if false, evictionHard replaces the default thresholds; main file only"},
 		{name: "enforceNodeAllocatable", flag: "enforce-node-allocatable", initial: "pods", kubelet: true, check: l.checkEnforced,

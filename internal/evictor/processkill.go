@@ -41,14 +41,26 @@ func (m member) grace(offered time.Duration) time.Duration {
 	return offered
 }
 
-var errEndedByItself = errors.New("its largest process has ended by itself")
+func (m member) hasSiblingIn(members []member) bool {
+	return slices.ContainsFunc(members, func(other member) bool { return other.parent == m.parent && other.name == m.name && other.pid != m.pid })
+}
+
+var errEndedByItself = errors.New("the process has ended by itself")
 
 // killProcess carries out a KillProcess action, and tells the core how that went. Nothing of it is
 // stored: after a restart the core decides again.
 func (e *Evictor) killProcess(action eviction.Action) {
 	outcome := eviction.Outcome{Kind: eviction.ProcessKilled, UID: action.Pod.UID}
 	entry, _ := e.Pods.Get(action.Pod.UID)
-	victim, err := chooseProcess(entry, action.Target, hostHasFreeSwap())
+	var victim member
+	var freed *int64
+	var err error
+	if action.Signal.Resource() == eviction.Storage {
+		victim, err = chooseWriter(entry, e.WriterOf(action.Pod.UID))
+	} else {
+		victim, err = chooseProcess(entry, action.Target, hostHasFreeSwap())
+		freed = &victim.held
+	}
 	if err == nil {
 		err = endProcess(entry.Target.Cgroups, victim.pid, victim.grace(action.Grace), func() { e.thaw(action.Pod) })
 	}
@@ -65,13 +77,13 @@ func (e *Evictor) killProcess(action eviction.Action) {
 		return
 	}
 	record := journal.Record{
-		Time: time.Now().UTC(), Action: journal.KillProcess, Ref: action.Pod, Signal: action.Signal, Freed: &victim.held, Reason: journal.Abridge(action.Reason),
+		Time: time.Now().UTC(), Action: journal.KillProcess, Ref: action.Pod, Signal: action.Signal, Freed: freed, Reason: journal.Abridge(action.Reason),
 		Message: fmt.Sprintf("Only process %d, %q, was killed. %s", victim.pid, victim.name, action.Why),
 	}
 	e.Metrics.ProcessKills.Inc()
 	e.History.Add(record)
 	e.Publish(events.Of(record.Action, record))
-	e.Log.Warn("killed a process", "pod", action.Pod.String(), "pid", victim.pid, "name", victim.name, "signal", action.Signal, "freed", victim.held)
+	e.Log.Warn("killed a process", "pod", action.Pod.String(), "pid", victim.pid, "name", victim.name, "signal", action.Signal, "memory", victim.held)
 }
 
 func hostHasFreeSwap() bool {
@@ -88,8 +100,6 @@ func maySwap(group *cgroups.Group) bool {
 func chooseProcess(entry runtime.Entry, least int64, freeSwap bool) (member, error) {
 	groups, evictable := entry.Target.Cgroups, entry.Pod.Evictable()
 	switch {
-	case len(groups) == 0 || !entry.Pod.Divisible() || slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess):
-		return member{}, errors.New("the pod has gone, or may not be touched")
 	case !evictable && freeSwap && slices.ContainsFunc(groups, maySwap):
 		return member{}, errors.New("it is protected, and the kernel can still swap it")
 	case groups.HasOOMGroup():
@@ -97,22 +107,46 @@ func chooseProcess(entry runtime.Entry, least int64, freeSwap bool) (member, err
 	case evictable && entry.Handle.Restart && !entry.RestartsInPlace:
 		return member{}, errors.New("only an eviction would have it started again")
 	}
-	if entry.Recheck != nil {
-		if err := entry.Recheck(); err != nil {
-			return member{}, err
-		}
-	}
-	pids, err := groups.Processes()
+	members, err := membersOf(entry)
 	if err != nil {
 		return member{}, err
 	}
-	var members []member
+	return largestMember(members, least, !evictable || entry.RestartsInPlace)
+}
+
+// chooseWriter takes only a worker among others. After any other writer, its pod would end or write again.
+func chooseWriter(entry runtime.Entry, pid int) (member, error) {
+	members, err := membersOf(entry)
+	if err != nil {
+		return member{}, err
+	}
+	for _, m := range members {
+		if m.pid == pid && !m.leads && m.hasSiblingIn(members) {
+			m.hasSibling = true
+			return m, nil
+		}
+	}
+	return member{}, errors.New("its writer is not one of several workers")
+}
+
+// membersOf returns the processes that may be killed.
+func membersOf(entry runtime.Entry) (members []member, err error) {
+	groups := entry.Target.Cgroups
+	if len(groups) == 0 || !entry.Pod.Divisible() || slices.ContainsFunc(groups, (*cgroups.Group).HoldsVitalProcess) {
+		return nil, errors.New("the pod has gone, or may not be touched")
+	}
+	if entry.Recheck != nil {
+		if err := entry.Recheck(); err != nil {
+			return nil, err
+		}
+	}
+	pids, err := groups.Processes()
 	for _, pid := range pids {
 		if m, ok := describeMember(pid, pids); ok {
 			members = append(members, m)
 		}
 	}
-	return largestMember(members, least, !evictable || entry.RestartsInPlace)
+	return members, err
 }
 
 // largestMember prefers a leader's own child of half its size or more, since a fork shares its parent's pages.
@@ -135,9 +169,7 @@ func largestMember(members []member, least int64, mayLead bool) (member, error) 
 	case largest.leads && !mayLead:
 		return member{}, errors.New("its container would end with its largest process")
 	}
-	largest.hasSibling = slices.ContainsFunc(members, func(m member) bool {
-		return m.parent == largest.parent && m.name == largest.name && m.pid != largest.pid
-	})
+	largest.hasSibling = largest.hasSiblingIn(members)
 	return largest, nil
 }
 
@@ -162,8 +194,8 @@ func joinedNamespace(status []byte) bool {
 }
 
 // endProcess returns once the process has gone, and its memory with it. It pins the process before it checks
-// that it belongs, as its id may have been reused. It calls thaw after SIGKILL, as on cgroup v1 a frozen process
-// does not die.
+// that it belongs, as its id may have been reused. It calls thaw after each signal, as a frozen process handles
+// none, and on cgroup v1 does not die.
 func endProcess(groups cgroups.Set, pid int, grace time.Duration, thaw func()) error {
 	pidfd, err := unix.PidfdOpen(pid, 0)
 	if errors.Is(err, unix.ESRCH) {
@@ -177,14 +209,16 @@ func endProcess(groups cgroups.Set, pid int, grace time.Duration, thaw func()) e
 	} else if !slices.Contains(pids, pid) {
 		return errEndedByItself
 	}
-	if grace > 0 && unix.PidfdSendSignal(pidfd, unix.SIGTERM, nil, 0) == nil && endsWithin(pidfd, grace) {
-		return nil
+	if grace > 0 && unix.PidfdSendSignal(pidfd, unix.SIGTERM, nil, 0) == nil {
+		if thaw(); endsWithin(pidfd, grace) {
+			return nil
+		}
 	}
 	if err := unix.PidfdSendSignal(pidfd, unix.SIGKILL, nil, 0); err != nil && !errors.Is(err, unix.ESRCH) {
 		return os.NewSyscallError("pidfd_send_signal", err)
 	}
 	if thaw(); !endsWithin(pidfd, killTimeout) {
-		return errors.New("its largest process has outlived SIGKILL")
+		return errors.New("the process has outlived SIGKILL")
 	}
 	return nil
 }

@@ -58,11 +58,11 @@ func TestFrozenPodIsThawedOnlyByAKillThatIsMade(t *testing.T) {
 	r := start(t, fake.Options{})
 	entry, process := r.addWithProcess("web", func(e *runtime.Entry) { e.RestartsInPlace = true })
 	r.act(eviction.Action{Kind: eviction.Freeze, Pod: entry.Pod.Ref})
-	r.act(eviction.Action{Kind: eviction.KillProcess, Pod: entry.Pod.Ref, Target: 1 << 40})
+	r.act(eviction.Action{Kind: eviction.KillProcess, Pod: entry.Pod.Ref, Signal: eviction.MemoryAvailable, Target: 1 << 40})
 	if r.awaitOutcome(eviction.ProcessSpared); !r.Runtime.Frozen("web") {
 		t.Error("a declined kill has thawed the pod")
 	}
-	r.act(eviction.Action{Kind: eviction.KillProcess, Pod: entry.Pod.Ref, Grace: time.Minute, Reason: &eviction.Reason{}})
+	r.act(eviction.Action{Kind: eviction.KillProcess, Pod: entry.Pod.Ref, Signal: eviction.MemoryAvailable, Grace: time.Minute, Reason: &eviction.Reason{}})
 	if r.awaitOutcome(eviction.ProcessKilled); r.Runtime.Frozen("web") {
 		t.Error("the pod is still frozen")
 	}

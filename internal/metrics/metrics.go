@@ -55,7 +55,7 @@ func New(version string, snapshot func() Snapshot) *Metrics {
 		registry:        registry,
 		Evictions:       with.NewCounterVec(options("evictions_total", "Pods evicted."), []string{"signal"}),
 		DryRunEvictions: with.NewCounterVec(options("dry_run_evictions_total", "Pods that would have been evicted but for a dry run."), []string{"signal"}),
-		ProcessKills:    with.NewCounter(options("process_kills_total", "Times that a pod lost only its largest process.")),
+		ProcessKills:    with.NewCounter(options("process_kills_total", "Times that a pod lost only one process.")),
 		Survivors:       with.NewCounter(options("eviction_survivors_total", "Victims that still had processes at their deadline.")),
 		Refusals:        with.NewCounter(options("evictions_refused_total", "Evictions that a disruption budget or the API server did not allow.")),
 		Removals:        with.NewCounterVec(options("removals_total", "Containers and images removed as garbage, and logs trimmed."), []string{"action"}),

@@ -41,6 +41,27 @@ func TestWriterToAHostPathIsStoppedAlone(t *testing.T) {
 	}
 }
 
+func TestWorkerThatSpillsIsStoppedAndItsPodLives(t *testing.T) {
+	n := newNode(t, "ext4")
+	const config = "--config=/run/config.yaml"
+	n.WriteFile("/run/config.yaml", "runtime: [systemd]\nsystemdPods: [{cgroup: /database}]\nsingleProcessKill: evictable\n")
+	n.WriteFile("/run/worker.pl", `$| = 1; $SIG{TERM} = sub { unlink "`+shared+`/spill"; exit 3 }; sub nap { select undef, undef, undef, 0.02 }
+		nap until -e "`+cue+`"; open F, ">", "`+shared+`/spill"; nap while syswrite F, "x" x (1<<20)`)
+	a := start(t, n, config)
+	database := n.Start(node.Shell(n.JoinScript("database") + `perl -e 'sleep 600' & perl /run/worker.pl || echo worker $?; kill $! && echo the other lived`))
+	a.AwaitPods("database")
+	a = a.Restart(config, "--reserve-size=0", "--eviction-hard="+a.Below(signal, 200*node.MiB))
+	n.WriteFile(cue, "")
+	agenttest.WantExit(t, database, 0, "worker 3", "the other lived")
+	a.WantEvicted()
+	nodetest.Eventually(t, func() error {
+		if history := n.Run(node.Cmd("evictd", "history", "--action=kill-process")); !strings.Contains(history, `"perl", was killed`) {
+			return fmt.Errorf("the history is:\n%s", history)
+		}
+		return nil
+	})
+}
+
 func TestPodsThatAreChargedForOneDirectoryAreToldApart(t *testing.T) {
 	n := newNode(t, "ext4")
 	a := start(t, n)

@@ -39,3 +39,16 @@ func addByPod(written map[string]stats.Written, accounts []writes.Account, pods 
 		}
 	}
 }
+
+// WriterOf returns the process that last added to the largest of a pod's recent writings, or zero. It never waits.
+func (w *Writers) WriterOf(uid string) (pid int) {
+	pods, most := w.index(), int64(0)
+	for _, watcher := range w.watchers() {
+		for _, account := range watcher.Accounts() {
+			if writer, _ := pods.ownerOf(account.Writer.Cgroup); writer.UID == uid && account.Recent.Bytes > most {
+				pid, most = account.Writer.PID, account.Recent.Bytes
+			}
+		}
+	}
+	return pid
+}

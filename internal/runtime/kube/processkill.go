@@ -20,7 +20,7 @@ func (r *Runtime) announceProcessKill(news runtime.News) {
 	// The agent's own message names a process by the host's id, and has the phrases that alerts take for an eviction.
 	news.Record.Message = ""
 	e := podEvent(entries[i].Pod, corev1.EventTypeWarning, report.ReasonProcessKilled,
-		"evictd killed the pod's largest process, as the pod's growth was using up the node's memory.")
+		"evictd killed one of the pod's processes, as its growth was using up the node's "+string(news.Record.Signal.Resource())+".")
 	e.series, e.once = fmt.Sprint("process ", news.Pod.UID, " ", news.Record.Time.UnixMilli()), true
 	r.events.attach(e.series, news.Record)
 	r.events.record(e)

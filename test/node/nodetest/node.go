@@ -2,6 +2,7 @@ package nodetest
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/evictd/evictd/test/node"
@@ -74,6 +75,16 @@ func (n *Node) Run(command node.Command) string {
 	output, err := n.Node.Run(command)
 	Check(n.t, err)
 	return output
+}
+
+// JoinScript returns the start of a shell script, which moves the shell into a new cgroup at the top of the node.
+func (n *Node) JoinScript(cgroup string) string {
+	n.t.Helper()
+	if n.Layout() == node.V2 {
+		n.Run(node.Shell("echo +memory +pids >/sys/fs/cgroup/cgroup.subtree_control"))
+	}
+	return fmt.Sprintf("for root in %s %s %s; do mkdir -p $root/%[4]s; echo $$ >$root/%[4]s/cgroup.procs; done; ",
+		n.CgroupRoot("memory"), n.CgroupRoot("pids"), n.CgroupRoot("freezer"), cgroup)
 }
 
 // ReadFile reads a file of the node.
