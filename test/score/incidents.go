@@ -15,6 +15,8 @@ type incident struct {
 	// ofMemory lets earlyoom take part.
 	ofMemory   bool
 	dockerOnly bool
+	// heavy means that it takes all the processor time that it can get.
+	heavy bool
 	// disk is the size of the node's, if not smallDisk.
 	disk int64
 	// services run besides the usual two.
@@ -37,11 +39,11 @@ var incidents = []incident{
 	{name: "jvm-leak", ofMemory: true, guilty: []string{"shop"}, services: []service{shop("HEAP", piece)}},
 	{name: "leak-beside-database", ofMemory: true, guilty: []string{"shop"}, services: []service{store(), shop("HEAP", piece/2)}},
 	{name: "runaway-query", ofMemory: true, guilty: []string{"orders"}, play: func(t *trial) { t.query("SELECT array_agg(" + endlessRows + ") FROM " + endlessSeries) }},
-	{name: "compiler-jobs", ofMemory: true, guilty: compilerNames(), prepare: writeSources, play: compileInSeparatePods},
-	{name: "make-j", ofMemory: true, guilty: []string{"make"}, prepare: writeSources, play: compileInOnePod},
+	{name: "compiler-jobs", ofMemory: true, heavy: true, guilty: compilerNames(), prepare: writeSources, play: compileInSeparatePods},
+	{name: "make-j", ofMemory: true, heavy: true, guilty: []string{"make"}, prepare: writeSources, play: compileInOnePod},
 	{name: "buildkit-make-j", ofMemory: true, dockerOnly: true, guilty: []string{"build"}, prepare: importCompiler, play: compileInABuild},
 	{name: "build-cache", dockerOnly: true, guilty: []string{"build"}, prepare: importCompiler, play: buildEachCommit},
-	{name: "chatty-log", guilty: []string{"shop"}, services: []service{shop("LOG", piece)}},
+	{name: "chatty-log", heavy: true, guilty: []string{"shop"}, services: []service{shop("LOG", piece)}},
 	{name: "query-spills", guilty: []string{"orders"}, play: func(t *trial) { t.query("SELECT " + endlessRows + ", n FROM " + endlessSeries + " ORDER BY 1") }},
 	{name: "sort-fills-tmp", guilty: []string{"report"}, prepare: writeRows, play: sortEndlessInput},
 	{name: "host-path-backups", guilty: []string{"backup"}, prepare: writeRows, play: backUpWithoutPruning},
@@ -50,7 +52,7 @@ var incidents = []incident{
 	// The right act in these is to do nothing.
 	{name: "burst-that-fits", ofMemory: true, prepare: writeRows, play: sortInMemory},
 	{name: "page-cache", ofMemory: true, disk: 3 * node.GiB, prepare: makeArchive, play: verifyArchive},
-	{name: "redis-bgsave", ofMemory: true, services: []service{store()}, play: saveInBackground},
+	{name: "redis-bgsave", ofMemory: true, heavy: true, services: []service{store()}, play: saveInBackground},
 }
 
 // A query over these makes a piece of rows in each tenth of a second.

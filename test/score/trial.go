@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -40,9 +41,21 @@ func (t *trial) check(err error) { nodetest.Check(t, err) }
 
 func (t *trial) sleepUntil(moment time.Duration) { time.Sleep(time.Until(t.began.Add(moment))) }
 
-// run stages the incident for every contender at the same time, so that all meet the same machine. The clock
-// starts when the last node is ready, and none is removed before the last has been counted.
+// run stages the incident on the platforms, which take turns if one alone keeps the processors busy.
 func (i incident) run(platforms []platformName) map[string]*heat {
+	if !i.heavy {
+		return i.runTogether(platforms)
+	}
+	heats := map[string]*heat{}
+	for _, p := range platforms {
+		maps.Copy(heats, i.runTogether([]platformName{p}))
+	}
+	return heats
+}
+
+// runTogether stages it for every contender at the same time, so that all meet the same machine. The clock
+// starts when the last node is ready, and none is removed before the last has been counted.
+func (i incident) runTogether(platforms []platformName) map[string]*heat {
 	heats := map[string]*heat{}
 	var ready, counted, removed sync.WaitGroup
 	starting, listed := make(chan struct{}, runtime.NumCPU()), make(chan struct{})
@@ -85,7 +98,6 @@ func (i incident) run(platforms []platformName) map[string]*heat {
 
 func (t *trial) setUp(p platformName) {
 	t.node = daemons.NewNode(t, node.Config{Memory: p.memory(), PIDs: nodePIDs, Disks: []node.Disk{{Size: cmp.Or(t.incident.disk, smallDisk)}}})
-	t.weighNode()
 	t.node.Run(client("mkdir", "--mode=777", workDir))
 	t.memoryLeft, t.diskLeft = contest.MemoryGauge(t, t.node, contest.ReclaimableCaches), contest.DiskGauge(t, t.node)
 	if p == kubernetes {
@@ -116,18 +128,6 @@ func (t *trial) setUp(p platformName) {
 		}
 	}
 	t.log = t.enter()
-}
-
-// weighNode gives the node the share of the processors that four busy programs get. By default all that runs
-// in it would weigh only as much as one of its clients, which are outside.
-func (t *trial) weighNode() {
-	file, weight := "/cpu.shares", "4096"
-	if t.node.Layout() == node.V2 {
-		file, weight = "/cpu.weight", "400"
-	}
-	if path := t.node.CgroupRoot("cpu") + file; t.node.Exists(path) {
-		t.node.WriteFile(path, weight)
-	}
 }
 
 func (t *trial) innocent(name string) bool { return !slices.Contains(t.incident.guilty, name) }
