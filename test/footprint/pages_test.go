@@ -2,27 +2,21 @@ package footprint
 
 import (
 	"debug/elf"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/evictd/evictd/test/agenttest"
 	"github.com/evictd/evictd/test/node"
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-// The agent runs from a copy that nothing else reads, so a page that it has not kept is on the disk alone.
+// A page that the agent has not mapped is on the disk alone once memory is short. Its count of major faults would
+// not do as the measure: the kernel also counts any fault that it had to retry (see mm_account_fault).
 func TestEvictionReadsNothingOfTheProgramFromDisk(t *testing.T) {
-	const copied = "/mnt/program/evictd"
-	n := nodetest.New(t, node.Config{Disks: []node.Disk{{Size: 256 * node.MiB}, {Path: filepath.Dir(copied), Size: 128 * node.MiB}}})
-	n.Run(node.Shell("cp $(command -v evictd) " + copied + "; sync " + copied))
-	a := agenttest.StartAs(t, n, copied, "--eviction-hard=memory.available<250Mi,nodefs.available<120Mi,pid.available<700",
+	n := nodetest.New(t, node.Config{})
+	a := agenttest.Start(t, n, "--eviction-hard=memory.available<250Mi,nodefs.available<120Mi,pid.available<700",
 		"--eviction-pressure-transition-period=0s")
 	hogs := map[string]*nodetest.Process{}
 	for signal, flags := range map[string]string{
@@ -32,58 +26,65 @@ func TestEvictionReadsNothingOfTheProgramFromDisk(t *testing.T) {
 	} {
 		hogs[signal] = n.Start(agenttest.RunCommand(signal, "-- hog --wait-file /run/"+signal+" "+flags)).WaitOutput("ready")
 	}
-	agenttest.WantExit(t, n.Start(agenttest.RunCommand("ended", "-- true")), 0)
 
 	program, err := elf.Open(filepath.Join(nodetest.Binaries(t).Dir, "evictd"))
 	nodetest.Check(t, err)
 	defer func() { _ = program.Close() }()
-	var loaded int64
-	for _, segment := range program.Progs {
-		loaded += int64(segment.Filesz)
-	}
-	majorFaults := func() string {
-		_, stat, _ := strings.Cut(n.ReadFile(fmt.Sprintf("/proc/%d/stat", a.PID())), ") ")
-		return strings.Fields(stat)[9]
-	}
 	for _, signal := range []string{"memory.available", "nodefs.available", "pid.available"} {
-		if cached := dropCache(t, n, copied); cached >= loaded*9/10 {
-			t.Fatalf("%d of the program's %d bytes stay in memory, so little could be missed", cached, loaded)
+		before, mapped := pagesOf(t, n, a.PID(), program), 0
+		for _, isMapped := range before {
+			if isMapped {
+				mapped++
+			}
 		}
-		before := majorFaults()
+		if mapped == 0 || mapped >= len(before)*9/10 {
+			t.Fatalf("%d of the program's %d pages are mapped, so little could be missed", mapped, len(before))
+		}
 		n.WriteFile("/run/"+signal, "")
 		agenttest.WantVictim(t, hogs[signal], signal)
-		if after := majorFaults(); after != before {
-			t.Errorf("the agent's major faults went from %s to %s in the eviction for %s", before, after, signal)
+		for page, isMapped := range pagesOf(t, n, a.PID(), program) {
+			if isMapped && !before[page] {
+				t.Errorf("the eviction for %s brought in the page at %#x, with %q", signal, page, symbolsIn(program, page))
+			}
 		}
 	}
 }
 
-// dropCache returns the bytes of a file that the kernel could not drop, since they are mapped.
-func dropCache(t *testing.T, n *nodetest.Node, path string) (cached int64) {
+var pageSize = uint64(os.Getpagesize())
+
+// pagesOf says, by address, which pages of its program a process has mapped. See proc_pid_pagemap(5).
+func pagesOf(t *testing.T, n *nodetest.Node, pid int, program *elf.File) map[uint64]bool {
 	t.Helper()
+	// A page that the kernel is moving counts as swapped.
+	const entrySize, presentOrSwapped = 8, 0b11 << 62
+	pages := map[uint64]bool{}
 	nodetest.Check(t, n.Do(func() error {
-		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		pagemap, err := os.Open(fmt.Sprintf("/proc/%d/pagemap", pid))
 		if err != nil {
 			return err
 		}
-		defer unix.Close(fd)
-		var file unix.Stat_t
-		if err := errors.Join(unix.Fstat(fd, &file), unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED)); err != nil {
-			return err
+		defer func() { _ = pagemap.Close() }()
+		for _, segment := range program.Progs {
+			first, end := segment.Vaddr/pageSize, (segment.Vaddr+segment.Filesz+pageSize-1)/pageSize
+			entries := make([]byte, entrySize*(end-first))
+			if _, err := pagemap.ReadAt(entries, int64(entrySize*first)); err != nil {
+				return err
+			}
+			for i := range end - first {
+				pages[(first+i)*pageSize] = program.ByteOrder.Uint64(entries[entrySize*i:])&presentOrSwapped != 0
+			}
 		}
-		mapped, err := unix.Mmap(fd, 0, int(file.Size), unix.PROT_READ, unix.MAP_SHARED)
-		if err != nil {
-			return err
-		}
-		pages := make([]byte, len(mapped)/os.Getpagesize()+1)
-		if _, _, failure := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mapped[0])), uintptr(len(mapped)), uintptr(unsafe.Pointer(&pages[0]))); failure != 0 {
-			err = failure
-		}
-		for _, page := range pages {
-			cached += int64(page&1) * int64(os.Getpagesize())
-		}
-		return errors.Join(err, unix.Munmap(mapped))
+		return nil
 	}))
-	t.Logf("%d KiB stay", cached/node.KiB)
-	return cached
+	return pages
+}
+
+func symbolsIn(program *elf.File, page uint64) (names []string) {
+	symbols, _ := program.Symbols() // Without them, the address must do.
+	for _, s := range symbols {
+		if s.Value < page+pageSize && s.Value+s.Size > page {
+			names = append(names, s.Name)
+		}
+	}
+	return names
 }
