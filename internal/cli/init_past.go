@@ -108,14 +108,16 @@ func drawRecordings(page *draw.Page, proposed proposal.Proposal, paths []string)
 	return failures
 }
 
-// victimsOf names each pod once, with the time of its first eviction.
+// victimsOf names each pod once, with the time at which it was first evicted or lost a process.
 func victimsOf(events []recording.Event, from time.Time) string {
 	var victims []string
 	named := map[string]bool{}
+	extents := map[eviction.ActionKind]string{eviction.Evict: "", eviction.KillProcess: " (one process, if that is enough)"}
 	for _, event := range events {
-		if event.Kind == string(eviction.Evict) && event.Pod != nil && !named[event.Pod.UID] {
+		extent, harms := extents[eviction.ActionKind(event.Kind)]
+		if harms && event.Pod != nil && !named[event.Pod.UID] {
 			named[event.Pod.UID] = true
-			victims = append(victims, fmt.Sprintf("%s at +%.1fs", event.Pod, event.Time.Sub(from).Seconds()))
+			victims = append(victims, fmt.Sprintf("%s%s at +%.1fs", event.Pod, extent, event.Time.Sub(from).Seconds()))
 		}
 	}
 	return cmp.Or(draw.Abridged(victims, podsNamed), "nobody")

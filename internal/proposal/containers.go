@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/evictd/evictd/eviction"
 	"github.com/evictd/evictd/internal/runtime/container"
 	"github.com/evictd/evictd/internal/runtime/docker"
 	"github.com/evictd/evictd/internal/sys/draw"
@@ -79,6 +80,14 @@ func (p *proposer) proposeTrimming() {
 			// Without the dash, the agent would not start once a user has deleted their store.
 			p.warn(trimming, `The packaged unit cannot trim logs until "systemctl edit evictd" gives it ReadWritePaths=-%s`, d.Layout.Root)
 		}
+	}
+}
+
+// proposeProcessKill keeps the agent from costing a container more than the kernel's OOM killer would.
+func (p *proposer) proposeProcessKill() {
+	if len(p.handedOver(p.Given)) > 0 {
+		p.set("singleProcessKill", textOf(eviction.OfAllPods),
+			"When a container grows out of memory, kill only its largest process. A protected one loses that too, just before the kernel would take it.")
 	}
 }
 

@@ -44,6 +44,7 @@ func Propose(host Host, given Given) (Proposal, error) {
 	p.proposeStall()
 	p.describeSwap()
 	p.proposeRecovery()
+	p.proposeProcessKill()
 	p.proposeTrimming()
 	p.proposeBuildCache()
 	p.proposeProtection()

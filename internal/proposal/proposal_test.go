@@ -107,7 +107,7 @@ func TestDockerHostGetsEveryRemedy(t *testing.T) {
 	}
 	s := p.Settings
 	if !slices.Equal(s.Runtimes, []string{"local", "docker"}) || s.TrimLogsTo != 10*mi || s.Policy.RecoveryPeriod != recoveryPeriod || s.CountSwap ||
-		s.Policy.SingleProcessKill != "" || !s.GC.BuildCache ||
+		s.Policy.SingleProcessKill != "all" || !s.GC.BuildCache ||
 		len(s.ContainerRules) != 1 || len(s.Warnings)+len(p.Warnings)+len(p.MetNow()) > 0 {
 		t.Errorf("warnings %q, met %q:\n%s", s.Warnings, p.MetNow(), p.Text)
 	}

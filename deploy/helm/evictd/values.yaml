@@ -41,6 +41,8 @@ settings:
     imagefs.available: 1%
   # The taints go this soon after a spike. Each relapse doubles it, up to the transition period.
   evictionPressureRecoveryPeriod: 10s
+  # A pod that grows out of memory loses only its largest process, if that is all the kernel would take.
+  singleProcessKill: evictable
   # A victim stays as Failed and Evicted, like the kubelet's. The other choice is delete.
   evictedPods: keep
   # For "evictd cluster history": a dry run reports, and the newest records stay for a week.
