@@ -89,17 +89,20 @@ func TestSlowLeakerGoesInPlaceOfThoseWhoRankBeforeIt(t *testing.T) {
 func TestBurstIntoALeadIsWatchedFirst(t *testing.T) {
 	for name, c := range map[string]struct {
 		lead    bool
+		cache   int64
 		growFor time.Duration
 		evicted []string
 	}{
-		"a burst":                      {lead: true, growFor: 5 * time.Second},
-		"a leak":                       {lead: true, growFor: 7 * time.Second, evicted: []string{"job"}},
-		"the operator's own threshold": {growFor: 5 * time.Second, evicted: []string{"job"}},
+		"cache that the kubelet counts": {lead: true, cache: 100 * mi, growFor: 5 * time.Second, evicted: []string{"job"}},
+		"a burst":                       {lead: true, growFor: 5 * time.Second},
+		"a leak":                        {lead: true, growFor: 7 * time.Second, evicted: []string{"job"}},
+		"the operator's own threshold":  {growFor: 5 * time.Second, evicted: []string{"job"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := &tenant{name: "job", used: gi, growth: 40 * mi}
 			w := newWorld(t, MemoryAvailable, 300*mi, 400*mi, job)
 			w.policy.Thresholds[0].Backstop, w.policy.Thresholds[0].Lead = Value{Quantity: 100 * mi}, c.lead
+			w.adjust = func(in *Input) { in.Summary.Memory.ActiveCache = c.cache }
 			w.run(c.growFor)
 			job.growth = 0
 			w.run(3*time.Second).want(Evict, c.evicted...)

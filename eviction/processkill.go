@@ -108,8 +108,8 @@ func (s *shortage) protectedRunaway() verdict {
 		return verdict{}
 	}
 	// Protection does not take away the right to grow within a request.
-	if v := s.against(e, ""); v.victim != nil && v.victim != e {
-		return v
+	if v := s.against(e, ""); e.growsByRight() && v.victim != nil && v.victim != e {
+		return s.onceMeasured(v)
 	}
 	return killProcessOf(e)
 }

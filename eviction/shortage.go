@@ -18,7 +18,7 @@ type shortage struct {
 	shortfall int64
 	// margin is the stretch from the threshold to exhaustion, or to the backstop. room is what is left of it.
 	margin, room int64
-	// leading means that, but for the agent, nothing would happen yet.
+	// leading means that, but for the agent, nothing would happen yet, even by the kubelet's count.
 	leading bool
 	// decline is how fast the resource goes just now, or would but for a freeze.
 	decline int64
@@ -46,7 +46,8 @@ func (p *pass) shortageOf(o *observation) *shortage {
 	s.margin, s.room = o.Value, o.reading.Available
 	// Once past the backstop, there is only exhaustion left to prevent.
 	if backstop := o.Threshold.Backstop.Of(o.reading.Capacity); backstop < min(s.room, s.margin) {
-		s.margin, s.room, s.leading = s.margin-backstop, s.room-backstop, o.Threshold.Lead
+		s.margin, s.room = s.margin-backstop, s.room-backstop
+		s.leading = o.Threshold.Lead && s.room-o.reading.ActiveCache > s.margin/minorShare
 	}
 	frozen := s.total(func(e *entry) int64 { return when(p.isFrozen(e.pod.UID), e.rate) })
 	if decline := max(o.rate(o.reading.Decline), frozen); decline >= s.noise() {

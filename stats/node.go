@@ -49,6 +49,13 @@ func (a Accounting) used(memory cgroups.Memory) int64 {
 	return memory.Unreclaimable()
 }
 
+func (a Accounting) withCache(reading Reading, activeFile int64) Reading {
+	if !a.WorkingSet {
+		reading.ActiveCache = activeFile
+	}
+	return reading
+}
+
 func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, error) {
 	host, err := n.proc.meminfo()
 	if err != nil {
@@ -68,7 +75,7 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 		swap = n.proc.swapDevices()
 	}
 
-	var usage int64
+	usage, activeFile := int64(0), host.activeFile
 	notifier := n.notifier.Load()
 	if accounting.WorkingSet || limit != cgroups.Unlimited || notifier != nil {
 		if n.node == nil {
@@ -84,6 +91,9 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 			available = host.total - host.hugePages - uncharged - accounting.used(memory.WithoutHugePages())
 		}
 		available, usage = min(available, limit-accounting.used(memory)), memory.Usage
+		if n.memoryLimited {
+			activeFile = memory.ActiveFile
+		}
 	}
 
 	if accounting.Swap {
@@ -99,7 +109,7 @@ func (n *nodeReader) readMemory(now Instant, accounting Accounting) (Reading, er
 	if notifier != nil {
 		notifier.update(usage, available, capacity)
 	}
-	return recordReading(&n.memory, now, available, capacity), nil
+	return accounting.withCache(recordReading(&n.memory, now, available, capacity), activeFile), nil
 }
 
 // MovePods changes Config.PodsCgroup.
@@ -140,7 +150,7 @@ func (n *nodeReader) readAllocatable(now Instant, accounting Accounting) (Readin
 	if err := errors.Join(err, memoryErr); err != nil {
 		return Reading{}, err
 	}
-	return recordReading(&n.allocatable, now, limit-accounting.used(memory), limit), nil
+	return accounting.withCache(recordReading(&n.allocatable, now, limit-accounting.used(memory), limit), memory.ActiveFile), nil
 }
 
 func (n *nodeReader) readPIDs(now Instant) (Reading, error) {

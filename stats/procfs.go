@@ -47,7 +47,7 @@ func (p *procReader) number(name, marker string) (int64, error) {
 }
 
 // meminfo is in bytes.
-type meminfo struct{ total, available, hugePages, swapTotal, swapFree int64 }
+type meminfo struct{ total, available, hugePages, swapTotal, swapFree, activeFile int64 }
 
 func (p *procReader) meminfo() (meminfo, error) {
 	text, err := p.text("meminfo")
@@ -61,7 +61,7 @@ func (p *procReader) meminfo() (meminfo, error) {
 	}
 	// The file counts in KiB. The cap keeps the sum of two amounts from overflowing.
 	amount := func(key string) int64 { return min(kernelfile.Optional(text, key), 1<<50) << 10 }
-	return meminfo{amount("MemTotal"), amount("MemAvailable"), amount("Hugetlb"), amount("SwapTotal"), amount("SwapFree")}, nil
+	return meminfo{amount("MemTotal"), amount("MemAvailable"), amount("Hugetlb"), amount("SwapTotal"), amount("SwapFree"), amount("Active(file)")}, nil
 }
 
 // tasks returns how many tasks the host has and may have. The count follows the slash in loadavg.

@@ -75,6 +75,8 @@ type Reading struct {
 	Decline   Trend
 	// Drift is the decline per second over about a minute, which shows a slow leak.
 	Drift int64
+	// ActiveCache is the part of a memory reading's Available that the kubelet counts as used.
+	ActiveCache int64 `json:",omitzero"`
 }
 
 // Trend is a rate per second. A rate needs two samples, so it may not be Known yet.

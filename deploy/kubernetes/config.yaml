@@ -17,7 +17,7 @@ evictionMinimumReclaim:
   imagefs.available: 1%
 # The taints go this soon after a spike. Each relapse doubles it, up to the transition period.
 evictionPressureRecoveryPeriod: 10s
-# A pod that grows out of memory loses only its largest process, if that is all the kernel would take.
+# A pod that runs out of memory, or fills a volume, loses only the process that grows, if that is enough.
 singleProcessKill: evictable
 # A victim stays as Failed and Evicted, like the kubelet's. The other choice is delete.
 evictedPods: keep

@@ -22,7 +22,8 @@ func (l *loader) setBackstops() {
 	for i, ours := range l.Policy.Thresholds {
 		// No kubelet evicts on a stall.
 		if theirs := l.kubeletThreshold(ours.Signal, false).Value; isOn(theirs) && ours.Signal.Unit() != eviction.TimeShare {
-			l.Policy.Thresholds[i].Lead = !ours.Soft && l.hard[ours.Signal].origin == originLead
+			_, origin := l.hardThreshold(ours.Signal)
+			l.Policy.Thresholds[i].Lead = !ours.Soft && origin == originLead
 			if l.Policy.Thresholds[i].Backstop = theirs; l.backstop != nil {
 				l.Thresholds[i].Backstop = formatFor(ours.Signal, theirs)
 			}

@@ -38,8 +38,8 @@ type Config struct {
 	MakeRoom func()
 	// ForgetTrends drops the rates that were measured with a victim running.
 	ForgetTrends func()
-	// WriterOf returns the process behind most of what a pod has lately written, or zero.
-	WriterOf func(uid string) (pid int)
+	// WriterOf returns where a pod has lately written most, and which process may have done so.
+	WriterOf func(uid string) (pid int, path string)
 	// Draining reports whether an order that is part of a drain still holds.
 	Draining func() bool
 	// Hooks returns those that are in effect, and CallHook publishes an event and runs one with it.

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -56,7 +58,8 @@ func (e *Evictor) killProcess(action eviction.Action) {
 	var freed *int64
 	var err error
 	if action.Signal.Resource() == eviction.Storage {
-		victim, err = chooseWriter(entry, e.WriterOf(action.Pod.UID))
+		pid, path := e.WriterOf(action.Pod.UID)
+		victim, err = chooseWriter(entry, pid, path)
 	} else {
 		victim, err = chooseProcess(entry, action.Target, hostHasFreeSwap())
 		freed = &victim.held
@@ -115,18 +118,28 @@ func chooseProcess(entry runtime.Entry, least int64, freeSwap bool) (member, err
 }
 
 // chooseWriter takes only a worker among others. After any other writer, its pod would end or write again.
-func chooseWriter(entry runtime.Entry, pid int) (member, error) {
+func chooseWriter(entry runtime.Entry, pid int, path string) (member, error) {
 	members, err := membersOf(entry)
 	if err != nil {
 		return member{}, err
 	}
 	for _, m := range members {
-		if m.pid == pid && !m.leads && m.hasSiblingIn(members) {
+		if m.pid == pid && !m.leads && m.hasSiblingIn(members) && hasOpen(pid, filepath.Base(path)) {
 			m.hasSibling = true
 			return m, nil
 		}
 	}
 	return member{}, errors.New("its writer is not one of several workers")
+}
+
+// hasOpen reports whether a process holds a file of that name, or one in a directory of that name. The rest of a path
+// differs inside a container.
+func hasOpen(pid int, name string) bool {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	return slices.ContainsFunc(descriptors, func(descriptor string) bool {
+		path, _ := os.Readlink(descriptor)
+		return strings.Contains(path+"/", "/"+name+"/")
+	})
 }
 
 // membersOf returns the processes that may be killed.

@@ -2,6 +2,7 @@ package evictor
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -46,6 +47,19 @@ func TestProcessOfAnExecHasJoinedItsNamespace(t *testing.T) {
 	for pids, want := range map[string]bool{"4711": false, "4711\t1": false, "4711\t21": true, "4711\t21\t1": false} {
 		if got := joinedNamespace([]byte("Name:\tsh\nNSpid:\t" + pids + "\nNSpgid:\t1\n")); got != want {
 			t.Errorf("NSpid %q: got %v", pids, got)
+		}
+	}
+}
+
+func TestWriterMustHoldWhatGrew(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "spill.0"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = file.Close() }()
+	for name, want := range map[string]bool{"spill.0": true, filepath.Base(filepath.Dir(file.Name())): true, "spill": false, ".": false} {
+		if got := hasOpen(os.Getpid(), name); got != want {
+			t.Errorf("%q: got %v", name, got)
 		}
 	}
 }

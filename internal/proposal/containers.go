@@ -87,7 +87,7 @@ func (p *proposer) proposeTrimming() {
 func (p *proposer) proposeProcessKill() {
 	if len(p.handedOver(p.Given)) > 0 {
 		p.set("singleProcessKill", textOf(eviction.OfAllPods),
-			"When a container grows out of memory, kill only its largest process. A protected one loses that too, just before the kernel would take it.")
+			"When a container runs out of memory or fills a volume, kill only the process that grows. For memory, a protected one loses it too, just before the kernel would take it.")
 	}
 }
 

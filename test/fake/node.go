@@ -91,7 +91,7 @@ func Start(t *testing.T, options Options) *Node {
 	})
 	c.Evictor, n.State = evictor.Open(ctx, evictor.Config{
 		Pods: pods, Runtimes: runtimes, Freezer: freezer.New(hierarchy, n.Dir), History: history, RunDir: n.Dir, BootID: options.BootID,
-		Images: images, MakeRoom: func() {}, ForgetTrends: func() {}, WriterOf: func(string) int { return 0 },
+		Images: images, MakeRoom: func() {}, ForgetTrends: func() {}, WriterOf: func(string) (int, string) { return 0, "" },
 		Draining: func() bool { return cordon.Order() != nil },
 		Hooks:    func() []hooks.Hook { return settings().Hooks }, CallHook: n.Publisher.Call,
 		Wake: wake, Spawn: spawn, Metrics: counters, Publish: c.Publish, Log: log,

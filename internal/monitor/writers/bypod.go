@@ -40,15 +40,16 @@ func addByPod(written map[string]stats.Written, accounts []writes.Account, pods 
 	}
 }
 
-// WriterOf returns the process that last added to the largest of a pod's recent writings, or zero. It never waits.
-func (w *Writers) WriterOf(uid string) (pid int) {
+// WriterOf returns the file or directory that has most of a pod's recent writings, and the process of the same command
+// that wrote last. It never waits.
+func (w *Writers) WriterOf(uid string) (pid int, path string) {
 	pods, most := w.index(), int64(0)
 	for _, watcher := range w.watchers() {
 		for _, account := range watcher.Accounts() {
 			if writer, _ := pods.ownerOf(account.Writer.Cgroup); writer.UID == uid && account.Recent.Bytes > most {
-				pid, most = account.Writer.PID, account.Recent.Bytes
+				pid, path, most = account.Writer.PID, account.Path, account.Recent.Bytes
 			}
 		}
 	}
-	return pid
+	return pid, path
 }
