@@ -136,8 +136,9 @@ func (p *pass) killProcess(s *shortage, v verdict) {
 		k.Ground, k.Verdict = v.insteadOf.code, v.insteadOf.sentence
 	}
 	p.state.ProcessKills = append(p.state.ProcessKills, k)
-	// A small process is not the cause, and would buy no time.
-	action := Action{Kind: KillProcess, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Target: max(s.shortfall, s.margin/4), Why: s.message(e), Reason: s.Reason}
+	// A small process is not the cause, and would buy no time. Only for relief must it end the shortage as well.
+	least := max(s.margin/4, when(k.Ground == CodeRelief && e != s.runaway, s.shortfall))
+	action := Action{Kind: KillProcess, Pod: e.pod.Ref, Signal: s.Threshold.Signal, Target: least, Why: s.message(e), Reason: s.Reason}
 	if !e.pod.Evictable() || s.pool.Resource == Storage {
 		action.Grace = secondLook
 	}

@@ -191,3 +191,12 @@ func TestWriterOfLastingDataIsStoppedOnceBeforeItsPodGoes(t *testing.T) {
 		})
 	}
 }
+
+func TestRunawayLosesAProcessThatOnlyBuysTime(t *testing.T) {
+	w := newWorld(t, MemoryAvailable, 300*mi, 400*mi, &tenant{name: "make", used: gi, growth: 40 * mi, process: 150 * mi})
+	w.policy.SingleProcessKill = OfEvictablePods
+	threshold := &w.policy.Thresholds[0]
+	threshold.Backstop, threshold.Lead, threshold.MinimumReclaim = Value{Quantity: 100 * mi}, true, Value{Quantity: 100 * mi}
+	w.run(7*time.Second).want(KillProcess, "make")
+	w.want(Evict)
+}
