@@ -15,7 +15,7 @@ type incident struct {
 	// ofMemory lets earlyoom take part.
 	ofMemory   bool
 	dockerOnly bool
-	// heavy means that it takes all the processor time that it can get.
+	// heavy means that it takes all the processor time that it can get, if only while a JVM starts.
 	heavy bool
 	// disk is the size of the node's, if not smallDisk.
 	disk int64
@@ -36,7 +36,7 @@ const (
 
 var incidents = []incident{
 	{name: "redis-no-maxmemory", ofMemory: true, guilty: []string{"sessions"}, services: []service{redis("sessions", 6381, 0, piece)}},
-	{name: "jvm-leak", ofMemory: true, guilty: []string{"shop"}, services: []service{shop("HEAP", piece)}},
+	{name: "jvm-leak", ofMemory: true, heavy: true, guilty: []string{"shop"}, services: []service{shop("HEAP", piece)}},
 	{name: "leak-beside-database", ofMemory: true, guilty: []string{"shop"}, services: []service{store(), shop("HEAP", piece/2)}},
 	{name: "runaway-query", ofMemory: true, guilty: []string{"orders"}, play: func(t *trial) { t.query("SELECT array_agg(" + endlessRows + ") FROM " + endlessSeries) }},
 	{name: "compiler-jobs", ofMemory: true, heavy: true, guilty: compilerNames(), prepare: writeSources, play: compileInSeparatePods},
