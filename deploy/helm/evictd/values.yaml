@@ -93,6 +93,7 @@ priorityQuota: false
 securityContextConstraints: false
 
 # No limits: the agent must not be throttled or killed when the node needs it.
+# Where the processors are often all taken, request 200m or more, or a fast leak may win the race.
 resources:
   requests:
     cpu: 50m
