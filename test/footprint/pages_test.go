@@ -12,8 +12,7 @@ import (
 	"github.com/evictd/evictd/test/node/nodetest"
 )
 
-// A page that the agent has not mapped is on the disk alone once memory is short. Its count of major faults would
-// not do as the measure: the kernel also counts any fault that it had to retry (see mm_account_fault).
+// A page that the agent has not mapped is on the disk alone once memory is short.
 func TestEvictionReadsNothingOfTheProgramFromDisk(t *testing.T) {
 	n := nodetest.New(t, node.Config{})
 	a := agenttest.Start(t, n, "--eviction-hard=memory.available<250Mi,nodefs.available<120Mi,pid.available<700",
@@ -40,6 +39,8 @@ func TestEvictionReadsNothingOfTheProgramFromDisk(t *testing.T) {
 		if mapped == 0 || mapped >= len(before)*9/10 {
 			t.Fatalf("%d of the program's %d pages are mapped, so little could be missed", mapped, len(before))
 		}
+		// A short node has the kernel killing too, and the agent reads of that in its log.
+		agenttest.WantExit(t, n.Start(agenttest.RunCommand("limited", "--limit memory=16Mi -- hog --memory 64Mi")), 137)
 		n.WriteFile("/run/"+signal, "")
 		agenttest.WantVictim(t, hogs[signal], signal)
 		for page, isMapped := range pagesOf(t, n, a.PID(), program) {

@@ -14,11 +14,11 @@ var needs = []struct {
 	{false, []string{
 		own + "internal/cli", own + "internal/cluster", own + "internal/job", own + "internal/proposal", own + "internal/usage",
 		own + "internal/inspect", own + "internal/sys/document", own + "internal/sys/draw",
-		"crypto", "vendor/", "net/http.http2", "net/http.(*http2", "net/http/", "mime", "go/", "text/", "database/", "flag.", "encoding/asn1", "encoding/xml", "regexp/syntax",
+		"crypto", "vendor/", "net/http.http2", "net/http.(*http2", "net/http/", "mime", "go/", "text/", "database/", "flag.", "encoding/asn1", "encoding/xml",
 	}},
 	{true, []string{
 		own, "golang.org/x/sys/", "golang.org/x/sync/", "github.com/prometheus/client_golang/prometheus.", "github.com/moby/sys/mountinfo",
-		"github.com/opencontainers/runc/libcontainer/system", "github.com/beorn7/", "github.com/cespare/", "github.com/google/uuid",
+		"github.com/opencontainers/runc/libcontainer/system", "github.com/beorn7/", "github.com/cespare/", "github.com/google/uuid", "github.com/euank/go-kmsg-parser/",
 		"github.com/prometheus/procfs.Proc.", "github.com/prometheus/procfs.FS.Proc", "github.com/prometheus/procfs/internal/",
 		"k8s.io/apimachinery/pkg/api/resource", "k8s.io/apimachinery/pkg/util/wait", "k8s.io/apimachinery/pkg/util/runtime", "k8s.io/utils/clock",
 	}},
