@@ -82,13 +82,17 @@ func TestStallOfTheWholeHost(t *testing.T) {
 		}
 		s.write(limited.cgroupFile("cgroup.kill"), "1")
 
+		// Compaction for the huge pages is a real stall, for which the node would refuse the thrasher.
+		s.reload("{}")
 		const left, hugePage = 400 * node.MiB, 2 * node.MiB
 		s.Cleanup(func() { s.write("/proc/sys/vm/nr_hugepages", "0") })
 		s.write("/proc/sys/vm/drop_caches", "3")
 		s.write("/proc/sys/vm/nr_hugepages", fmt.Sprint((s.available("memory.available")-left)/hugePage))
 		file := s.available("memory.available") + 200*node.MiB
 		// With read(2), kswapd keeps up, and the kernel reports a stall of only 2 to 5%.
-		s.startPod(podUser, "thrasher", fmt.Sprint("--priority 100 -- hog --mapped --reread ", file)).wantEvicted("memory.stall")
+		thrasher := s.startPod(podUser, "thrasher", fmt.Sprint("--priority 100 -- hog --mapped --reread ", file))
+		s.reload("%s", settings)
+		thrasher.wantEvicted("memory.stall")
 		s.awaitEvictions("thrasher")
 		bystander.wantRunning()
 	})
