@@ -79,6 +79,16 @@ func TestProtectedBurstThatFitsKeepsItsProcess(t *testing.T) {
 	w.run(time.Minute).want(KillProcess)
 }
 
+func TestProtectedPodWithinItsRequestHasRoomMadeForIt(t *testing.T) {
+	database := &tenant{name: "database", request: 20 * gi, used: 4 * gi, growth: gi, process: gi, protected: true}
+	w := newWorld(t, MemoryAvailable, 500*mi, 2*gi, database, &tenant{name: "batch", used: 3 * gi})
+	w.policy.SingleProcessKill = OfAllPods
+	w.run(3 * time.Second)
+	database.growth = 0
+	w.run(time.Minute).want(KillProcess)
+	w.want(Evict, "batch")
+}
+
 func TestPodThatKeepsLosingProcessesGoesWhole(t *testing.T) {
 	for name, c := range map[string]struct {
 		period, whole time.Duration
