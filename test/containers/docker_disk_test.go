@@ -157,10 +157,12 @@ func TestDockerLogHogIsChargedAndItsTailKept(t *testing.T) {
 		}
 		h.script("chatty", options, `yes "$(printf %01000d 0)" | head -n 24000; printf 'last \033[2Jwords\n'; exec sleep 600`)
 		nodetest.Eventually(t, func() error {
-			if last := h.CLI("logs", "--tail", "1", "chatty"); !strings.Contains(last, "words") {
+			// Podman fails on a line that conmon has only begun to write.
+			last, err := h.TryCLI("logs", "--tail", "1", "chatty")
+			if err == nil && !strings.Contains(last, "words") {
 				return fmt.Errorf("the log ends in %.40q", last)
 			}
-			return nil
+			return err
 		})
 		free := h.Node.Space("/var/lib").Available
 
