@@ -69,11 +69,12 @@ func TestStepIsMatchedToTheBuildsThatRunItsCommand(t *testing.T) {
 	}
 }
 
-func TestCacheThatWasSharedIsNotChargedLater(t *testing.T) {
-	x := &executor{states: t.TempDir(), started: wait.NewSignal(), cgroupOf: func(_ int, id string) (string, error) { return "/" + id, nil }}
-	bundles, own, shared := t.TempDir(), t.TempDir(), t.TempDir()
+// newExecutor returns one on empty directories, with that of its bundles and a way to fill them.
+func newExecutor(t *testing.T) (x *executor, bundles string, write func(path, text string)) {
+	x = &executor{states: t.TempDir(), started: wait.NewSignal(), cgroupOf: func(_ int, id string) (string, error) { return "/" + id, nil }}
+	bundles = t.TempDir()
 	x.bundles.Store(bundles)
-	write := func(path, text string) {
+	return x, bundles, func(path, text string) {
 		t.Helper()
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			t.Fatal(err)
@@ -82,6 +83,34 @@ func TestCacheThatWasSharedIsNotChargedLater(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+}
+
+func TestStepKeepsItsTagWhenRuncStoresItsStateAgain(t *testing.T) {
+	x, bundles, write := newExecutor(t)
+	state := x.states + "/step/state.json"
+	write(state, "{}")
+	write(bundles+"/step/config.json", `{"process": {"args": ["make"]}}`)
+	if _, err := x.List(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	x.unasked()[0].tag = "shop:1"
+
+	write(state+".new", `{"created": "2026-01-01T00:00:00Z"}`)
+	if err := os.Rename(state+".new", state); err != nil {
+		t.Fatal(err)
+	}
+	listing, err := x.List(t.Context())
+	if err != nil || len(listing.Pods) != 1 || listing.Pods[0].Started.IsZero() {
+		t.Fatalf("the state was not read again: %+v, %v", listing, err)
+	}
+	if name, again := listing.Pods[0].Name, x.unasked(); name != "shop:1 RUN make" || len(again) > 0 {
+		t.Errorf("the name is %q, and %d steps are to be asked for", name, len(again))
+	}
+}
+
+func TestCacheThatWasSharedIsNotChargedLater(t *testing.T) {
+	x, bundles, write := newExecutor(t)
+	own, shared := t.TempDir(), t.TempDir()
 	for _, id := range []string{"first", "second", "damaged", "no-step"} {
 		write(filepath.Join(x.states, id, "state.json"), "{}")
 	}

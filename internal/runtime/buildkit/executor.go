@@ -46,14 +46,13 @@ func (x *executor) List(context.Context) (listing container.Listing, err error) 
 	if err != nil {
 		return listing, err
 	}
-	steps, fresh := map[string]*step{}, false
+	steps := map[string]*step{}
 	for _, id := range ids {
 		s := x.step(id)
 		if s == nil || !s.current() {
 			if s, err = x.load(id); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				listing.Warnings = append(listing.Warnings, fmt.Sprintf("a step of a build will not be evicted: %v", err))
 			}
-			fresh = fresh || s != nil
 		}
 		if s != nil {
 			steps[id] = s
@@ -61,9 +60,14 @@ func (x *executor) List(context.Context) (listing container.Listing, err error) 
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.steps = steps; fresh {
-		x.started.Send()
+	for id, s := range steps {
+		if known := x.steps[id]; known != nil {
+			s.tag, s.asked = known.tag, known.asked // It may have been loaded again.
+		} else {
+			x.started.Send()
+		}
 	}
+	x.steps = steps
 	unchargeShared(steps)
 	for _, s := range steps {
 		listing.Pods = append(listing.Pods, s.describe())

@@ -39,11 +39,11 @@ func (r *Runtime) tagSteps(ctx context.Context) {
 		}
 		r.executor.mu.Lock()
 		steps = slices.DeleteFunc(steps, func(s *step) bool {
-			owners := ownersOf(s.command, builds)
-			if len(owners) == 1 {
-				s.tag = owners[0].tag
+			current, owners := r.executor.steps[s.found.ID], ownersOf(s.command, builds)
+			if current != nil && len(owners) == 1 {
+				current.tag = owners[0].tag
 			}
-			return len(owners) > 0 || r.executor.steps[s.found.ID] == nil
+			return current == nil || len(owners) > 0
 		})
 		r.executor.mu.Unlock()
 		r.Resync()
