@@ -48,12 +48,16 @@ func (h engineHost) stepName(tag, flags string) string {
 	return "RUN " + hogPath(flags)
 }
 
-// cue releases the hog of a step that waits for /go.
+// cue releases the hog of a step that waits for /go or for a signal.
 func (h engineHost) cue(flags string) {
 	h.t.Helper()
+	release := "touch $p/root/go"
+	if strings.Contains(flags, "--wait-signal") {
+		release = "kill -USR1 ${p#/proc/}"
+	}
 	// The node has a PID namespace of its own.
 	h.Node.Run(node.Shell(`for p in /proc/[0-9]*; do
-		if [ "$(tr '\0' ' ' <$p/cmdline)" = "` + hogPath(flags) + " " + flags + ` " ]; then touch $p/root/go; exit; fi
+		if [ "$(tr '\0' ' ' <$p/cmdline)" = "` + hogPath(flags) + " " + flags + ` " ]; then ` + release + `; exit; fi
 	done; exit 1`))
 }
 
@@ -85,12 +89,16 @@ func TestBuildStepThatEatsMemoryOrDiskGoesAlone(t *testing.T) {
 
 		var victims []string
 		for _, eater := range []struct{ signal, flags string }{
-			{"memory.available", "--memory max --memory-rate " + agenttest.Pace(200*node.MiB)},
-			{"nodefs.available", "--disk max --disk-rate " + agenttest.Pace(100*node.MiB)},
+			{"memory.available", "--wait-signal --memory max --memory-rate " + agenttest.Pace(200*node.MiB)},
+			{"nodefs.available", "--wait-signal --disk max --disk-rate " + agenttest.Pace(100*node.MiB)},
 		} {
 			free := h.Node.Space("/var/lib").Available
-			agenttest.WantExit(t, h.build("shop", runHog("", eater.flags)), 1, "exit code: 137")
-			victims = append(victims, h.stepName("shop", eater.flags))
+			build, name := h.build("shop", runHog("", eater.flags)).WaitOutput(" ready"), h.stepName("shop", eater.flags)
+			// Among several builds a step gets its tag late, and one that is evicted before then goes on record without it.
+			a.AwaitPods(append(slices.Sorted(slices.Values([]string{h.stepName("docs", modest), name})), "cache", "postgres")...)
+			h.cue(eater.flags)
+			agenttest.WantExit(t, build, 1, "exit code: 137")
+			victims = append(victims, name)
 			var record agenttest.Record
 			a.AwaitSparing(func() error {
 				history := a.History()

@@ -5,7 +5,6 @@ package containers
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -82,11 +81,12 @@ func TestCRIRecoversFromWritersThatTakeEveryBlock(t *testing.T) {
 	hog := h.hold("hog", "--disk 60Mi", "evictd/disposable=true")
 	a := h.agent("--dry-run")
 	a.AwaitPods("bystander", "hog")
-	filler := h.Node.Start(node.Shell("while :; do cat /dev/zero >>/var/lib/filler || echo full; sleep 0.05; done 2>/dev/null")).WaitOutput("full")
+	filler := h.Node.Start(node.Shell("until [ -e /run/stop ]; do cat /dev/zero >>/var/lib/filler || echo full; sleep 0.05; done 2>/dev/null")).WaitOutput("full")
 
 	a = a.Restart(criFlags("--eviction-hard=nodefs.available<20Mi")...)
 	a.AwaitPods("bystander")
-	filler.Signal(syscall.SIGKILL)
+	h.Node.WriteFile("/run/stop", "")
+	agenttest.WantExit(t, filler, 0)
 	h.Node.Run(node.Cmd("truncate", "--size=-4M", "/var/lib/filler"))
 	h.awaitSandbox(hog, daemons.Gone)
 	h.awaitFree("/var/lib", 55*node.MiB)

@@ -81,7 +81,7 @@ func TestCRILabelsAndLimitsDecideWhoGoes(t *testing.T) {
 func TestCRISoftEvictionGivesEveryContainerItsGrace(t *testing.T) {
 	h := newCRIHost(t)
 	a := h.agent()
-	hog := h.holdPod(daemons.Pod{Name: "hog", Labels: criLabels("evictd/grace-period=2s"), Containers: []daemons.Container{
+	hog := h.holdPod(daemons.Pod{Name: "hog", Labels: criLabels("evictd/grace-period=4s"), Containers: []daemons.Container{
 		{Name: "deaf", Args: []string{"--memory", "80Mi", "--ignore-term"}}, {Name: "polite", Args: []string{"--term-delay", "100ms"}},
 	}})
 	a.AwaitPods("hog")
@@ -95,7 +95,7 @@ func TestCRISoftEvictionGivesEveryContainerItsGrace(t *testing.T) {
 			t.Errorf("%s ended with %d, want %d", status.GetMetadata().GetName(), status.GetExitCode(), want)
 		}
 	}
-	if history := a.History(); len(history) != 1 || history[0].GraceSeconds != 2 {
+	if history := a.History(); len(history) != 1 || history[0].GraceSeconds != 4 {
 		t.Errorf("want one eviction with the pod's grace: %+v", history)
 	}
 }

@@ -67,17 +67,17 @@ func TestCrashLoopStaysAPodAndIsEvictedBetweenRuns(t *testing.T) {
 		for _, name := range []string{"crasher", "stopped"} {
 			h.script(name, "--restart always", "head -c 1M /dev/zero >>/core; exit 1")
 		}
-		// The pause after the sixth run is 3.2 s, so the agent has never seen a process of theirs.
+		// The pause after the seventh run is 6.4 s, so the agent has never seen a process of theirs.
 		nodetest.Eventually(t, func() error {
-			if details := h.details("crasher"); details.RestartCount < 6 {
+			if details := h.details("crasher"); details.RestartCount < 7 {
 				return fmt.Errorf("the crasher is %+v", details)
 			}
 			return nil
 		})
 		a := h.agent()
 		a.AwaitPods("bystander", "crasher", "stopped")
-		if usage := usageInLine(t, a, "crasher", "nodefs.available"); usage < 6*node.MiB {
-			t.Errorf("the crasher is charged %d bytes for six runs of 1Mi", usage)
+		if usage := usageInLine(t, a, "crasher", "nodefs.available"); usage < 7*node.MiB {
+			t.Errorf("the crasher is charged %d bytes for seven runs of 1Mi", usage)
 		}
 		agenttest.WantExit(t, h.Node.Start(node.Cmd("evictd", "evict", "crasher")), 0, "Evicted docker/crasher.")
 		h.CLI("stop", "stopped")

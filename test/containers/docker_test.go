@@ -52,13 +52,13 @@ func TestDockerMemoryHogGoesAloneAndStaysDown(t *testing.T) {
 
 func TestDockerSoftEvictionGivesGraceAndStaysDown(t *testing.T) {
 	onEngines(t, scope{contact: true}, func(t *testing.T, h engineHost) {
-		h.hold("stubborn", "--restart always --stop-timeout 1", "--memory 160Mi --ignore-term")
+		h.hold("stubborn", "--restart always --stop-timeout 3", "--memory 160Mi --ignore-term")
 		a := h.agent("--eviction-soft="+h.memoryBelow(-80), "--eviction-soft-grace-period=memory.available=100ms")
 		awaitEngineVictims(t, a, "stubborn")
 		h.staysDown("stubborn")
 		h.WaitOutput("stubborn", "got SIGTERM")
-		if grace, restarts := a.History()[0].GraceSeconds, h.details("stubborn").RestartCount; grace != 1 || restarts != 0 {
-			t.Errorf("%v s of grace and %d restarts, want 1 and 0", grace, restarts)
+		if grace, restarts := a.History()[0].GraceSeconds, h.details("stubborn").RestartCount; grace != 3 || restarts != 0 {
+			t.Errorf("%v s of grace and %d restarts, want 3 and 0", grace, restarts)
 		}
 		// When dockerd starts, it starts what has the policy "always" even if that was stopped.
 		h.Restart()

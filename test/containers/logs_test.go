@@ -148,11 +148,15 @@ func testLogFlood(t *testing.T, h engineHost) {
 		t.Errorf("the record is %+v, with %d bytes freed", first, *first.Freed)
 	}
 	a.AwaitCondition("DiskPressure", "False")
+	if h.has(libpod) { // It too would split a line that is being written.
+		attached.Signal(syscall.SIGSTOP)
+	}
 	for _, s := range talkers {
 		if s != ended {
 			s.wantTrimmed()
 		}
 	}
+	attached.Signal(syscall.SIGCONT)
 	attached.WaitOutput(fmt.Sprintf(lineFormat, float64(service.last))).Signal(os.Kill)
 	if count := ended.awaitLines(func() string { return ended.logs() }); count > perMebibyte/2 {
 		t.Errorf("the container that has ended has %d lines", count)
