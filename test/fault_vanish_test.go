@@ -75,7 +75,7 @@ func TestPodIsRemovedBehindTheAgent(t *testing.T) {
 			for pid in $(cat $root/%[1]s/cgroup.procs); do echo $pid >$out/cgroup.procs; done
 		done
 		for root in . memory pids freezer; do rmdir $root/%[1]s $root/evictd.slice 2>/dev/null || [ ! -e $root/%[1]s ]; done
-		rm -r %[2]s/scratch`, group, agenttest.StateDir)))
+		rm -rf %[2]s/scratch`, group, agenttest.StateDir)))
 	soakAwaitNoRemains(t, a)
 
 	faultWantLeakerEvicted(t, a, faultLeaker(a, "leaker"))

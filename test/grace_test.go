@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/evictd/evictd/test/agenttest"
@@ -47,7 +48,8 @@ func TestMaximumPodGraceCapsAPodsOwn(t *testing.T) {
 }
 
 func TestVictimIsKilledWhenItsGraceRunsOut(t *testing.T) {
-	a := startWithSoftMemory(t, "--eviction-max-pod-grace-period=1")
+	seconds := node.Slowdown()
+	a := startWithSoftMemory(t, fmt.Sprint("--eviction-max-pod-grace-period=", seconds))
 	stubborn := a.Run("stubborn", "--grace-period 1h -- hog --memory 160Mi --ignore-term")
-	agenttest.WantExit(t, stubborn, 137, "got SIGTERM", "grace of 1s ran out")
+	agenttest.WantExit(t, stubborn, 137, "got SIGTERM", fmt.Sprintf("grace of %ds ran out", seconds))
 }

@@ -95,6 +95,9 @@ func compareSummary(t *testing.T, a *agenttest.Agent) (mismatches error) {
 		t.Fatalf("the wrong node or pods: %s", body)
 	}
 	pod, space := summary.Pods[0], n.Space("/var/lib")
+	if pod.Memory == nil || pod.EphemeralStorage == nil || pod.ProcessStats == nil {
+		return fmt.Errorf("the pod has not been measured: %s", body)
+	}
 	near := func(name string, got uint64, want, margin int64) {
 		if int64(got) < want-margin || int64(got) > want+margin {
 			mismatches = errors.Join(mismatches, fmt.Errorf("%s is %d, want about %d", name, got, want))

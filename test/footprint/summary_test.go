@@ -22,9 +22,10 @@ func TestSummaryGivesEarlierSizesWithTheirTimeAndThenRenewsThem(t *testing.T) {
 		a.Decode("/stats/summary", &summary)
 		return summary.Pods[0].EphemeralStorage
 	}
+	scratch := a.Scratch("web") // This asks for the status, which sizes the pod anew.
 	first := storage()
 	// Too little to look like a decline, for which the agent would size the pod by itself.
-	n.Run(node.Cmd("fallocate", "--length=16KiB", a.Scratch("web")+"/file"))
+	n.Run(node.Cmd("fallocate", "--length=16KiB", scratch+"/file"))
 
 	// A size is due again after 10 s, and its time is given in whole seconds.
 	time.Sleep(time.Until(first.Time.Add(11 * time.Second)))

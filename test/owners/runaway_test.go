@@ -45,7 +45,8 @@ func TestWorkerThatSpillsIsStoppedAndItsPodLives(t *testing.T) {
 	n := newNode(t, "ext4")
 	const config = "--config=/run/config.yaml"
 	n.WriteFile("/run/config.yaml", "runtime: [systemd]\nsystemdPods: [{cgroup: /database}]\nsingleProcessKill: evictable\n")
-	n.WriteFile("/run/worker.pl", `$| = 1; $SIG{TERM} = sub { unlink "`+shared+`/spill"; exit 3 }; sub nap { select undef, undef, undef, 0.02 }
+	// With _exit the status is set before the file is released, which can take longer than the grace.
+	n.WriteFile("/run/worker.pl", `use POSIX (); $| = 1; $SIG{TERM} = sub { unlink "`+shared+`/spill"; POSIX::_exit(3) }; sub nap { select undef, undef, undef, 0.02 }
 		nap until -e "`+cue+`"; open F, ">", "`+shared+`/spill"; nap while syswrite F, "x" x (1<<20)`)
 	a := start(t, n, config)
 	database := n.Start(node.Shell(n.JoinScript("database") + `perl -e 'sleep 600' & perl /run/worker.pl || echo worker $?; kill $! && echo the other lived`))

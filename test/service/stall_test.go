@@ -68,6 +68,13 @@ func TestStallAgainstAPodsOwnLimitEvictsNothing(t *testing.T) {
 func TestStallOfTheWholeHost(t *testing.T) {
 	const settings = "{evictionSoft: {memory.stall: 5%}, evictionSoftGracePeriod: {memory.stall: 4s}}"
 	install(t).subtest("under the unit", settings, func(s installed) {
+		// While the host itself reclaims, every stall counts. A full cache makes it do so, and so does fragmentation.
+		const boost = "/proc/sys/vm/watermark_boost_factor"
+		factor := s.read(boost)
+		s.Cleanup(func() { s.write(boost, factor) })
+		s.write(boost, "0")
+		s.write("/proc/sys/vm/drop_caches", "3")
+
 		bystander := s.startPod(podUser, "bystander", "-- hog --memory 20Mi")
 		limited := s.startPod(podUser, "limited", "--limit memory=48Mi -- hog --reread 150Mi")
 		awaitStall(s.T, func() string { return s.read("/proc/pressure/memory") })
