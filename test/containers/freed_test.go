@@ -5,7 +5,6 @@ package containers
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -64,12 +63,7 @@ func TestFreedIsRightAfterAPausedDaemonAndBesideAWriter(t *testing.T) {
 		a.AwaitPods("victim")
 		h.Pause()
 		release()
-		nodetest.Eventually(t, func() error {
-			if !strings.Contains(a.Stderr(), "evicted a pod") {
-				return fmt.Errorf("the agent still waits:\n%s", a.Stderr())
-			}
-			return nil
-		})
+		a.WaitOutput("evicted a pod")
 		if freed := a.History()[0].Freed; freed != nil {
 			t.Fatalf("the layer is still there, and the record says that %d bytes were freed", *freed)
 		}
@@ -105,22 +99,13 @@ func TestReserveOnABtrfsSubvolumeIsMadeAndGivesItsRoom(t *testing.T) {
 		h := e.hostOn(t, n, daemons.DockerConfig{})
 		h.hold("victim", "", "")
 		a := agenttest.Start(t, n, "--runtime=docker", "--docker-endpoint=unix://"+h.Socket, "--reserve-size=4Mi", noMarks, noDiskThresholds)
-		awaitLog := func(text string) {
-			t.Helper()
-			nodetest.Eventually(t, func() error {
-				if !strings.Contains(a.Stderr(), text) {
-					return fmt.Errorf("no %q in:\n%s", text, a.Stderr())
-				}
-				return nil
-			})
-		}
-		awaitLog(`"made a reserve" path=` + agenttest.StateDir)
+		a.WaitOutput(`"made a reserve" path=` + agenttest.StateDir)
 		// btrfs may take some of what it shows as available for its metadata.
 		n.Run(node.Shell(`for i in $(seq 100); do sync -f /var/lib; left=$(($(stat -f -c '%a * %S' /var/lib)))
 		[ $left -gt 3000000 ] || exit 0; fallocate -l $((left / 3)) /var/lib/filler-$i; done; exit 1`))
 		before := n.Space("/var/lib").Available
 		n.Run(node.Cmd("evictd", "evict", "--force", "victim"))
-		awaitLog("released a reserve")
+		a.WaitOutput("released a reserve")
 		if gained := n.Space("/var/lib").Available - before; gained < 3*node.MiB {
 			t.Errorf("the reserve is discounted, and only %d bytes have returned", gained)
 		}

@@ -76,12 +76,7 @@ func TestReserveLetsCollectionWorkOnAFullDisk(t *testing.T) {
 			})
 		}
 		awaitReserves(1)
-		nodetest.Eventually(t, func() error { // The file is there before its blocks are.
-			if log := a.Stderr(); !strings.Contains(log, "made a reserve") {
-				return fmt.Errorf("the log is:\n%s", log)
-			}
-			return nil
-		})
+		a.WaitOutput("made a reserve") // The file is there before its blocks are.
 		// The agent is held still, or it would collect before the disk was full.
 		h.Run(node.Shell(fmt.Sprintf(`kill -STOP %d; fallocate -l %d /var/lib/filler; cat /dev/zero >>/var/lib/filler || true
 				sync -f /var/lib; for i in $(seq 300); do head -c 1024 /dev/zero >/var/lib/filler-$i || break; done`, a.PID(), h.Space("/var/lib").Available-node.MiB)))

@@ -13,12 +13,7 @@ import (
 
 func awaitSetAside(t *testing.T, a *agenttest.Agent, file string) {
 	t.Helper()
-	nodetest.Eventually(t, func() error {
-		if !strings.Contains(a.Stderr(), "set aside as "+file+".corrupt-") {
-			return fmt.Errorf("the log does not say that %s was set aside:\n%s", file, a.Stderr())
-		}
-		return nil
-	})
+	a.WaitOutput("set aside as " + file + ".corrupt-")
 	a.Node.Run(node.Shell("test -e " + file + ".corrupt-*"))
 }
 
