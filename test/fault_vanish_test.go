@@ -75,7 +75,7 @@ func TestPodIsRemovedBehindTheAgent(t *testing.T) {
 			for pid in $(cat $root/%[1]s/cgroup.procs); do echo $pid >$out/cgroup.procs; done
 		done
 		for root in . memory pids freezer; do rmdir $root/%[1]s $root/evictd.slice 2>/dev/null || [ ! -e $root/%[1]s ]; done
-		rm -rf %[2]s/scratch`, group, agenttest.StateDir)))
+		test -d %[2]s/scratch; rm -rf %[2]s/scratch`, group, agenttest.StateDir)))
 	soakAwaitNoRemains(t, a)
 
 	faultWantLeakerEvicted(t, a, faultLeaker(a, "leaker"))
